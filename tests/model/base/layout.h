@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The card's layouts. Commands come from the kernel's mlx5_ifc.h, which declares one byte for
+ * each bit. Queue entries come from libmlx5's header, which the driver does not use.
+ */
+#ifndef MODEL_BASE_LAYOUT_H
+#define MODEL_BASE_LAYOUT_H
+
+#include <infiniband/mlx5dv.h>
+
+#include "base/base.h"
+
+#define DECLARE_FLEX_ARRAY(type, name) __DECLARE_FLEX_ARRAY(type, name)
+#define BIT_ULL BIT
+#include <mlx5_ifc.h>
+
+/* A run of bits, counted from the most significant bit of the first byte. */
+struct field {
+	u32 at;
+	u32 bits;
+};
+
+#define IFC(type) struct mlx5_ifc_##type##_bits
+#define BYTES(type) (sizeof(IFC(type)) / 8)
+#define OFFSET(type, name) (offsetof(IFC(type), name) / 8)
+#define FIELD(type, name) { offsetof(IFC(type), name), sizeof(((IFC(type) *)0)->name) }
+#define AT(type, base, name) ((base) + OFFSET(type, name))
+#define GET(type, base, name) field_get(base, (struct field)FIELD(type, name))
+#define SET(type, base, name, value) field_set(base, (struct field)FIELD(type, name), value)
+
+u64 field_get(const u8 *base, struct field field);
+void field_set(u8 *base, struct field field, u64 value);
+void field_copy(u8 *to, const u8 *from, struct field field);
+bool field_is_zero(const u8 *base, struct field field);
+
+#endif

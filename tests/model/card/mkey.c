@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "base/guest.h"
+#include "card/mkey.h"
+
+#define MTT_BYTES 8
+
+struct transfer {
+	u8 *buffer;
+	bool to_guest;
+	unsigned int depth;
+};
+
+static const struct {
+	struct field bit;
+	const char *refusal;
+} rights[] = {
+	[RIGHT_LOCAL_READ] = { FIELD(mkc, lr), "it lacks local read" },
+	[RIGHT_LOCAL_WRITE] = { FIELD(mkc, lw), "it lacks local write" },
+	[RIGHT_REMOTE_READ] = { FIELD(mkc, rr), "it lacks remote read" },
+	[RIGHT_REMOTE_WRITE] = { FIELD(mkc, rw), "it lacks remote write" },
+	[RIGHT_ATOMIC] = { FIELD(mkc, a), "it lacks remote atomic" },
+};
+
+static void release(struct object *object)
+{
+	free(((struct mkey *)object)->table);
+}
+
+void mkey_init(struct mkey *mkey, const u8 *context)
+{
+	memcpy(mkey->context, context, sizeof(mkey->context));
+	mkey->capacity = roundup(MKC(mkey, translations_octword_size) * OCTOWORD, TRANSLATION_UNIT);
+	mkey->object.release = release;
+}
+
+unsigned int mkey_mode(const struct mkey *mkey)
+{
+	return MKC(mkey, access_mode_4_2) << 2 | MKC(mkey, access_mode_1_0);
+}
+
+void mkey_store(struct mkey *mkey, u64 offset, const void *translations, u64 length)
+{
+	if (!length)
+		return;
+	if (offset + length > mkey->table_bytes) {
+		mkey->table = grow(mkey->table, mkey->table_bytes, offset + length);
+		mkey->table_bytes = offset + length;
+	}
+	memcpy(mkey->table + offset, translations, length);
+}
+
+static bool refuse(const struct access *access, const char *why)
+{
+	broken(RULE_KEY_ACCESS, access->culprit, "key %#x refuses %llu bytes at %#llx: %s",
+	       access->key, access->length, access->address, why);
+	return false;
+}
+
+static const char *why_foreign(const struct mkey *mkey, const struct access *access)
+{
+	if (!mkey)
+		return "there is no such key";
+	if (MKC(mkey, mkey_7_0) != (access->key & 0xff))
+		return "its tag differs";
+	if (access->pd != ANY_PD && MKC(mkey, pd) != access->pd)
+		return "it belongs to another PD";
+	return NULL;
+}
+
+static const char *why_refused(const struct mkey *mkey, const struct access *access)
+{
+	const char *why = why_foreign(mkey, access);
+	u64 offset;
+
+	if (why)
+		return why;
+	if (MKC(mkey, free))
+		return "it is free";
+	if (!field_get(mkey->context, rights[access->right].bit))
+		return rights[access->right].refusal;
+	if (MKC(mkey, length64))
+		return NULL;
+	offset = access->address - MKC(mkey, start_addr);
+	if (offset > MKC(mkey, len) || access->length > MKC(mkey, len) - offset)
+		return "they lie outside its range";
+	return NULL;
+}
+
+static struct mkey *open_key(const struct access *access)
+{
+	struct mkey *mkey = object_find(access->card, KIND_MKEY, access->key >> 8);
+	const char *why = why_refused(mkey, access);
+
+	return !why || refuse(access, why) ? mkey : NULL;
+}
+
+static bool move_physical(struct transfer *transfer, u64 address, u64 length)
+{
+	u8 *buffer = transfer->buffer;
+
+	transfer->buffer += length;
+	return transfer->to_guest ? guest_write(address, buffer, length) :
+				    guest_read(address, buffer, length);
+}
+
+static bool move_pages(const struct mkey *mkey, const struct access *access,
+		       struct transfer *transfer)
+{
+	unsigned int shift = MKC(mkey, log_page_size);
+	u64 at = access->address - (MKC(mkey, start_addr) & ~MASK(shift));
+
+	for (u64 left = access->length, part; left; left -= part, at += part) {
+		u64 entry = (at >> shift) * MTT_BYTES;
+		u64 page;
+
+		if (entry >= mkey->table_bytes)
+			return refuse(access, "its page list ends before them");
+		page = load64(mkey->table + entry) & ~MASK(shift);
+		part = MIN(left, BIT(shift) - (at & MASK(shift)));
+		if (!move_physical(transfer, page + (at & MASK(shift)), part))
+			return false;
+	}
+	return true;
+}
+
+static bool move(const struct access *access, struct transfer *transfer);
+
+static bool move_through_keys(const struct mkey *mkey, const struct access *access,
+			      struct transfer *transfer)
+{
+	u64 skip = access->address - MKC(mkey, start_addr);
+	struct access inner = *access;
+	u64 left = access->length;
+
+	if (++transfer->depth > CAP(access->card, max_indirection))
+		return refuse(access, "its keys nest too deep");
+	inner.right = transfer->to_guest ? RIGHT_LOCAL_WRITE : RIGHT_LOCAL_READ;
+
+	for (u64 at = 0; left && at < mkey->table_bytes; at += OCTOWORD) {
+		const u8 *klm = mkey->table + at;
+		u64 bytes = load32(klm) ?: BIT(31);
+
+		if (skip >= bytes) {
+			skip -= bytes;
+			continue;
+		}
+		inner.key = load32(klm + 4);
+		inner.address = load64(klm + 8) + skip;
+		inner.length = MIN(left, bytes - skip);
+		if (!move(&inner, transfer))
+			return false;
+		left -= inner.length;
+		skip = 0;
+	}
+	transfer->depth--;
+	return !left || refuse(access, "its key list ends before them");
+}
+
+static bool move(const struct access *access, struct transfer *transfer)
+{
+	const struct mkey *mkey = open_key(access);
+
+	if (!mkey)
+		return false;
+	switch (mkey_mode(mkey)) {
+	case MLX5_MKC_ACCESS_MODE_PA:
+		return move_physical(transfer, access->address, access->length);
+	case MLX5_MKC_ACCESS_MODE_MTT:
+		return move_pages(mkey, access, transfer);
+	default:
+		return move_through_keys(mkey, access, transfer);
+	}
+}
+
+/* An access of no bytes needs no key. */
+bool mkey_check(const struct access *access)
+{
+	return !access->length || open_key(access);
+}
+
+bool mkey_read(const struct access *access, void *to)
+{
+	return !access->length || move(access, &(struct transfer){ .buffer = to });
+}
+
+bool mkey_write(const struct access *access, const void *from)
+{
+	struct transfer transfer = { .buffer = (u8 *)from, .to_guest = true };
+
+	return !access->length || move(access, &transfer);
+}
+
+bool mkey_invalidate_remotely(const struct access *access)
+{
+	struct mkey *mkey = object_find(access->card, KIND_MKEY, access->key >> 8);
+	const char *why = why_foreign(mkey, access);
+
+	if (!why && !MKC(mkey, en_rinval))
+		why = "it may not be invalidated remotely";
+	if (why)
+		return refuse(access, why);
+	SET(mkc, mkey->context, free, 1);
+	return true;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Memory keys: the checks on an access, and its translation. */
+#ifndef MODEL_CARD_MKEY_H
+#define MODEL_CARD_MKEY_H
+
+#include "card/object.h"
+
+#define OCTOWORD 16
+#define TRANSLATION_UNIT 64
+#define ANY_PD (~0U)
+
+enum right {
+	RIGHT_LOCAL_READ,
+	RIGHT_LOCAL_WRITE,
+	RIGHT_REMOTE_READ,
+	RIGHT_REMOTE_WRITE,
+	RIGHT_ATOMIC,
+};
+
+struct mkey {
+	struct object object;
+	u8 context[BYTES(mkc)];
+	/* The translations that the key has room for, and those written so far. */
+	u64 capacity;
+	u64 table_bytes;
+	u8 *table;
+};
+
+#define MKC(mkey, name) GET(mkc, (mkey)->context, name)
+
+struct access {
+	struct card *card;
+	struct culprit culprit;
+	u32 pd;
+	enum right right;
+	u32 key;
+	u64 address;
+	u64 length;
+};
+
+void mkey_init(struct mkey *mkey, const u8 *context);
+unsigned int mkey_mode(const struct mkey *mkey);
+void mkey_store(struct mkey *mkey, u64 offset, const void *translations, u64 length);
+
+/* Each returns false, after a report, when the key refuses. */
+bool mkey_check(const struct access *access);
+bool mkey_read(const struct access *access, void *to);
+bool mkey_write(const struct access *access, const void *from);
+bool mkey_invalidate_remotely(const struct access *access);
+
+#endif

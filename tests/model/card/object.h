@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Numbered objects, the references between them, and the guest memory that they hold. */
+#ifndef MODEL_CARD_OBJECT_H
+#define MODEL_CARD_OBJECT_H
+
+#include "card/card.h"
+
+#define OBJECT_USES 8
+
+struct claim;
+
+struct object {
+	struct card *card;
+	enum kind kind;
+	u32 number;
+	unsigned int users;
+	struct object *uses[OBJECT_USES];
+	struct claim *claims;
+	/* Frees what the kind adds to an object. */
+	void (*release)(struct object *object);
+};
+
+const char *kind_name(enum kind kind);
+struct culprit object_culprit(const struct object *object);
+
+/* `size` covers a structure that begins with the object. NULL when the quota is used up. */
+void *object_create(struct card *card, enum kind kind, size_t size);
+void *object_find(const struct card *card, enum kind kind, u32 number);
+void object_use(struct object *user, struct object *used);
+void object_unuse(struct object *user, struct object *used);
+void object_destroy(struct object *object);
+void objects_destroy_all(struct card *card);
+
+bool object_claim(struct object *object, u64 address, u32 length);
+void object_unclaim(struct object *object, u64 address);
+void object_check_claims(const struct object *object);
+
+#endif

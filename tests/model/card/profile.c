@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "card/profile.h"
+
+struct setting {
+	enum cap_page page;
+	struct field field;
+	u32 value;
+};
+
+#define GENERAL(name, value) { CAP_GENERAL, FIELD(cmd_hca_cap, name), value }
+#define ROCE(name, value) { CAP_ROCE, FIELD(roce_cap, name), value }
+#define ATOMIC(name, value) { CAP_ATOMIC, FIELD(atomic_caps, name), value }
+#define ETHERNET(name, value) \
+	{ CAP_ETHERNET, FIELD(per_protocol_networking_offload_caps, name), value }
+#define RX_TABLE(name, value) \
+	{ CAP_FLOW_TABLE, FIELD(flow_table_nic_cap, flow_table_properties_nic_receive.name), value }
+
+/* The features that the model has, with the limits that a ConnectX-6 Dx reports. */
+static const struct setting roce[] = {
+	GENERAL(num_ports, 1),
+	GENERAL(port_type, MLX5_CAP_PORT_TYPE_ETH),
+	GENERAL(log_pg_sz, PAGE_SHIFT),
+	GENERAL(uar_sz, 4),
+	GENERAL(bf, 1),
+	GENERAL(log_bf_reg_size, 9),
+	GENERAL(device_frequency_khz, 1000000),
+	GENERAL(device_frequency_mhz, 1000),
+	GENERAL(log_max_pd, 23),
+	GENERAL(log_max_xrcd, 24),
+	GENERAL(max_qp_cnt, 127),
+
+	GENERAL(log_max_eq, 7),
+	GENERAL(log_max_eq_sz, 22),
+	GENERAL(log_max_cq, 24),
+	GENERAL(log_max_cq_sz, 22),
+	GENERAL(cqe_version, 1),
+	GENERAL(cq_oi, 1),
+	GENERAL(cq_moderation, 1),
+	GENERAL(sctr_data_cqe, 1),
+
+	GENERAL(rc, 1),
+	GENERAL(uc, 1),
+	GENERAL(ud, 1),
+	GENERAL(xrc, 1),
+	GENERAL(log_max_qp, 17),
+	GENERAL(log_max_qp_sz, 15),
+	GENERAL(log_max_srq, 23),
+	GENERAL(log_max_rmp, 23),
+	GENERAL(log_max_srq_sz, 15),
+	GENERAL(max_wqe_sz_sq, 1024),
+	GENERAL(max_wqe_sz_rq, 512),
+	GENERAL(log_max_msg, 30),
+	GENERAL(log_max_ra_req_qp, 4),
+	GENERAL(log_max_ra_res_qp, 4),
+	GENERAL(max_sgl_for_optimized_performance, 3),
+	GENERAL(local_ca_ack_delay, 16),
+	GENERAL(stat_rate_support, 1),
+	GENERAL(qkv, 1),
+	GENERAL(pkv, 1),
+
+	GENERAL(log_max_mkey, 24),
+	GENERAL(log_max_mrw_sz, 64),
+	GENERAL(log_max_klm_list_size, 16),
+	GENERAL(max_indirection, 4),
+	GENERAL(umr_fence, MLX5_CAP_UMR_FENCE_SMALL),
+	GENERAL(umr_extended_translation_offset, 1),
+	GENERAL(relaxed_ordering_write, 1),
+	GENERAL(relaxed_ordering_read_pci_enabled, 1),
+
+	GENERAL(atomic, 1),
+	ATOMIC(supported_atomic_req_8B_endianness_mode_1, 1),
+	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD),
+	ATOMIC(atomic_size_qp, MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES),
+
+	GENERAL(roce, 1),
+	ROCE(l3_type, 7),
+	ROCE(roce_version, BIT(ROCE_V1) | BIT(ROCE_V2)),
+	ROCE(sw_r_roce_src_udp_port, 1),
+	ROCE(r_roce_dest_udp_port, 4791),
+	ROCE(r_roce_min_src_udp_port, 49152),
+	ROCE(r_roce_max_src_udp_port, 65535),
+	ROCE(roce_address_table_size, GID_ENTRIES - 1),
+
+	/* The port's state and GIDs come from the netdev, and these are what mlx5e needs. */
+	GENERAL(eth_net_offloads, 1),
+	GENERAL(nic_flow_table, 1),
+	GENERAL(log_max_transport_domain, 16),
+	GENERAL(log_max_sq, 16),
+	GENERAL(log_max_rq, 16),
+	GENERAL(log_max_wq_sz, 15),
+	GENERAL(log_max_tir, 16),
+	GENERAL(log_max_tis, 23),
+	GENERAL(log_max_rqt, 20),
+	GENERAL(log_max_rqt_size, 11),
+	GENERAL(log_max_vlan_list, 12),
+	GENERAL(log_max_current_uc_list, 7),
+	GENERAL(log_max_current_mc_list, 14),
+	ETHERNET(csum_cap, 1),
+	ETHERNET(vlan_cap, 1),
+	ETHERNET(max_lso_cap, 18),
+	ETHERNET(rss_ind_tbl_cap, 11),
+	ETHERNET(self_lb_en_modifiable, 1),
+	RX_TABLE(ft_support, 1),
+	RX_TABLE(log_max_ft_size, 16),
+	RX_TABLE(max_ft_level, 64),
+	{}
+};
+
+/* The other side of each capability that changes what a driver must write. */
+static const struct setting minimal[] = {
+	GENERAL(umr_fence, MLX5_CAP_UMR_FENCE_STRONG),
+	GENERAL(umr_modify_atomic_disabled, 1),
+	GENERAL(umr_extended_translation_offset, 0),
+	GENERAL(relaxed_ordering_write, 0),
+	GENERAL(relaxed_ordering_read_pci_enabled, 0),
+	GENERAL(cqe_version, 0),
+	GENERAL(max_wqe_sz_sq, 512),
+	GENERAL(max_sgl_for_optimized_performance, 0),
+	{}
+};
+
+static const struct {
+	const char *name;
+	const char *summary;
+	const struct setting *changes;
+} profiles[] = {
+	{ "roce", "a RoCE card with every feature of the model", roce },
+	{ "roce-minimal", "a RoCE card with strong UMR fences and few optional features", minimal },
+};
+
+static void apply(struct card *card, const struct setting *setting)
+{
+	for (; setting->field.bits; setting++)
+		field_set(card->max_caps[setting->page], setting->field, setting->value);
+}
+
+bool profile_apply(struct card *card, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++) {
+		if (strcmp(profiles[i].name, name))
+			continue;
+		apply(card, roce);
+		apply(card, profiles[i].changes);
+		return true;
+	}
+	return false;
+}
+
+void profiles_list(FILE *out)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++)
+		fprintf(out, "%-14s %s\n", profiles[i].name, profiles[i].summary);
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdarg.h>
+
+#include "firmware/command.h"
+
+#define RECORD_BYTES 8
+
+struct culprit command_culprit(const struct command *command)
+{
+	struct culprit culprit = { "command", load16(command->in) };
+
+	if (command->object && !command->creating)
+		culprit = object_culprit(command->object);
+	culprit.bytes = command->in;
+	culprit.length = command->in_length;
+	return culprit;
+}
+
+static enum status status_for(enum rule rule)
+{
+	switch (rule) {
+	case RULE_COMMAND_KNOWN:
+		return STATUS_BAD_OPCODE;
+	case RULE_COMMAND_FORMAT:
+		return STATUS_BAD_INPUT_LENGTH;
+	case RULE_COMMAND_ORDER:
+		return STATUS_BAD_SYSTEM_STATE;
+	case RULE_OBJECT_EXISTS:
+		return STATUS_BAD_RESOURCE;
+	case RULE_OBJECT_IN_USE:
+		return STATUS_BAD_RESOURCE_STATE;
+	case RULE_QP_TRANSITION:
+		return STATUS_BAD_QP_STATE;
+	default:
+		return STATUS_BAD_PARAMETER;
+	}
+}
+
+bool refuse(struct command *command, enum rule rule, const char *format, ...)
+{
+	va_list arguments;
+	char why[200];
+
+	va_start(arguments, format);
+	vsnprintf(why, sizeof(why), format, arguments);
+	va_end(arguments);
+	broken(rule, command_culprit(command), "%s: %s",
+	       command->type ? command->type->name : "unknown", why);
+	command->status = status_for(rule);
+	return false;
+}
+
+bool within(struct command *command, const char *what, u64 value, u64 limit)
+{
+	return value <= limit ||
+	       refuse(command, RULE_CAPABILITY, "%s is %llu, above %llu", what, value, limit);
+}
+
+bool offered(struct command *command, const char *what, bool wanted, bool capability)
+{
+	return !wanted || capability ||
+	       refuse(command, RULE_CAPABILITY, "%s is not offered", what);
+}
+
+bool output_holds(struct command *command, u64 bytes)
+{
+	if (command->out_length >= bytes)
+		return true;
+	refuse(command, RULE_COMMAND_FORMAT, "the output has %u bytes and needs %llu",
+	       command->out_length, bytes);
+	command->status = STATUS_BAD_OUTPUT_LENGTH;
+	return false;
+}
+
+u16 command_op_mod(const struct command *command)
+{
+	return GET(nop_in, command->in, op_mod);
+}
+
+void *command_create(struct command *command, size_t size)
+{
+	command->object = object_create(command->card, command->type->kind, size);
+	command->creating = command->object;
+	if (command->object)
+		SET(alloc_pd_out, command->out, pd, command->object->number);
+	else
+		command->status = STATUS_LIMIT;
+	return command->object;
+}
+
+void *command_use(struct command *command, enum kind kind, u32 number)
+{
+	struct object *used = object_find(command->card, kind, number);
+
+	if (used)
+		object_use(command->object, used);
+	else
+		refuse(command, RULE_OBJECT_EXISTS, "there is no %s %#x", kind_name(kind), number);
+	return used;
+}
+
+static bool claimed(struct command *command, bool success)
+{
+	if (!success)
+		command->status = STATUS_BAD_PARAMETER;
+	return success;
+}
+
+bool command_take_ring(struct command *command, struct ring *ring, u32 list_at)
+{
+	u64 count = howmany(ring->page_offset + ring->length, BIT(ring->page_shift));
+
+	if (list_at + count * sizeof(u64) > command->in_length)
+		return refuse(command, RULE_COMMAND_FORMAT, "the ring needs a list of %llu pages",
+			      count);
+
+	ring->pages = allocate(count * sizeof(u64));
+	for (u64 i = 0; i < count; i++) {
+		ring->pages[i] = load64(command->in + list_at + i * sizeof(u64));
+		if (!ring->pages[i] || ring->pages[i] & MASK(ring->page_shift))
+			return refuse(command, RULE_FIELD_VALUE, "%#llx is not a page of %llu bytes",
+				      ring->pages[i], BIT(ring->page_shift));
+	}
+	return claimed(command, ring_claim(ring, command->object));
+}
+
+bool command_take_record(struct command *command, u64 address)
+{
+	if (!address || address % 4)
+		return refuse(command, RULE_FIELD_VALUE, "%#llx cannot be a record", address);
+	return claimed(command, object_claim(command->object, address, RECORD_BYTES));
+}
+
+void create_plain(struct command *command)
+{
+	command_create(command, sizeof(struct object));
+}
+
+void destroy_object(struct command *command)
+{
+	if (command->object->users) {
+		refuse(command, RULE_OBJECT_IN_USE, "%u references to it remain",
+		       command->object->users);
+		return;
+	}
+	object_check_claims(command->object);
+	object_destroy(command->object);
+	command->object = NULL;
+}

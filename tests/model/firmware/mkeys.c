@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "card/mkey.h"
+#include "firmware/firmware.h"
+
+#define ANY_QP 0xffffff
+
+static bool context_is_valid(struct command *command, const struct mkey *mkey)
+{
+	const struct card *card = command->card;
+	unsigned int mode = mkey_mode(mkey);
+
+	if (MKC(mkey, qpn) != ANY_QP)
+		return refuse(command, RULE_FIELD_VALUE, "the key is bound to QP %#llx",
+			      MKC(mkey, qpn));
+	if (mode != MLX5_MKC_ACCESS_MODE_PA && !mkey->capacity)
+		return refuse(command, RULE_FIELD_VALUE, "the key has no room for translations");
+	if (mode == MLX5_MKC_ACCESS_MODE_MTT && MKC(mkey, log_page_size) < PAGE_SHIFT)
+		return refuse(command, RULE_FIELD_VALUE, "pages are smaller than 4 KiB");
+
+	return within(command, "the access mode", mode, MLX5_MKC_ACCESS_MODE_KLMS) &&
+	       (mode != MLX5_MKC_ACCESS_MODE_KLMS ||
+		within(command, "the list size", mkey->capacity / OCTOWORD,
+		       BIT(CAP(card, log_max_klm_list_size)))) &&
+	       offered(command, "relaxed writes", MKC(mkey, relaxed_ordering_write),
+		       CAP(card, relaxed_ordering_write)) &&
+	       offered(command, "relaxed reads", MKC(mkey, relaxed_ordering_read),
+		       CAP(card, relaxed_ordering_read) ||
+		       CAP(card, relaxed_ordering_read_pci_enabled)) &&
+	       offered(command, "remote atomics", MKC(mkey, a), CAP(card, atomic)) &&
+	       offered(command, "a signature", MKC(mkey, bsf_en), CAP(card, sho)) &&
+	       offered(command, "ATS", MKC(mkey, ma_translation_mode), CAP(card, ats)) &&
+	       offered(command, "paging", GET(create_mkey_in, command->in, pg_access), CAP(card, pg));
+}
+
+static void create_mkey(struct command *command)
+{
+	u64 bytes = GET(create_mkey_in, command->in, translations_octword_actual_size) * OCTOWORD;
+	struct mkey *mkey = command_create(command, sizeof(*mkey));
+
+	if (!mkey)
+		return;
+	mkey_init(mkey, AT(create_mkey_in, command->in, memory_key_mkey_entry));
+	if (!context_is_valid(command, mkey) || !command_use(command, KIND_PD, MKC(mkey, pd)))
+		return;
+	if (bytes > mkey->capacity || BYTES(create_mkey_in) + bytes > command->in_length)
+		refuse(command, RULE_COMMAND_FORMAT, "%llu bytes of translations do not fit", bytes);
+	else
+		mkey_store(mkey, 0, AT(create_mkey_in, command->in, klm_pas_mtt), bytes);
+}
+
+static void query_special(struct command *command)
+{
+	SET(query_special_contexts_out, command->out, resd_lkey, MLX5_INVALID_LKEY);
+}
+
+const struct command_type mkey_commands[] = {
+	RUNNING(CREATE_MKEY, create_mkey, create_mkey, KIND_MKEY),
+	ON(DESTROY_MKEY, destroy_mkey, destroy_object, KIND_MKEY, mkey_index),
+	RUNNING(QUERY_SPECIAL_CONTEXTS, query_special_contexts, query_special),
+	{}
+};

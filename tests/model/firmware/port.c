@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The port: its registers, its virtual port, its GID table and its counters. */
+#include "card/eq.h"
+#include "firmware/firmware.h"
+
+#define PORT_MAC 0x020000c0ffeeULL
+#define PORT_GUID 0x020000fffec0ffeeULL
+#define DEFAULT_MTU 1522
+#define MAX_MTU 10000
+#define DEFAULT_PKEY 0xffff
+#define LINK_100GBASE_CR4 BIT(20)
+#define STATUS_UP 1
+#define STATUS_DOWN 2
+#define PORT_CHANGE_DOWN 1
+#define PORT_CHANGE_ACTIVE 4
+#define L3_IPV4 0
+#define MAD_STATUS_AT 4
+#define MAD_UNSUPPORTED_ATTRIBUTE 0x000c
+
+void port_reset(struct port *port)
+{
+	*port = (struct port){ .mtu = DEFAULT_MTU };
+	store64(AT(nic_vport_context, port->vport, permanent_address), PORT_MAC);
+	SET(nic_vport_context, port->vport, node_guid, PORT_GUID);
+	SET(nic_vport_context, port->vport, port_guid, PORT_GUID);
+	SET(nic_vport_context, port->vport, system_image_guid, PORT_GUID);
+	SET(nic_vport_context, port->vport, mtu, DEFAULT_MTU);
+}
+
+/* Each register's `data` starts as a copy of the input. */
+static void access_mtu(struct command *command, u8 *data, bool write)
+{
+	struct port *port = &command->card->port;
+
+	if (write && within(command, "the MTU", GET(pmtu_reg, data, admin_mtu), MAX_MTU))
+		port->mtu = GET(pmtu_reg, data, admin_mtu);
+	SET(pmtu_reg, data, max_mtu, MAX_MTU);
+	SET(pmtu_reg, data, admin_mtu, port->mtu);
+	SET(pmtu_reg, data, oper_mtu, port->mtu);
+}
+
+static void access_speed(struct command *command, u8 *data, bool write)
+{
+	SET(ptys_reg, data, eth_proto_capability, LINK_100GBASE_CR4);
+	SET(ptys_reg, data, eth_proto_admin, LINK_100GBASE_CR4);
+	SET(ptys_reg, data, eth_proto_oper, command->card->port.up ? LINK_100GBASE_CR4 : 0);
+}
+
+static void access_status(struct command *command, u8 *data, bool write)
+{
+	bool up = GET(paos_reg, data, admin_status) == STATUS_UP;
+	struct port *port = &command->card->port;
+	struct event event = {
+		.type = EVENT_PORT_CHANGE,
+		.subtype = up ? PORT_CHANGE_ACTIVE : PORT_CHANGE_DOWN,
+		.words[2] = 1 << 28,
+	};
+
+	if (write && GET(paos_reg, data, ase) && up != port->up) {
+		port->up = up;
+		event_raise(command->card, &event);
+	}
+	SET(paos_reg, data, admin_status, port->up ? STATUS_UP : STATUS_DOWN);
+	SET(paos_reg, data, oper_status, port->up ? STATUS_UP : STATUS_DOWN);
+}
+
+static void access_description(struct command *command, u8 *data, bool write)
+{
+	struct port *port = &command->card->port;
+
+	if (write)
+		memcpy(port->description, data, sizeof(port->description));
+	memcpy(data, port->description, sizeof(port->description));
+}
+
+static const struct port_register {
+	u16 id;
+	u32 bytes;
+	bool names_port;
+	/* NULL for a register that reads as zero. */
+	void (*access)(struct command *command, u8 *data, bool write);
+} registers[] = {
+	{ 0x5003, BYTES(pmtu_reg), true, access_mtu },
+	{ 0x5004, BYTES(ptys_reg), true, access_speed },
+	{ 0x5006, BYTES(paos_reg), true, access_status },
+	{ 0x5007, BYTES(pfcc_reg), true },
+	{ 0x5008, BYTES(ppcnt_reg), true },
+	{ 0x6001, NODE_DESCRIPTION_BYTES, false, access_description },
+	/* The host's byte order. */
+	{ 0x7004, 16 },
+	{}
+};
+
+static void access_register(struct command *command)
+{
+	const u8 *in = AT(access_register_in, command->in, register_data);
+	u8 *out = AT(access_register_out, command->out, register_data);
+	u16 id = GET(access_register_in, command->in, register_id);
+	const struct port_register *reg = registers;
+
+	while (reg->id && reg->id != id)
+		reg++;
+	if (!reg->id) {
+		refuse(command, RULE_COMMAND_KNOWN, "the model has no register %#x", id);
+	} else if (command->in_length < BYTES(access_register_in) + reg->bytes) {
+		refuse(command, RULE_COMMAND_FORMAT, "register %#x has %u bytes", id, reg->bytes);
+	} else if (reg->names_port && GET(paos_reg, in, local_port) != 1) {
+		refuse(command, RULE_FIELD_VALUE, "the card has only port 1");
+	} else if (output_holds(command, BYTES(access_register_out) + reg->bytes) && reg->access) {
+		memcpy(out, in, reg->bytes);
+		reg->access(command, out,
+			    command_op_mod(command) == MLX5_ACCESS_REGISTER_IN_OP_MOD_WRITE);
+	}
+}
+
+static void query_state(struct command *command)
+{
+	SET(query_vport_state_out, command->out, admin_state, STATUS_UP);
+	SET(query_vport_state_out, command->out, state, command->card->port.up);
+}
+
+static void query_vport(struct command *command)
+{
+	if (output_holds(command, BYTES(query_nic_vport_context_out)))
+		memcpy(AT(query_nic_vport_context_out, command->out, nic_vport_context),
+		       command->card->port.vport, BYTES(nic_vport_context));
+}
+
+static void modify_vport(struct command *command)
+{
+	const u8 *wanted = AT(modify_nic_vport_context_in, command->in, nic_vport_context);
+	u8 *vport = command->card->port.vport;
+
+	/* The other fields filter received frames, and none arrive. */
+	if (GET(modify_nic_vport_context_in, command->in, field_select.roce_en))
+		SET(nic_vport_context, vport, roce_en, GET(nic_vport_context, wanted, roce_en));
+	if (GET(modify_nic_vport_context_in, command->in, field_select.mtu))
+		SET(nic_vport_context, vport, mtu, GET(nic_vport_context, wanted, mtu));
+}
+
+static void set_gid(struct command *command)
+{
+	const u8 *address = AT(set_roce_address_in, command->in, roce_address);
+	u32 index = GET(set_roce_address_in, command->in, roce_address_index);
+	u32 version = GET(roce_addr_layout, address, roce_version);
+	struct card *card = command->card;
+	struct gid_entry *entry;
+
+	if (!within(command, "the index", index, ROCE_CAP(card, roce_address_table_size) - 1) ||
+	    !offered(command, "that RoCE version", true,
+		     version <= ROCE_V2 && ROCE_CAP(card, roce_version) & BIT(version)))
+		return;
+
+	entry = &card->port.gids[index];
+	memcpy(entry->gid, AT(roce_addr_layout, address, source_l3_address), GID_BYTES);
+	memcpy(entry->mac, AT(roce_addr_layout, address, source_mac_47_32), MAC_BYTES);
+	entry->valid = !filled_with(entry->gid, 0, GID_BYTES);
+	entry->was_valid |= entry->valid;
+	entry->version = version;
+	entry->ipv4 = version == ROCE_V2 && GET(roce_addr_layout, address, roce_l3_type) == L3_IPV4;
+	entry->has_vlan = GET(roce_addr_layout, address, vlan_valid);
+	entry->vlan = GET(roce_addr_layout, address, vlan_id);
+}
+
+static void query_pkey(struct command *command)
+{
+	if (output_holds(command, BYTES(query_hca_vport_pkey_out) + BYTES(pkey)) &&
+	    !GET(query_hca_vport_pkey_in, command->in, pkey_index))
+		SET(pkey, AT(query_hca_vport_pkey_out, command->out, pkey), pkey, DEFAULT_PKEY);
+}
+
+/* A RoCE port has no management agents. */
+static void answer_mad(struct command *command)
+{
+	u8 *response = AT(mad_ifc_out, command->out, response_mad_packet);
+
+	if (output_holds(command, BYTES(mad_ifc_out)))
+		store16(response + MAD_STATUS_AT, MAD_UNSUPPORTED_ATTRIBUTE);
+}
+
+/* The model keeps no port counters, so the queries for them answer with zeros. */
+const struct command_type port_commands[] = {
+	COMMAND(ACCESS_REG, access_register, access_register, STAGE_ENABLED),
+	RUNNING(QUERY_VPORT_STATE, query_vport_state, query_state),
+	RUNNING(QUERY_NIC_VPORT_CONTEXT, query_nic_vport_context, query_vport),
+	RUNNING(MODIFY_NIC_VPORT_CONTEXT, modify_nic_vport_context, modify_vport),
+	RUNNING(SET_ROCE_ADDRESS, set_roce_address, set_gid),
+	RUNNING(QUERY_HCA_VPORT_PKEY, query_hca_vport_pkey, query_pkey),
+	RUNNING(MAD_IFC, mad_ifc, answer_mad),
+	RUNNING(QUERY_VPORT_COUNTER, query_vport_counter, NULL),
+	RUNNING(ALLOC_Q_COUNTER, alloc_q_counter, create_plain, KIND_COUNTER_SET),
+	ON(QUERY_Q_COUNTER, query_q_counter, NULL, KIND_COUNTER_SET, counter_set_id),
+	ON(DEALLOC_Q_COUNTER, dealloc_q_counter, destroy_object, KIND_COUNTER_SET, counter_set_id),
+	{}
+};

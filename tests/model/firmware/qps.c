@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Creating, querying and destroying QPs. */
+#include "firmware/firmware.h"
+#include "transport/engine.h"
+
+enum { RQ_OWN, RQ_SHARED, RQ_NONE = 3 };
+
+static const enum service services[256] = {
+	[MLX5_QPC_ST_RC] = SERVICE_RC,
+	[MLX5_QPC_ST_UC] = SERVICE_UC,
+	[MLX5_QPC_ST_UD] = SERVICE_UD,
+	[MLX5_QPC_ST_QP1] = SERVICE_GSI,
+	[MLX5_QPC_ST_REG_UMR] = SERVICE_UMR,
+};
+
+static bool features_are_offered(struct command *command, const struct qp *qp)
+{
+	const struct card *card = command->card;
+
+	if (QPC(qp, pm_state) != MLX5_QPC_PM_STATE_MIGRATED)
+		return refuse(command, RULE_FIELD_VALUE, "a new QP's path is migrated");
+	if (qp->service == SERVICE_GSI && object_find(card, KIND_QP, card->port.gsi_qpn))
+		return refuse(command, RULE_OBJECT_IN_USE, "the port has a GSI QP already");
+
+	return offered(command, "that service type", true, qp->service) &&
+	       offered(command, "that kind of RQ", true,
+		       QPC(qp, rq_type) <= RQ_SHARED || QPC(qp, rq_type) == RQ_NONE) &&
+	       offered(command, "WQE signatures", QPC(qp, wq_signature), CAP(card, wq_signature)) &&
+	       offered(command, "blocking multicast loopback", QPC(qp, block_lb_mc),
+		       CAP(card, block_lb_mc)) &&
+	       offered(command, "IPoIB offloads", QPC(qp, ulp_stateless_offload_mode),
+		       CAP(card, ipoib_basic_offloads)) &&
+	       offered(command, "a source QP number", QPC(qp, deth_sqpn), CAP(card, set_deth_sqpn)) &&
+	       offered(command, "that timestamp format", QPC(qp, ts_format),
+		       ROCE_CAP(card, qp_ts_format)) &&
+	       offered(command, "scatter to CQE", QPC(qp, cs_req) || QPC(qp, cs_res),
+		       CAP(card, sctr_data_cqe));
+}
+
+static bool take_queues(struct command *command, struct qp *qp)
+{
+	const struct card *card = command->card;
+	u64 max_size = BIT(CAP(card, log_max_qp_sz));
+
+	if (QPC(qp, rq_type) == RQ_OWN) {
+		qp->rq.entries = BIT(QPC(qp, log_rq_size));
+		qp->rq.stride = SEGMENT_BYTES << QPC(qp, log_rq_stride);
+	}
+	qp->sq.offset = qp->rq.entries * qp->rq.stride;
+	qp->sq.blocks = QPC(qp, no_sq) ? 0 : BIT(QPC(qp, log_sq_size));
+	qp->record = QPC(qp, dbr_addr);
+	qp->ring = ring_of(QPC(qp, log_page_size), QPC(qp, page_offset),
+			   qp->sq.offset + qp->sq.blocks * BLOCK_BYTES);
+
+	if (qp->sq.offset % BLOCK_BYTES)
+		return refuse(command, RULE_FIELD_VALUE, "an RQ of %u bytes is less than a block",
+			      qp->sq.offset);
+	return within(command, "the SQ size", qp->sq.blocks, max_size) &&
+	       within(command, "the RQ size", qp->rq.entries, max_size) &&
+	       within(command, "the RQ stride", qp->rq.stride, CAP(card, max_wqe_sz_rq)) &&
+	       command_take_record(command, qp->record) &&
+	       command_take_ring(command, &qp->ring, OFFSET(create_qp_in, pas));
+}
+
+/* Even a number that the QP has no use for must name a live object. */
+static bool take_references(struct command *command, struct qp *qp)
+{
+	struct srq *srq;
+
+	qp->send_cq = command_use(command, KIND_CQ, QPC(qp, cqn_snd));
+	qp->receive_cq = command_use(command, KIND_CQ, QPC(qp, cqn_rcv));
+	srq = command_use(command, KIND_RMP, QPC(qp, srqn_rmpn_xrqn));
+	qp->srq = QPC(qp, rq_type) == RQ_SHARED ? srq : NULL;
+	if (CAP(command->card, xrc))
+		command_use(command, KIND_XRCD, QPC(qp, xrcd));
+	if (qp->service != SERVICE_UMR)
+		command_use(command, KIND_PD, qp_pd(qp));
+	if (qp->sq.blocks)
+		command_use(command, KIND_UAR, QPC(qp, uar_page));
+	return !command->status;
+}
+
+static void create_qp(struct command *command)
+{
+	struct qp *qp = command_create(command, sizeof(*qp));
+
+	if (!qp)
+		return;
+	memcpy(qp->context, AT(create_qp_in, command->in, qpc), sizeof(qp->context));
+	qp->service = services[QPC(qp, st)];
+	engine_adopt(qp);
+	if (features_are_offered(command, qp) && take_queues(command, qp) &&
+	    take_references(command, qp) && qp->service == SERVICE_GSI)
+		command->card->port.gsi_qpn = qp->object.number;
+}
+
+static void query_qp(struct command *command)
+{
+	const struct qp *qp = (struct qp *)command->object;
+	u8 *qpc = AT(query_qp_out, command->out, qpc);
+
+	if (!output_holds(command, OFFSET(query_qp_out, qpc) + BYTES(qpc)))
+		return;
+	memcpy(qpc, qp->context, sizeof(qp->context));
+	SET(qpc, qpc, state, qp->state);
+	SET(qpc, qpc, hw_sq_wqebb_counter, qp->sq.fetched);
+	SET(qpc, qpc, hw_rq_counter, qp->rq.taken);
+}
+
+static void destroy_qp(struct command *command)
+{
+	struct qp *qp = (struct qp *)command->object;
+
+	engine_check_idle(qp);
+	if (qp->service == SERVICE_GSI)
+		command->card->port.gsi_qpn = 0;
+	destroy_object(command);
+}
+
+const struct command_type qp_commands[] = {
+	RUNNING(CREATE_QP, create_qp, create_qp, KIND_QP),
+	ON(QUERY_QP, query_qp, query_qp, KIND_QP, qpn),
+	ON(DESTROY_QP, destroy_qp, destroy_qp, KIND_QP, qpn),
+	{}
+};

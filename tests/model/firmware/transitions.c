@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The QP state machine. A transition reads its required fields, and the optional ones it names. */
+#include "base/guest.h"
+#include "firmware/firmware.h"
+#include "transport/engine.h"
+#include "transport/path.h"
+
+enum option {
+	OPTION_ALTERNATE_PATH = 1 << 0,
+	OPTION_READ = 1 << 1,
+	OPTION_ATOMIC = 1 << 2,
+	OPTION_WRITE = 1 << 3,
+	OPTION_PKEY = 1 << 4,
+	OPTION_QKEY = 1 << 5,
+	OPTION_RNR_TIMER = 1 << 6,
+	OPTION_MIGRATION = 1 << 10,
+	OPTION_PORT = 1 << 16,
+};
+
+enum step {
+	TO_INIT = 1 << 0,
+	INIT_AGAIN = 1 << 1,
+	TO_RTR = 1 << 2,
+	TO_RTS = 1 << 3,
+	RTS_AGAIN = 1 << 4,
+	RECOVER = 1 << 5,
+	AFTER_INIT = INIT_AGAIN | TO_RTR | TO_RTS | RTS_AGAIN | RECOVER,
+};
+
+static const struct transition {
+	u16 opcode;
+	enum step step;
+	unsigned int from;
+	unsigned int to;
+} transitions[] = {
+	{ MLX5_CMD_OP_RST2INIT_QP, TO_INIT, MLX5_QPC_STATE_RST, MLX5_QPC_STATE_INIT },
+	{ MLX5_CMD_OP_INIT2INIT_QP, INIT_AGAIN, MLX5_QPC_STATE_INIT, MLX5_QPC_STATE_INIT },
+	{ MLX5_CMD_OP_INIT2RTR_QP, TO_RTR, MLX5_QPC_STATE_INIT, MLX5_QPC_STATE_RTR },
+	{ MLX5_CMD_OP_RTR2RTS_QP, TO_RTS, MLX5_QPC_STATE_RTR, MLX5_QPC_STATE_RTS },
+	{ MLX5_CMD_OP_RTS2RTS_QP, RTS_AGAIN, MLX5_QPC_STATE_RTS, MLX5_QPC_STATE_RTS },
+	{ MLX5_CMD_OP_SQERR2RTS_QP, RECOVER, MLX5_QPC_STATE_SQER, MLX5_QPC_STATE_RTS },
+};
+
+#define QP_FIELD(name) FIELD(qpc, name)
+#define PATH_FIELD(name) FIELD(qpc, primary_address_path.name)
+
+static const struct parameter {
+	struct field field;
+	enum service services;
+	enum step required_in;
+	enum step optional_in;
+	enum option option;
+} parameters[] = {
+	{ PATH_FIELD(pkey_index), SERVICE_ANY, TO_INIT },
+	{ PATH_FIELD(vhca_port_num), SERVICE_ANY, TO_INIT },
+	{ QP_FIELD(counter_set_id), SERVICE_ANY, TO_INIT },
+	{ PATH_FIELD(pkey_index), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN | TO_RTR, OPTION_PKEY },
+	{ PATH_FIELD(vhca_port_num), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN, OPTION_PORT },
+	{ QP_FIELD(q_key), SERVICE_GSI, TO_INIT },
+	{ QP_FIELD(q_key), SERVICE_UD, TO_INIT, AFTER_INIT, OPTION_QKEY },
+	{ QP_FIELD(rwe), SERVICE_CONNECTED, TO_INIT, AFTER_INIT, OPTION_WRITE },
+	{ QP_FIELD(rre), SERVICE_RC, TO_INIT, AFTER_INIT, OPTION_READ },
+	{ QP_FIELD(rae), SERVICE_RC, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
+	{ QP_FIELD(atomic_mode), SERVICE_RC, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
+
+	{ QP_FIELD(mtu), SERVICE_ANY, TO_RTR },
+	{ QP_FIELD(log_msg_max), SERVICE_ANY, TO_RTR },
+	{ QP_FIELD(remote_qpn), SERVICE_CONNECTED, TO_RTR },
+	{ QP_FIELD(next_rcv_psn), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(src_addr_index), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(stat_rate), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(hop_limit), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(tclass), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(flow_label), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(rgid_rip), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(dscp), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(udp_sport), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(eth_prio), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(rmac_47_32), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(rmac_31_0), SERVICE_CONNECTED, TO_RTR },
+	{ QP_FIELD(log_rra_max), SERVICE_RC, TO_RTR },
+	{ QP_FIELD(min_rnr_nak), SERVICE_RC, TO_RTR, TO_RTS | RTS_AGAIN | RECOVER, OPTION_RNR_TIMER },
+	{ QP_FIELD(secondary_address_path), SERVICE_CONNECTED, 0, TO_RTR | TO_RTS | RTS_AGAIN,
+	  OPTION_ALTERNATE_PATH },
+
+	{ QP_FIELD(next_send_psn), SERVICE_ANY, TO_RTS },
+	{ QP_FIELD(log_sra_max), SERVICE_RC, TO_RTS },
+	{ QP_FIELD(retry_count), SERVICE_RC, TO_RTS },
+	{ QP_FIELD(rnr_retry), SERVICE_RC, TO_RTS },
+	{ PATH_FIELD(ack_timeout), SERVICE_RC, TO_RTS },
+	{ QP_FIELD(pm_state), SERVICE_CONNECTED, 0, TO_RTS | RTS_AGAIN, OPTION_MIGRATION },
+	{}
+};
+
+/* Copies the transition's fields to `next`. */
+static bool take_parameters(struct command *command, enum step step, u8 *next)
+{
+	const u8 *wanted = AT(rst2init_qp_in, command->in, qpc);
+	u32 options = GET(rst2init_qp_in, command->in, opt_param_mask);
+	const struct qp *qp = (struct qp *)command->object;
+	u32 allowed = 0;
+
+	for (const struct parameter *p = parameters; p->services; p++) {
+		if (!(p->services & qp->service))
+			continue;
+		if (p->optional_in & step)
+			allowed |= p->option;
+		if (p->required_in & step || (p->optional_in & step && options & p->option))
+			field_copy(next, wanted, p->field);
+	}
+	if (GET(qpc, wanted, st) != QPC(qp, st))
+		return refuse(command, RULE_FIELD_VALUE, "the service type is not the QP's");
+	return !(options & ~allowed) ||
+	       refuse(command, RULE_QP_OPTIONAL_MASK, "bits %#x are foreign", options & ~allowed);
+}
+
+static bool may_enter_init(struct command *command, const struct qp *qp, const u8 *next)
+{
+	const u8 *wanted = AT(rst2init_qp_in, command->in, qpc);
+	u32 set = GET(qpc, next, counter_set_id);
+	/* libmlx5 lets a program post receives in RESET. */
+	u32 receives = QPC(qp, fre) ? guest_load32(qp->record) : 0;
+	u32 sends = guest_load32(qp->record + 4);
+
+	if (receives || sends)
+		return refuse(command, RULE_RECORD_STALE, "they hold %u receives and %u blocks",
+			      receives, sends);
+	if (GET(qpc, wanted, cqn_snd) != QPC(qp, cqn_snd) ||
+	    (qp->service != SERVICE_UMR &&
+	     (GET(qpc, wanted, pd) != qp_pd(qp) || GET(qpc, wanted, cqn_rcv) != QPC(qp, cqn_rcv))))
+		return refuse(command, RULE_FIELD_VALUE, "the PD and the CQs are not the QP's");
+	/* Set 0 is the function's own. */
+	return !set || object_find(command->card, KIND_COUNTER_SET, set) ||
+	       refuse(command, RULE_OBJECT_EXISTS, "there is no counter set %#x", set);
+}
+
+static bool may_enter_rtr(struct command *command, const struct qp *qp, const u8 *next)
+{
+	struct path path = path_of_context(next);
+	u32 mtu = GET(qpc, next, mtu);
+
+	if (mtu < MLX5_QPC_MTU_256_BYTES || mtu > MLX5_QPC_MTU_4K_BYTES)
+		return refuse(command, RULE_FIELD_VALUE, "%u is not an MTU code", mtu);
+	if (qp->service & SERVICE_CONNECTED &&
+	    !path_check(command->card, &path, command_culprit(command))) {
+		command->status = STATUS_BAD_PARAMETER;
+		return false;
+	}
+	return true;
+}
+
+static bool is_within_caps(struct command *command, const u8 *next)
+{
+	const u8 *path = AT(qpc, next, primary_address_path);
+	const struct card *card = command->card;
+	u32 mode = GET(qpc, next, atomic_mode);
+
+	if (GET(ads, path, vhca_port_num) != 1 || GET(ads, path, pkey_index))
+		return refuse(command, RULE_FIELD_VALUE, "the card has only port 1 and P_Key 0");
+	return within(command, "log_msg_max", GET(qpc, next, log_msg_max), CAP(card, log_max_msg)) &&
+	       within(command, "log_sra_max", GET(qpc, next, log_sra_max),
+		      CAP(card, log_max_ra_req_qp)) &&
+	       within(command, "log_rra_max", GET(qpc, next, log_rra_max),
+		      CAP(card, log_max_ra_res_qp)) &&
+	       offered(command, "that static rate", true,
+		       CAP(card, stat_rate_support) & BIT(GET(ads, path, stat_rate))) &&
+	       offered(command, "that atomic mode", GET(qpc, next, rae),
+		       CAP(card, atomic) && mode && mode <= MLX5_QPC_ATOMIC_MODE_UP_TO_8B);
+}
+
+static void transit(struct command *command)
+{
+	const struct transition *transition = transitions;
+	struct qp *qp = (struct qp *)command->object;
+	u8 next[BYTES(qpc)];
+
+	while (transition->opcode != command->type->opcode)
+		transition++;
+	if (qp->state != transition->from) {
+		/* The driver cannot know of a failure that it has yet to be told about. */
+		if (!qp->failed_by_itself)
+			refuse(command, RULE_QP_TRANSITION, "the QP is in state %u", qp->state);
+		command->status = STATUS_BAD_QP_STATE;
+		return;
+	}
+
+	memcpy(next, qp->context, sizeof(next));
+	if (!take_parameters(command, transition->step, next) || !is_within_caps(command, next) ||
+	    (transition->step == TO_INIT && !may_enter_init(command, qp, next)) ||
+	    (transition->step == TO_RTR && !may_enter_rtr(command, qp, next)))
+		return;
+	memcpy(qp->context, next, sizeof(next));
+	engine_enter(qp, transition->to);
+}
+
+static void to_error(struct command *command)
+{
+	engine_enter((struct qp *)command->object, MLX5_QPC_STATE_ERR);
+}
+
+static void to_reset(struct command *command)
+{
+	static const u8 zeros[BYTES(qpc)];
+	struct qp *qp = (struct qp *)command->object;
+
+	engine_enter(qp, MLX5_QPC_STATE_RST);
+	for (const struct parameter *p = parameters; p->services; p++)
+		field_copy(qp->context, zeros, p->field);
+	SET(qpc, qp->context, pm_state, MLX5_QPC_PM_STATE_MIGRATED);
+}
+
+const struct command_type transition_commands[] = {
+	ON(RST2INIT_QP, rst2init_qp, transit, KIND_QP, qpn),
+	ON(INIT2INIT_QP, init2init_qp, transit, KIND_QP, qpn),
+	ON(INIT2RTR_QP, init2rtr_qp, transit, KIND_QP, qpn),
+	ON(RTR2RTS_QP, rtr2rts_qp, transit, KIND_QP, qpn),
+	ON(RTS2RTS_QP, rts2rts_qp, transit, KIND_QP, qpn),
+	ON(SQERR2RTS_QP, sqerr2rts_qp, transit, KIND_QP, qpn),
+	ON(2ERR_QP, qp_2err, to_error, KIND_QP, qpn),
+	ON(2RST_QP, qp_2rst, to_reset, KIND_QP, qpn),
+	{}
+};

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A software ConnectX. Documentation/model.md describes it. */
+#include <err.h>
+#include <getopt.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/chance.h"
+#include "base/guest.h"
+#include "card/profile.h"
+#include "firmware/firmware.h"
+#include "pci/vfio_user.h"
+#include "transport/wqe.h"
+
+#define USAGE \
+	"usage: connectx --socket PATH [--profile NAME] [--seed N] [--report FILE]\n" \
+	"       connectx --list-profiles\n" \
+	"Exits with 0 after a clean run, 1 after a breach, and 2 when it cannot run."
+
+static int listen_at(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	if (strlen(path) >= sizeof(address.sun_path))
+		errx(2, "%s is longer than %zu bytes", path, sizeof(address.sun_path) - 1);
+	memcpy(address.sun_path, path, strlen(path));
+	if (bind(listener, (struct sockaddr *)&address, sizeof(address)) || listen(listener, 1))
+		err(2, "cannot listen at %s", path);
+	return listener;
+}
+
+static void write_report(const struct counters *counters, const char *path)
+{
+	FILE *out = fopen(path, "w");
+
+	if (!out)
+		err(2, "cannot write %s", path);
+	fputs("{\n", out);
+	for (size_t opcode = 0; opcode < ARRAY_SIZE(counters->wqes); opcode++)
+		if (opcode_name(opcode))
+			fprintf(out, "  \"wqe.%s\": %llu,\n", opcode_name(opcode),
+				counters->wqes[opcode]);
+	for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+		if (times_broken(rule))
+			fprintf(out, "  \"broken.%s\": %u,\n", rule_name(rule), times_broken(rule));
+	fprintf(out, "  \"commands\": %llu,\n", counters->commands);
+	fprintf(out, "  \"doorbells\": %llu,\n", counters->doorbells);
+	fprintf(out, "  \"cqes\": %llu,\n", counters->cqes);
+	fprintf(out, "  \"interrupts\": %llu,\n", counters->interrupts);
+	fprintf(out, "  \"teardowns\": %llu\n}\n", counters->teardowns);
+	fclose(out);
+}
+
+static bool breached(void)
+{
+	for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+		if (rule_fails_run(rule) && times_broken(rule))
+			return true;
+	return false;
+}
+
+static u32 parse_seed(const char *text)
+{
+	char *end;
+	u64 seed = strtoull(text, &end, 0);
+
+	if (!*text || *end || seed > MASK(32))
+		errx(2, "seed %s is not a number from 0 to %llu", text, MASK(32));
+	return seed;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "socket", required_argument, NULL, 's' },
+		{ "profile", required_argument, NULL, 'p' },
+		{ "seed", required_argument, NULL, 'n' },
+		{ "report", required_argument, NULL, 'r' },
+		{ "list-profiles", no_argument, NULL, 'l' },
+		{}
+	};
+	const char *socket_path = NULL, *profile = "roce", *report = NULL;
+	static struct card card;
+	u32 seed = 0;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+		switch (option) {
+		case 's':
+			socket_path = optarg;
+			break;
+		case 'p':
+			profile = optarg;
+			break;
+		case 'n':
+			seed = parse_seed(optarg);
+			break;
+		case 'r':
+			report = optarg;
+			break;
+		case 'l':
+			profiles_list(stdout);
+			return 0;
+		default:
+			errx(2, USAGE);
+		}
+	}
+	if (!socket_path || optind < argc)
+		errx(2, USAGE);
+	if (!profile_apply(&card, profile))
+		errx(2, "there is no profile %s; --list-profiles names them", profile);
+
+	rules_reset(stderr);
+	chance_seed(seed);
+	card.eager = seed % 2;
+	memset(card.interrupts, -1, sizeof(card.interrupts));
+	firmware_reset(&card);
+	vfio_user_serve(&card, listen_at(socket_path));
+
+	if (report)
+		write_report(&card.counters, report);
+	firmware_reset(&card);
+	guest_unmap(0, ~0ULL);
+	return breached();
+}

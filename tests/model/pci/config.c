@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "pci/bar.h"
+#include "pci/config.h"
+
+#define VENDOR_MELLANOX 0x15b3
+#define DEVICE_CONNECTX6_DX 0x101d
+#define CLASS_ETHERNET 0x0200
+#define EXPRESS 0x60
+#define MSIX 0x9c
+#define LINK_16GT_X16 (PCI_EXP_LNKCAP_SLS_16_0GB | 16 << 4)
+
+static const struct {
+	u16 offset;
+	u8 length;
+	u32 value;
+	u32 writable;
+} registers[] = {
+	{ PCI_VENDOR_ID, 2, VENDOR_MELLANOX },
+	{ PCI_DEVICE_ID, 2, DEVICE_CONNECTX6_DX },
+	{ PCI_COMMAND, 2, 0, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE },
+	{ PCI_STATUS, 2, PCI_STATUS_CAP_LIST },
+	{ PCI_CLASS_DEVICE, 2, CLASS_ETHERNET },
+	{ PCI_CACHE_LINE_SIZE, 1, 0, 0xff },
+	{ PCI_BASE_ADDRESS_0, 4, PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH,
+	  -BAR_BYTES },
+	{ PCI_BASE_ADDRESS_1, 4, 0, ~0U },
+	{ PCI_SUBSYSTEM_VENDOR_ID, 2, VENDOR_MELLANOX },
+	{ PCI_CAPABILITY_LIST, 1, EXPRESS },
+
+	{ EXPRESS, 2, PCI_CAP_ID_EXP | MSIX << 8 },
+	{ EXPRESS + PCI_EXP_FLAGS, 2, 2 | PCI_EXP_TYPE_ENDPOINT << 4 },
+	{ EXPRESS + PCI_EXP_DEVCAP, 4, PCI_EXP_DEVCAP_RBER },
+	{ EXPRESS + PCI_EXP_DEVCTL, 2, PCI_EXP_DEVCTL_RELAX_EN, 0x7fff },
+	{ EXPRESS + PCI_EXP_LNKCAP, 4, LINK_16GT_X16 },
+	{ EXPRESS + PCI_EXP_LNKSTA, 2, LINK_16GT_X16 },
+
+	{ MSIX, 2, PCI_CAP_ID_MSIX },
+	{ MSIX + PCI_MSIX_FLAGS, 2, MSIX_VECTORS - 1, PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL },
+	{ MSIX + PCI_MSIX_TABLE, 4, MSIX_TABLE_AT },
+	{ MSIX + PCI_MSIX_PBA, 4, MSIX_PENDING_AT },
+};
+
+void config_reset(struct config_space *config)
+{
+	memset(config, 0, sizeof(*config));
+	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
+		for (int byte = 0; byte < registers[i].length; byte++) {
+			config->bytes[registers[i].offset + byte] = registers[i].value >> 8 * byte;
+			config->writable[registers[i].offset + byte] =
+				registers[i].writable >> 8 * byte;
+		}
+	}
+}
+
+void config_write(struct config_space *config, u32 offset, const u8 *bytes, u32 length)
+{
+	for (u32 at = offset; at < offset + length; at++)
+		config->bytes[at] = (config->bytes[at] & ~config->writable[at]) |
+				    (*bytes++ & config->writable[at]);
+}

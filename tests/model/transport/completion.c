@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "base/chance.h"
+#include "transport/completion.h"
+
+#define CQE_VERSION_0_INDEX 0xffffff
+#define FLUSH_DELAY_US 500
+
+void cqe_begin(struct wide_cqe *entry, const struct qp *qp, u8 opcode, u16 counter)
+{
+	u32 index = QPC(qp, user_index);
+
+	if (!CAP(qp->object.card, cqe_version) || index == CQE_VERSION_0_INDEX)
+		index = qp->srq ? qp->srq->object.number : 0;
+
+	fill_with_junk(entry, sizeof(*entry));
+	entry->cqe.srqn_uidx = htobe32(index);
+	entry->cqe.timestamp = htobe64(now());
+	entry->cqe.sop_drop_qpn = htobe32(chance_below(256) << 24 | qp->object.number);
+	entry->cqe.wqe_counter = htobe16(counter);
+	entry->cqe.op_own = opcode << 4;
+}
+
+void cqe_set_error(struct wide_cqe *entry, enum outcome outcome)
+{
+	entry->error.syndrome = outcome >> 8;
+	entry->error.vendor_err_synd = outcome;
+}
+
+u32 cqe_payload_limit(const struct cq *cq, unsigned int mode)
+{
+	return MIN((mode & 3) * CQE_BYTES / 2, cq->entry_bytes / 2);
+}
+
+void cqe_set_payload(struct wide_cqe *entry, const void *payload, u32 length)
+{
+	bool fits_within = length <= CQE_BYTES / 2;
+
+	memcpy(fits_within ? (u8 *)&entry->cqe : entry->payload, payload, length);
+	entry->cqe.op_own |= fits_within ? MLX5_INLINE_SCATTER_32 : MLX5_INLINE_SCATTER_64;
+}
+
+void qp_complete(struct qp *qp, struct cq *cq, struct wide_cqe *entry, bool solicited)
+{
+	if (cq_post(cq, entry, solicited) || qp->state == MLX5_QPC_STATE_ERR)
+		return;
+	qp_fail(qp, MLX5_QPC_STATE_ERR);
+	event_raise_for(&qp->object, EVENT_QP_FATAL);
+}
+
+void qp_fail(struct qp *qp, unsigned int state)
+{
+	if (qp->state == MLX5_QPC_STATE_ERR)
+		return;
+	qp->state = state;
+	qp->failed_by_itself = true;
+	qp->owes_last_wqe_event = qp->srq && state == MLX5_QPC_STATE_ERR;
+	timer_start(&qp->work, chance_below(FLUSH_DELAY_US) * MICROSECOND);
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "base/chance.h"
+#include "transport/engine.h"
+#include "transport/fetch.h"
+#include "transport/receive.h"
+#include "transport/send.h"
+
+#define FLUSH_POLL MILLISECOND
+#define LATE_START_US 200
+
+static bool sends(const struct qp *qp)
+{
+	return qp->sq.blocks && qp->state >= MLX5_QPC_STATE_RTS;
+}
+
+static void work(struct timer *timer)
+{
+	struct qp *qp = container_of(timer, struct qp, work);
+
+	if (qp->object.card->eager && sends(qp))
+		fetch_to_record(qp);
+
+	if (qp->state == MLX5_QPC_STATE_RTS) {
+		send_run(qp);
+		if (qp->sq.to_start && qp->sq.paused_until != NEVER)
+			timer_start(timer, qp->sq.paused_until - MIN(now(), qp->sq.paused_until));
+		return;
+	}
+	send_flush(qp);
+	if (qp->state == MLX5_QPC_STATE_ERR) {
+		receive_flush(qp);
+		if (qp->rq.entries)
+			timer_start(timer, FLUSH_POLL);
+	}
+}
+
+static void reset(struct qp *qp)
+{
+	timer_stop(&qp->work);
+	fetch_reset(&qp->sq);
+	qp->rq.taken = 0;
+	qp->rq.posted = 0;
+	qp->inbound.open = false;
+	qp->established = false;
+	qp->owes_last_wqe_event = false;
+}
+
+static void release(struct object *object)
+{
+	struct qp *qp = (struct qp *)object;
+
+	reset(qp);
+	free(qp->ring.pages);
+}
+
+void engine_adopt(struct qp *qp)
+{
+	qp->work.run = work;
+	qp->object.release = release;
+	reset(qp);
+}
+
+void engine_check_idle(struct qp *qp)
+{
+	fetch_check_all_rung(qp);
+	receive_abandon(qp);
+}
+
+void engine_enter(struct qp *qp, unsigned int state)
+{
+	if (state == MLX5_QPC_STATE_ERR)
+		qp_fail(qp, state);
+	if (qp->state == MLX5_QPC_STATE_SQER)
+		send_flush(qp);
+	if (state == MLX5_QPC_STATE_RST) {
+		engine_check_idle(qp);
+		reset(qp);
+	}
+	qp->state = state;
+	qp->failed_by_itself = false;
+}
+
+void engine_doorbell(struct card *card, u32 uar, const u8 *bytes)
+{
+	struct culprit culprit = { "QP", load32(bytes + 4) >> 8, bytes, 8 };
+	struct qp *qp = object_find(card, KIND_QP, culprit.number) ?:
+			object_find(card, KIND_SQ, culprit.number);
+
+	card->counters.doorbells++;
+	if (!qp) {
+		broken(RULE_DOORBELL_BYTES, culprit, "the doorbell names no queue");
+	} else if (QPC(qp, uar_page) != uar) {
+		broken(RULE_DOORBELL_UAR, culprit, "rung on UAR %#x, not %#llx", uar,
+		       QPC(qp, uar_page));
+	} else if (!sends(qp)) {
+		broken(RULE_SEND_STATE, culprit, "rung in state %u, with %u blocks", qp->state,
+		       qp->sq.blocks);
+	} else {
+		fetch_to_doorbell(qp, bytes);
+		timer_start(&qp->work, one_in(16) ? chance_below(LATE_START_US) * MICROSECOND : 0);
+	}
+}

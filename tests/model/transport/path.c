@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <netinet/in.h>
+
+#include "transport/path.h"
+
+#define IPV4_HEADER 20
+#define IPV4_IN_GID 12
+#define UDP_HEADER 8
+/* The base and datagram transport headers, and the invariant CRC. */
+#define DATAGRAM_OVERHEAD 24
+#define NEXT_HEADER_BTH 0x1b
+
+struct path path_of_context(const u8 *qpc)
+{
+	const u8 *ads = AT(qpc, qpc, primary_address_path);
+	struct path path = {
+		.gid_index = GET(ads, ads, src_addr_index),
+		.udp_port = GET(ads, ads, udp_sport),
+		.priority = GET(ads, ads, eth_prio),
+		.traffic_class = GET(ads, ads, tclass),
+		.hop_limit = GET(ads, ads, hop_limit),
+		.flow_label = GET(ads, ads, flow_label),
+		.qpn = GET(qpc, qpc, remote_qpn),
+	};
+
+	memcpy(path.gid, AT(ads, ads, rgid_rip), GID_BYTES);
+	memcpy(path.mac, AT(ads, ads, rmac_47_32), MAC_BYTES);
+	return path;
+}
+
+struct path path_of_av(const struct mlx5_wqe_av *av)
+{
+	u32 grh = be32toh(av->grh_gid_fl);
+	struct path path = {
+		.gid_index = grh >> 20 & MASK(8),
+		.udp_port = be16toh(av->rlid),
+		.priority = av->stat_rate_sl >> 1 & MASK(3),
+		.traffic_class = av->tclass,
+		.hop_limit = av->hop_limit,
+		.flow_label = grh & MASK(20),
+		.qpn = be32toh(av->dqp_dct) & MASK(24),
+	};
+
+	memcpy(path.gid, av->rgid, GID_BYTES);
+	memcpy(path.mac, av->rmac, MAC_BYTES);
+	return path;
+}
+
+bool path_check(const struct card *card, const struct path *path, struct culprit culprit)
+{
+	const struct gid_entry *source = &card->port.gids[path->gid_index];
+
+	/* An address can go away under a path, so only an entry that was never set is a fault. */
+	if (!source->was_valid)
+		broken(RULE_ROCE_PATH, culprit, "GID entry %u is not set", path->gid_index);
+	else if (filled_with(path->mac, 0, MAC_BYTES))
+		broken(RULE_ROCE_PATH, culprit, "the destination MAC is zero");
+	else if (source->valid && source->version == ROCE_V2 &&
+		 path->udp_port < ROCE_CAP(card, r_roce_min_src_udp_port))
+		broken(RULE_ROCE_PATH, culprit, "UDP source port %u is below %llu", path->udp_port,
+		       ROCE_CAP(card, r_roce_min_src_udp_port));
+	else
+		return true;
+	return false;
+}
+
+static bool port_accepts(const struct port *port, const struct gid_entry *source,
+			 const struct path *path)
+{
+	if (!GET(nic_vport_context, port->vport, roce_en))
+		return false;
+	for (const struct gid_entry *own = port->gids; own < port->gids + GID_ENTRIES; own++)
+		if (own->valid && own->version == source->version &&
+		    own->has_vlan == source->has_vlan && own->vlan == source->vlan &&
+		    !memcmp(own->gid, path->gid, GID_BYTES) &&
+		    !memcmp(own->mac, path->mac, MAC_BYTES))
+			return true;
+	return false;
+}
+
+struct qp *path_follow(const struct card *card, const struct path *path)
+{
+	const struct gid_entry *source = &card->port.gids[path->gid_index];
+	struct qp *qp;
+
+	if (!source->valid || !port_accepts(&card->port, source, path))
+		return NULL;
+	if (path->qpn == GSI_WIRE_QPN)
+		return object_find(card, KIND_QP, card->port.gsi_qpn);
+	qp = object_find(card, KIND_QP, path->qpn);
+	return qp && qp->service != SERVICE_GSI ? qp : NULL;
+}
+
+static void write_ipv4(const struct gid_entry *source, const struct path *path, u32 length, u8 *ip)
+{
+	u32 sum = 0;
+
+	store32(ip, 0x45 << 24 | path->traffic_class << 16 | (IPV4_HEADER + length));
+	store32(ip + 4, BIT(14));
+	store32(ip + 8, (u32)path->hop_limit << 24 | IPPROTO_UDP << 16);
+	memcpy(ip + 12, source->gid + IPV4_IN_GID, 4);
+	memcpy(ip + 16, path->gid + IPV4_IN_GID, 4);
+	for (int at = 0; at < IPV4_HEADER; at += 2)
+		sum += load16(ip + at);
+	store16(ip + 10, ~(sum % 0xffff));
+}
+
+void path_write_grh(const struct gid_entry *source, const struct path *path, u32 payload, u8 *grh)
+{
+	bool udp = source->version == ROCE_V2;
+	u32 length = roundup(payload, 4) + DATAGRAM_OVERHEAD + (udp ? UDP_HEADER : 0);
+
+	if (source->ipv4) {
+		memset(grh, 0, GRH_BYTES - IPV4_HEADER);
+		write_ipv4(source, path, length, grh + GRH_BYTES - IPV4_HEADER);
+		return;
+	}
+	store32(grh, 6 << 28 | path->traffic_class << 20 | path->flow_label);
+	store32(grh + 4, length << 16 | (udp ? IPPROTO_UDP : NEXT_HEADER_BTH) << 8 | path->hop_limit);
+	memcpy(grh + 8, source->gid, GID_BYTES);
+	memcpy(grh + 8 + GID_BYTES, path->gid, GID_BYTES);
+}

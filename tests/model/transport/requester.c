@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "transport/requester.h"
+#include "transport/responder.h"
+
+#define MAX_MTU 4096
+#define RETRY_FOR_EVER 7
+#define QKEY_FROM_CONTEXT BIT(31)
+
+static struct packet packet_of(const struct wqe *wqe)
+{
+	const struct qp *qp = wqe->qp;
+	struct packet packet = {
+		.path = wqe->av ? path_of_av(wqe->av) : path_of_context(qp->context),
+		.service = qp->service,
+		.operation = wqe->operation,
+		.source_qpn = qp->service == SERVICE_GSI ? GSI_WIRE_QPN : qp->object.number,
+		.solicited = wqe->control.fm_ce_se & MLX5_WQE_CTRL_SOLICITED,
+		.extra = wqe->control.imm,
+		.total = wqe->sgl.length,
+		.response = wqe->response,
+		.reads_in_flight = wqe->response ? qp->sq.reads_in_flight + 1 : 0,
+	};
+
+	packet.source = &qp->object.card->port.gids[packet.path.gid_index];
+	if (wqe->av) {
+		packet.qkey = be32toh(wqe->av->key.qkey.qkey);
+		if (packet.qkey & QKEY_FROM_CONTEXT)
+			packet.qkey = QPC(qp, q_key);
+	}
+	if (wqe->remote) {
+		packet.address = be64toh(wqe->remote->raddr);
+		packet.rkey = be32toh(wqe->remote->rkey);
+	}
+	if (wqe->atomic) {
+		packet.swap_or_add = be64toh(wqe->atomic->swap_add);
+		packet.compare = be64toh(wqe->atomic->compare);
+	}
+	return packet;
+}
+
+/* The InfiniBand scale runs 10, 20, 30, 40, 60, 80, 120 us and so on, and 0 is the longest. */
+static u64 not_ready_delay(unsigned int code)
+{
+	code = code ?: 32;
+	if (code == 1)
+		return 10 * MICROSECOND;
+	return (code % 2 ? 15 : 10) * MICROSECOND << code / 2;
+}
+
+/* Returns false when the queue has paused, and true when the WQE has failed. */
+static bool retry_or_fail(struct wqe *wqe, const struct packet *packet, enum reply reply)
+{
+	static const enum outcome outcomes[] = {
+		[REPLY_NONE] = OUTCOME_TIMED_OUT,
+		[REPLY_NOT_READY] = OUTCOME_NEVER_READY,
+		[REPLY_INVALID_REQUEST] = OUTCOME_REMOTE_INVALID,
+		[REPLY_ACCESS_ERROR] = OUTCOME_REMOTE_ACCESS,
+		[REPLY_OPERATION_ERROR] = OUTCOME_REMOTE_OPERATION,
+	};
+	struct qp *qp = wqe->qp;
+	unsigned int timeout = QP_PATH(qp, ack_timeout);
+
+	if (reply == REPLY_NOT_READY && (QPC(qp, rnr_retry) == RETRY_FOR_EVER ||
+					 qp->sq.not_ready_naks++ < QPC(qp, rnr_retry))) {
+		qp->sq.paused_until = now() + not_ready_delay(packet->not_ready_timer);
+		return false;
+	}
+	if (reply == REPLY_NONE && (!timeout || qp->sq.timeouts++ < QPC(qp, retry_count))) {
+		qp->sq.paused_until = timeout ? now() + (4096ULL << timeout) : NEVER;
+		return false;
+	}
+	if (reply == REPLY_NONE || reply == REPLY_NOT_READY)
+		broken(RULE_DELIVERY, wqe_culprit(wqe), "QP %#x %s PSN %#x", packet->path.qpn,
+		       reply == REPLY_NONE ? "never answered" : "had no receive for", packet->psn);
+	wqe->outcome = outcomes[reply];
+	return true;
+}
+
+static bool gather_packet(struct wqe *wqe, struct packet *packet, u8 *payload)
+{
+	u64 left = wqe->response ? 0 : packet->total - wqe->sent;
+
+	packet->payload = payload;
+	packet->length = MIN(left, qp_mtu(wqe->qp));
+	packet->first = !wqe->sent;
+	packet->last = packet->length == left;
+	packet->psn = QPC(wqe->qp, next_send_psn);
+	return sgl_gather(&wqe->sgl, wqe->sent, payload, packet->length);
+}
+
+bool requester_send(struct wqe *wqe)
+{
+	struct packet packet = packet_of(wqe);
+	struct qp *qp = wqe->qp;
+	struct card *card = qp->object.card;
+	struct qp *peer = NULL;
+	u8 payload[MAX_MTU];
+
+	if (wqe->av && !path_check(card, &packet.path, wqe_culprit(wqe))) {
+		wqe->outcome = OUTCOME_MALFORMED;
+		return true;
+	}
+	/* An Ethernet frame is read, and leaves on a wire with nobody else on it. */
+	if (qp->service != SERVICE_ETHERNET)
+		peer = path_follow(card, &packet.path);
+
+	do {
+		enum reply reply;
+
+		if (!gather_packet(wqe, &packet, payload)) {
+			wqe->outcome = OUTCOME_GATHER_REFUSED;
+			return true;
+		}
+		reply = peer ? responder_receive(peer, &packet) : REPLY_NONE;
+		if (qp->service == SERVICE_RC && reply != REPLY_ACK)
+			return retry_or_fail(wqe, &packet, reply);
+
+		qp->sq.timeouts = 0;
+		qp->sq.not_ready_naks = 0;
+		wqe->sent += packet.length;
+		SET(qpc, qp->context, next_send_psn,
+		    packet.psn + packet_psn_count(&packet, qp_mtu(qp)));
+	} while (!packet.last);
+	return true;
+}

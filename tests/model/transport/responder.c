@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "transport/receive.h"
+#include "transport/responder.h"
+
+#define DEFAULT_PKEY 0xffff
+#define CQE_HAS_GRH (1 << 28)
+#define CQE_HEADER_SHIFT 24
+#define CQE_HAS_VLAN 1
+
+enum { HEADER_GRH, HEADER_IPV6, HEADER_IPV4 };
+
+u32 packet_psn_count(const struct packet *packet, u32 mtu)
+{
+	return packet->operation->verb == VERB_READ ? MAX(howmany(packet->total, mtu), 1) : 1;
+}
+
+/* Refuses a request. Only RC tells the sender, and it fails the QP. */
+static enum reply refuse(struct qp *qp, enum reply reply)
+{
+	qp->inbound.open = false;
+	if (qp->service == SERVICE_RC) {
+		qp_fail(qp, MLX5_QPC_STATE_ERR);
+		event_raise_for(&qp->object, reply == REPLY_ACCESS_ERROR ? EVENT_ACCESS_ERROR :
+									   EVENT_INVALID_REQUEST);
+	}
+	return reply;
+}
+
+static enum reply invalid(struct qp *qp, const char *why)
+{
+	broken(RULE_MESSAGE, object_culprit(&qp->object), "%s", why);
+	return refuse(qp, REPLY_INVALID_REQUEST);
+}
+
+static enum reply fail_receive(struct qp *qp, enum outcome outcome, enum reply reply)
+{
+	receive_fail(qp, outcome);
+	qp_fail(qp, MLX5_QPC_STATE_ERR);
+	return reply;
+}
+
+static struct access remote_access(struct qp *qp, const struct packet *packet, enum right right)
+{
+	return (struct access){
+		.card = qp->object.card,
+		.culprit = object_culprit(&qp->object),
+		.pd = qp_pd(qp),
+		.right = right,
+		.key = packet->rkey,
+		.address = packet->address,
+		.length = packet->total,
+	};
+}
+
+static u8 cqe_opcode(const struct operation *operation)
+{
+	static const u8 sends[] = {
+		[EXTRA_NONE] = MLX5_CQE_RESP_SEND,
+		[EXTRA_IMMEDIATE] = MLX5_CQE_RESP_SEND_IMM,
+		[EXTRA_INVALIDATE] = MLX5_CQE_RESP_SEND_INV,
+	};
+
+	return operation->verb == VERB_WRITE ? MLX5_CQE_RESP_WR_IMM : sends[operation->extra];
+}
+
+static void complete(struct qp *qp, const struct packet *packet, bool payload_in_cqe)
+{
+	const struct gid_entry *source = packet->source;
+	u32 header = source->ipv4 ? HEADER_IPV4 : source->version == ROCE_V2 ? HEADER_IPV6 :
+									       HEADER_GRH;
+	struct wide_cqe entry;
+
+	cqe_begin(&entry, qp, cqe_opcode(packet->operation), qp->inbound.receive.counter);
+	entry.cqe.byte_cnt = htobe32(qp->inbound.received);
+	entry.cqe.imm_inval_pkey = packet->operation->extra ? packet->extra : htobe32(DEFAULT_PKEY);
+	entry.cqe.flags_rqpn = htobe32(CQE_HAS_GRH | header << CQE_HEADER_SHIFT |
+				       packet->source_qpn);
+	entry.cqe.ml_path = 0;
+	entry.cqe.hds_ip_ext = 0;
+	entry.cqe.l4_hdr_type_etc = source->has_vlan ? CQE_HAS_VLAN : 0;
+	if (source->has_vlan)
+		entry.cqe.vlan_info = htobe16(packet->path.priority << 13 | source->vlan);
+	if (payload_in_cqe)
+		cqe_set_payload(&entry, packet->payload, packet->length);
+	receive_complete(qp, &entry, packet->solicited);
+}
+
+static enum reply take_send(struct qp *qp, struct packet *packet)
+{
+	u32 grh_bytes = qp->service & SERVICE_DATAGRAM ? GRH_BYTES : 0;
+	u32 cqe_room = cqe_payload_limit(qp->receive_cq, QPC(qp, cs_res));
+	bool in_cqe = cqe_room && !grh_bytes && packet->total <= cqe_room;
+	struct inbound *inbound = &qp->inbound;
+	u8 grh[GRH_BYTES];
+	struct sgl sgl;
+
+	if (!receive_take(qp))
+		return REPLY_NOT_READY;
+	sgl = receive_sgl(qp);
+	if (inbound->received + grh_bytes + packet->length > sgl.length) {
+		broken(RULE_MESSAGE, sgl.owner.culprit, "%llu bytes came for a receive of %llu",
+		       packet->total + grh_bytes, sgl.length);
+		return fail_receive(qp, OUTCOME_LOCAL_LENGTH, REPLY_INVALID_REQUEST);
+	}
+
+	if (grh_bytes)
+		path_write_grh(packet->source, &packet->path, packet->length, grh);
+	if (!in_cqe &&
+	    !(sgl_scatter(&sgl, 0, grh, grh_bytes) &&
+	      sgl_scatter(&sgl, inbound->received + grh_bytes, packet->payload, packet->length)))
+		return fail_receive(qp, OUTCOME_SCATTER_REFUSED, REPLY_OPERATION_ERROR);
+	inbound->received += grh_bytes + packet->length;
+	if (!packet->last)
+		return REPLY_ACK;
+
+	if (packet->operation->extra == EXTRA_INVALIDATE) {
+		struct access access = sgl.owner;
+
+		access.key = be32toh(packet->extra);
+		if (!mkey_invalidate_remotely(&access))
+			return fail_receive(qp, OUTCOME_SCATTER_REFUSED, REPLY_ACCESS_ERROR);
+	}
+	complete(qp, packet, in_cqe);
+	return REPLY_ACK;
+}
+
+static enum reply take_write(struct qp *qp, struct packet *packet)
+{
+	struct access access = remote_access(qp, packet, RIGHT_REMOTE_WRITE);
+	bool completes = packet->last && packet->operation->extra;
+
+	if (!QPC(qp, rwe))
+		return invalid(qp, "the QP does not allow remote writes");
+	if (packet->first && !mkey_check(&access))
+		return refuse(qp, REPLY_ACCESS_ERROR);
+	if (completes && !receive_take(qp))
+		return REPLY_NOT_READY;
+
+	access.address += qp->inbound.received;
+	access.length = packet->length;
+	if (!mkey_write(&access, packet->payload))
+		return refuse(qp, REPLY_ACCESS_ERROR);
+	qp->inbound.received += packet->length;
+	if (completes)
+		complete(qp, packet, false);
+	return REPLY_ACK;
+}
+
+static enum reply take_read(struct qp *qp, struct packet *packet)
+{
+	struct access access = remote_access(qp, packet, RIGHT_REMOTE_READ);
+
+	if (!QPC(qp, rre))
+		return invalid(qp, "the QP does not allow remote reads");
+	return mkey_read(&access, packet->response) ? REPLY_ACK : refuse(qp, REPLY_ACCESS_ERROR);
+}
+
+static enum reply take_atomic(struct qp *qp, struct packet *packet)
+{
+	struct access access = remote_access(qp, packet, RIGHT_ATOMIC);
+	bool host_order = ATOMIC_CAP(qp->object.card, atomic_req_8B_endianness_mode);
+	u64 value;
+
+	if (!QPC(qp, rae))
+		return invalid(qp, "the QP does not allow remote atomics");
+	if (packet->address % ATOMIC_BYTES)
+		return invalid(qp, "an atomic's address is not aligned");
+	if (!mkey_read(&access, packet->response))
+		return refuse(qp, REPLY_ACCESS_ERROR);
+
+	memcpy(&value, packet->response, sizeof(value));
+	value = host_order ? value : be64toh(value);
+	if (packet->operation->verb == VERB_FETCH_ADD)
+		value += packet->swap_or_add;
+	else if (value == packet->compare)
+		value = packet->swap_or_add;
+	value = host_order ? value : htobe64(value);
+	return mkey_write(&access, &value) ? REPLY_ACK : refuse(qp, REPLY_ACCESS_ERROR);
+}
+
+static enum reply (*const takers[])(struct qp *qp, struct packet *packet) = {
+	[VERB_SEND] = take_send,
+	[VERB_WRITE] = take_write,
+	[VERB_READ] = take_read,
+	[VERB_COMPARE_SWAP] = take_atomic,
+	[VERB_FETCH_ADD] = take_atomic,
+};
+
+static bool expects(const struct qp *qp, const struct packet *packet)
+{
+	if (qp->state != MLX5_QPC_STATE_RTR && qp->state != MLX5_QPC_STATE_RTS &&
+	    qp->state != MLX5_QPC_STATE_SQER)
+		return false;
+	if (qp->service & SERVICE_DATAGRAM)
+		return packet->service & SERVICE_DATAGRAM && packet->qkey == QPC(qp, q_key);
+	if (packet->service != qp->service)
+		return false;
+	/* UC starts afresh with each message. */
+	if (qp->service == SERVICE_UC && packet->first)
+		return true;
+	return packet->psn == QPC(qp, next_rcv_psn) && packet->first != qp->inbound.open;
+}
+
+enum reply responder_receive(struct qp *qp, struct packet *packet)
+{
+	enum reply reply;
+
+	if (!expects(qp, packet))
+		return REPLY_NONE;
+	if (qp->service & SERVICE_CONNECTED && qp->state == MLX5_QPC_STATE_RTR && !qp->established) {
+		qp->established = true;
+		event_raise_for(&qp->object, EVENT_COMM_ESTABLISHED);
+	}
+	if (packet->length > qp_mtu(qp) || (!packet->last && packet->length < qp_mtu(qp)))
+		return invalid(qp, "the two QPs have different MTUs");
+	if (packet->reads_in_flight > BIT(QPC(qp, log_rra_max)))
+		return invalid(qp, "more reads are in flight than the QP has room for");
+
+	if (packet->first)
+		qp->inbound.received = 0;
+	packet->not_ready_timer = QPC(qp, min_rnr_nak);
+	reply = takers[packet->operation->verb](qp, packet);
+	if (reply == REPLY_ACK) {
+		qp->inbound.open = !packet->last;
+		SET(qpc, qp->context, next_rcv_psn, packet->psn + packet_psn_count(packet, qp_mtu(qp)));
+	}
+	return reply;
+}

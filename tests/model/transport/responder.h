@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The receiving end of the wire. */
+#ifndef MODEL_TRANSPORT_RESPONDER_H
+#define MODEL_TRANSPORT_RESPONDER_H
+
+#include "transport/path.h"
+#include "transport/wqe.h"
+
+struct packet {
+	const struct gid_entry *source;
+	struct path path;
+	enum service service;
+	const struct operation *operation;
+	u32 source_qpn;
+	u32 psn;
+	u32 qkey;
+	bool first;
+	bool last;
+	bool solicited;
+	__be32 extra;
+
+	/* Of the whole message. */
+	u64 address;
+	u32 rkey;
+	u64 total;
+	u64 swap_or_add;
+	u64 compare;
+	unsigned int reads_in_flight;
+
+	const u8 *payload;
+	u32 length;
+
+	/* Filled in by the responder. */
+	u8 *response;
+	unsigned int not_ready_timer;
+};
+
+enum reply {
+	REPLY_ACK,
+	REPLY_NONE,
+	REPLY_NOT_READY,
+	REPLY_INVALID_REQUEST,
+	REPLY_ACCESS_ERROR,
+	REPLY_OPERATION_ERROR,
+};
+
+/* The sequence numbers that a request uses up. */
+u32 packet_psn_count(const struct packet *packet, u32 mtu);
+enum reply responder_receive(struct qp *qp, struct packet *packet);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The data segments of a send or receive WQE. */
+#ifndef MODEL_TRANSPORT_SGL_H
+#define MODEL_TRANSPORT_SGL_H
+
+#include "card/mkey.h"
+
+struct sgl {
+	const u8 *segments;
+	u32 segment_bytes;
+	/* The bytes that the segments describe. */
+	u64 length;
+	bool has_inline;
+	/* The card, PD and culprit of each access. */
+	struct access owner;
+};
+
+/* Checks the segments, and fills in `length` and `has_inline`. */
+bool sgl_measure(struct sgl *sgl);
+bool sgl_gather(const struct sgl *sgl, u64 offset, void *to, u64 length);
+bool sgl_scatter(const struct sgl *sgl, u64 offset, const void *from, u64 length);
+
+#endif

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "transport/wqe.h"
+
+#define READ_MAX_BYTES 512
+#define MESSAGES (SERVICE_CONNECTED | SERVICE_DATAGRAM)
+#define FLAGS_RESERVED 0x11
+#define ETHERNET_HEADER_AT offsetof(struct mlx5_wqe_eth_seg, inline_hdr_start)
+
+static const struct operation operations[256] = {
+	[MLX5_OPCODE_NOP] = { "NOP", VERB_NOP, SERVICE_ANY },
+	[MLX5_OPCODE_SEND] = { "SEND", VERB_SEND, MESSAGES | SERVICE_ETHERNET },
+	[MLX5_OPCODE_SEND_IMM] = { "SEND_IMM", VERB_SEND, MESSAGES, EXTRA_IMMEDIATE },
+	[MLX5_OPCODE_SEND_INVAL] = { "SEND_INVAL", VERB_SEND, SERVICE_RC, EXTRA_INVALIDATE },
+	[MLX5_OPCODE_TSO] = { "LSO", VERB_SEND, SERVICE_ETHERNET },
+	[MLX5_OPCODE_RDMA_WRITE] = { "WRITE", VERB_WRITE, SERVICE_CONNECTED },
+	[MLX5_OPCODE_RDMA_WRITE_IMM] = { "WRITE_IMM", VERB_WRITE, SERVICE_CONNECTED,
+					 EXTRA_IMMEDIATE },
+	[MLX5_OPCODE_RDMA_READ] = { "READ", VERB_READ, SERVICE_RC },
+	[MLX5_OPCODE_ATOMIC_CS] = { "COMPARE_SWAP", VERB_COMPARE_SWAP, SERVICE_RC },
+	[MLX5_OPCODE_ATOMIC_FA] = { "FETCH_ADD", VERB_FETCH_ADD, SERVICE_RC },
+	[MLX5_OPCODE_UMR] = { "UMR", VERB_UMR, SERVICE_CONNECTED | SERVICE_UMR },
+};
+
+const char *opcode_name(u8 opcode)
+{
+	return operations[opcode].name;
+}
+
+u8 wqe_opcode(const struct wqe *wqe)
+{
+	return be32toh(wqe->control.opmod_idx_opcode);
+}
+
+enum fence wqe_fence(const struct wqe *wqe)
+{
+	return wqe->control.fm_ce_se >> 5;
+}
+
+bool wqe_is_signalled(const struct wqe *wqe)
+{
+	return wqe->control.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE;
+}
+
+static bool is_atomic(enum verb verb)
+{
+	return verb == VERB_COMPARE_SWAP || verb == VERB_FETCH_ADD;
+}
+
+bool verb_has_response(enum verb verb)
+{
+	return verb == VERB_READ || is_atomic(verb);
+}
+
+struct culprit wqe_culprit(const struct wqe *wqe)
+{
+	struct culprit culprit = object_culprit(&wqe->qp->object);
+
+	culprit.bytes = wqe->bytes;
+	culprit.length = MAX(wqe->size, SEGMENT_BYTES);
+	return culprit;
+}
+
+static bool control_is_valid(const struct wqe *wqe)
+{
+	const struct mlx5_wqe_ctrl_seg *control = &wqe->control;
+
+	if (!(wqe->operation->services & wqe->qp->service))
+		broken(RULE_WQE_OPCODE, wqe_culprit(wqe), "opcode %#x is foreign to the queue",
+		       wqe_opcode(wqe));
+	else if (be32toh(control->opmod_idx_opcode) >> 24 || control->dci_stream_channel_id ||
+		 control->fm_ce_se & FLAGS_RESERVED || wqe_fence(wqe) > FENCE_SMALL_AND_READS)
+		broken(RULE_WQE_OPCODE, wqe_culprit(wqe), "the control segment has undefined bits");
+	else
+		return true;
+	return false;
+}
+
+/* Steps over the segments that come before the data, and returns their size. */
+static u32 take_headers(struct wqe *wqe)
+{
+	enum verb verb = wqe->operation->verb;
+	u32 at = sizeof(wqe->control);
+
+	if (wqe->qp->service & SERVICE_DATAGRAM) {
+		wqe->av = (void *)wqe->bytes + at;
+		at += sizeof(*wqe->av);
+	}
+	if (wqe->qp->service == SERVICE_ETHERNET) {
+		u16 header = load16(wqe->bytes + at + ETHERNET_HEADER_AT - 2) & MASK(10);
+
+		at += roundup(ETHERNET_HEADER_AT + header, SEGMENT_BYTES);
+	}
+	if (verb == VERB_WRITE || verb_has_response(verb)) {
+		wqe->remote = (void *)wqe->bytes + at;
+		at += sizeof(*wqe->remote);
+	}
+	if (is_atomic(verb)) {
+		wqe->atomic = (void *)wqe->bytes + at;
+		at += sizeof(*wqe->atomic);
+	}
+	return at;
+}
+
+static enum outcome take_data(struct wqe *wqe, u32 at)
+{
+	enum verb verb = wqe->operation->verb;
+	const struct qp *qp = wqe->qp;
+	u64 limit = qp->service & SERVICE_DATAGRAM ? qp_mtu(qp) : BIT(QPC(qp, log_msg_max));
+
+	if (at > wqe->size || (verb == VERB_READ && wqe->size > READ_MAX_BYTES)) {
+		broken(RULE_WQE_SIZE, wqe_culprit(wqe), "%u bytes do not suit a %s", wqe->size,
+		       wqe->operation->name);
+		return OUTCOME_MALFORMED;
+	}
+	if (wqe->av && !(be32toh(wqe->av->dqp_dct) & MLX5_EXTENDED_UD_AV)) {
+		broken(RULE_ROCE_PATH, wqe_culprit(wqe), "the address vector is not marked extended");
+		return OUTCOME_MALFORMED;
+	}
+	wqe->sgl.segments = wqe->bytes + at;
+	wqe->sgl.segment_bytes = wqe->size - at;
+	if (!sgl_measure(&wqe->sgl))
+		return OUTCOME_MALFORMED;
+	if (wqe->sgl.has_inline && verb_has_response(verb)) {
+		broken(RULE_WQE_OPCODE, wqe_culprit(wqe), "a %s has inline data",
+		       wqe->operation->name);
+		return OUTCOME_MALFORMED;
+	}
+	if (wqe->sgl.length > limit || (is_atomic(verb) && wqe->sgl.length != ATOMIC_BYTES)) {
+		broken(RULE_MESSAGE, wqe_culprit(wqe), "a %s cannot have %llu bytes",
+		       wqe->operation->name, wqe->sgl.length);
+		return OUTCOME_LOCAL_LENGTH;
+	}
+	return OUTCOME_SUCCESS;
+}
+
+enum outcome wqe_parse(struct wqe *wqe)
+{
+	struct qp *qp = wqe->qp;
+
+	wqe->operation = &operations[wqe_opcode(wqe)];
+	wqe->sgl.owner = (struct access){
+		.card = qp->object.card,
+		.culprit = wqe_culprit(wqe),
+		.pd = qp->service == SERVICE_UMR ? ANY_PD : qp_pd(qp),
+	};
+	qp->object.card->counters.wqes[wqe_opcode(wqe)]++;
+
+	if (!control_is_valid(wqe))
+		return OUTCOME_MALFORMED;
+	if (wqe->operation->verb == VERB_NOP || wqe->operation->verb == VERB_UMR)
+		return OUTCOME_SUCCESS;
+	return take_data(wqe, take_headers(wqe));
+}
