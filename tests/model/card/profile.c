@@ -62,6 +62,7 @@ static const struct setting roce[] = {
 	GENERAL(log_max_mrw_sz, 64),
 	GENERAL(log_max_klm_list_size, 16),
 	GENERAL(max_indirection, 4),
+	GENERAL(imaicl, 1),
 	GENERAL(umr_fence, MLX5_CAP_UMR_FENCE_SMALL),
 	GENERAL(umr_extended_translation_offset, 1),
 	GENERAL(relaxed_ordering_write, 1),

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Differences in mlx5_core. */
+#ifndef MLXR_COMPAT_MLX5_H
+#define MLXR_COMPAT_MLX5_H
+
+#include <linux/mlx5/driver.h>
+
+#include "generated/eqn_get.h"
+#include "generated/has_relaxed_read_pci.h"
+#include "generated/has_terminator_key.h"
+#include "generated/vectors_max.h"
+
+#if !MLXR_PROBE_VECTORS_MAX
+#define mlx5_comp_vectors_max mlx5_comp_vectors_count
+#endif
+
+#if !MLXR_PROBE_EQN_GET
+#define mlx5_comp_eqn_get mlx5_vector2eqn
+#endif
+
+static inline bool mlxr_offers_relaxed_reads(struct mlx5_core_dev *mdev)
+{
+	bool on_bus = pcie_relaxed_ordering_enabled(mdev->pdev);
+
+#if MLXR_PROBE_HAS_RELAXED_READ_PCI
+	return MLX5_CAP_GEN(mdev, relaxed_ordering_read) ||
+	       (on_bus && MLX5_CAP_GEN(mdev, relaxed_ordering_read_pci_enabled));
+#else
+	return on_bus && MLX5_CAP_GEN(mdev, relaxed_ordering_read);
+#endif
+}
+
+/* Finds the key that ends a short receive list. */
+static inline int mlxr_query_terminator(struct mlx5_core_dev *mdev, u32 *key)
+{
+#if MLXR_PROBE_HAS_TERMINATOR_KEY
+	u32 reply[MLX5_ST_SZ_DW(query_special_contexts_out)] = {};
+	u32 query[MLX5_ST_SZ_DW(query_special_contexts_in)] = {};
+
+	if (MLX5_CAP_GEN(mdev, terminate_scatter_list_mkey)) {
+		int err;
+
+		MLX5_SET(query_special_contexts_in, query, opcode,
+			 MLX5_CMD_OP_QUERY_SPECIAL_CONTEXTS);
+		err = mlx5_cmd_exec_inout(mdev, query_special_contexts, query, reply);
+		*key = MLX5_GET(query_special_contexts_out, reply, terminate_scatter_list_mkey);
+		return err;
+	}
+#endif
+	*key = 0x100;
+	return 0;
+}
+
+#endif

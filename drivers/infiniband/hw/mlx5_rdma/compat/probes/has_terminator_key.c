@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/mlx5/device.h>
+
+#ifdef NEW
+const int probe = MLX5_BYTE_OFF(cmd_hca_cap, terminate_scatter_list_mkey);
+#else
+const int probe = MLX5_BYTE_OFF(cmd_hca_cap, null_mkey);
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Differences in the RDMA core. */
+#ifndef MLXR_COMPAT_RDMA_H
+#define MLXR_COMPAT_RDMA_H
+
+#include <rdma/ib_verbs.h>
+
+#include "generated/create_cq_bundle.h"
+#include "generated/has_core_port_events.h"
+#include "generated/reg_mr_dma_handle.h"
+
+/* The type behind the last argument of create_cq. */
+#if MLXR_PROBE_CREATE_CQ_BUNDLE
+#define mlxr_cq_user_data uverbs_attr_bundle
+#else
+#define mlxr_cq_user_data ib_udata
+#endif
+
+/* What follows the access flags in reg_user_mr. */
+#if MLXR_PROBE_REG_MR_DMA_HANDLE
+#define MLXR_REG_USER_MR_TAIL struct ib_dmah *handle, struct ib_udata *udata
+#else
+#define MLXR_REG_USER_MR_TAIL struct ib_udata *udata
+#endif
+
+/* Whether the core turns a netdev's state into port events by itself. */
+#define MLXR_CORE_REPORTS_PORT_STATE MLXR_PROBE_HAS_CORE_PORT_EVENTS
+
+/* Allocates a device in the card's network namespace, where the core can. */
+#ifdef ib_alloc_device_with_net
+#define mlxr_alloc_device(type, member, mdev) \
+	ib_alloc_device_with_net(type, member, mlx5_core_net(mdev))
+#else
+#define mlxr_alloc_device(type, member, mdev) ({ (void)(mdev); ib_alloc_device(type, member); })
+#endif
+
+#endif

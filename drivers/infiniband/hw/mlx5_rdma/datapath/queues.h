@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * QPs, SRQs and CQs, as posting and polling see them.
+ *
+ * A CQ's lock may be held while an SRQ's is taken. No other two of these locks nest.
+ */
+#ifndef MLXR_DATAPATH_QUEUES_H
+#define MLXR_DATAPATH_QUEUES_H
+
+#include <linux/mlx5/cq.h>
+
+#include "fw/object.h"
+#include "wq/receive.h"
+#include "wq/send.h"
+
+struct mlxr_srq {
+	struct ib_srq ibsrq;
+	spinlock_t lock; /* rq and the record */
+	struct mlxr_rq rq;
+	struct mlxr_queue_memory memory;
+	struct mlxr_object object;
+};
+
+struct mlxr_queue_pair {
+	struct ib_qp ibqp;
+	struct mlxr_object object;
+	/* NULL when the QP has its own receive queue. */
+	struct mlxr_srq *srq;
+	bool is_datagram;
+
+	struct {
+		spinlock_t lock; /* rq and the record */
+		__be32 *record;
+		struct mlxr_rq rq;
+	} receive ____cacheline_aligned_in_smp;
+
+	struct {
+		spinlock_t lock; /* sq, the record and the order of doorbells */
+		__be32 *record;
+		void __iomem *doorbell;
+		struct mlxr_sq sq;
+	} send ____cacheline_aligned_in_smp;
+};
+
+struct mlxr_cq {
+	struct ib_cq ibcq;
+	spinlock_t lock; /* the consumer index, last_qp, and retiring requests */
+	struct mlxr_ring ring;
+	/* Completions come in runs, so this saves most look-ups. */
+	struct mlxr_queue_pair *last_qp;
+	struct mlx5_core_cq core;
+	void __iomem *uar;
+	struct mlxr_queue_memory memory;
+};
+
+static inline struct mlxr_queue_pair *to_mlxr_queue_pair(struct ib_qp *ibqp)
+{
+	return container_of(ibqp, struct mlxr_queue_pair, ibqp);
+}
+
+static inline struct mlxr_srq *to_mlxr_srq(struct ib_srq *ibsrq)
+{
+	return container_of(ibsrq, struct mlxr_srq, ibsrq);
+}
+
+static inline struct mlxr_cq *to_mlxr_cq(struct ib_cq *ibcq)
+{
+	return container_of(ibcq, struct mlxr_cq, ibcq);
+}
+
+int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		   const struct ib_send_wr **bad_wr);
+int mlxr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+		   const struct ib_recv_wr **bad_wr);
+int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+		       const struct ib_recv_wr **bad_wr);
+/* Follows the card into a state. For RESET, the QP's completions must be purged first. */
+void mlxr_queues_set_state(struct mlxr_queue_pair *qp, enum ib_qp_state state);
+
+int mlxr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
+int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
+/* Removes every trace of a QP, which the card has stopped, from a CQ. */
+void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp);
+
+#endif

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Which functions the module takes. Those that it declines go to mlx5_ib. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/auxiliary_bus.h>
+#include <linux/module.h>
+
+#include "device/device.h"
+
+#define AUXILIARY_NAME MLX5_ADEV_NAME ".rdma"
+
+static char *devices[64];
+static int device_count;
+module_param_array(devices, charp, &device_count, 0444);
+MODULE_PARM_DESC(devices, "PCI addresses to take, such as 0000:3b:00.0,0000:3b:00.1 (default: all)");
+
+struct address {
+	unsigned int domain, bus, slot, function;
+};
+
+/* Takes an address with or without its domain, as lspci prints them. */
+static bool parse_address(const char *text, struct address *at)
+{
+	char extra;
+
+	if (sscanf(text, "%x:%x:%x.%x%c", &at->domain, &at->bus, &at->slot, &at->function,
+		   &extra) != 4) {
+		at->domain = 0;
+		if (sscanf(text, "%x:%x.%x%c", &at->bus, &at->slot, &at->function, &extra) != 3)
+			return false;
+	}
+	return at->bus <= 0xff && at->slot <= PCI_SLOT(0xff) && at->function <= PCI_FUNC(0xff);
+}
+
+static bool is_wanted(struct pci_dev *pdev)
+{
+	struct address at;
+	int i;
+
+	for (i = 0; i < device_count; i++)
+		if (parse_address(devices[i], &at) && at.domain == pci_domain_nr(pdev->bus) &&
+		    at.bus == pdev->bus->number && PCI_DEVFN(at.slot, at.function) == pdev->devfn)
+			return true;
+	return !device_count;
+}
+
+static struct mlx5_core_dev *core_of(struct auxiliary_device *adev)
+{
+	return container_of(adev, struct mlx5_adev, adev)->mdev;
+}
+
+static int probe(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
+{
+	struct mlx5_core_dev *mdev = core_of(adev);
+	struct mlxr_dev *dev;
+	const char *reason;
+
+	reason = is_wanted(mdev->pdev) ? mlxr_unsupported(mdev) :
+					 "it is not in the devices parameter";
+	if (reason) {
+		pr_notice("leaving %s to mlx5_ib: %s\n", dev_name(mdev->device), reason);
+		return -ENODEV;
+	}
+
+	dev = mlxr_device_add(mdev);
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
+	auxiliary_set_drvdata(adev, dev);
+	pr_info("took %s as %s\n", dev_name(mdev->device), dev_name(&dev->ibdev.dev));
+	return 0;
+}
+
+static void remove(struct auxiliary_device *adev)
+{
+	mlxr_device_remove(auxiliary_get_drvdata(adev));
+}
+
+/* There is no MODULE_DEVICE_TABLE, so that installing the module changes nothing by itself. */
+static const struct auxiliary_device_id ids[] = {
+	{ .name = AUXILIARY_NAME },
+	{}
+};
+
+static struct auxiliary_driver driver = {
+	.name = "rdma",
+	.probe = probe,
+	.remove = remove,
+	.id_table = ids,
+};
+
+/* A device that has a driver is offered to no other, so probe() cannot say this. */
+static int __init explain_owner(struct device *device, void *found)
+{
+	if (!str_has_prefix(dev_name(device), AUXILIARY_NAME "."))
+		return 0;
+	*(bool *)found = true;
+
+	device_lock(device);
+	if (device->driver && device->driver != &driver.driver)
+		pr_notice("%s stays with %s, which came first; to move it, write %s to that driver's unbind file and to %s's bind file\n",
+			  dev_name(device->parent), device->driver->name, dev_name(device),
+			  driver.driver.name);
+	device_unlock(device);
+	return 0;
+}
+
+static int __init mlxr_init(void)
+{
+	bool found = false;
+	struct address at;
+	int err, i;
+
+	for (i = 0; i < device_count; i++) {
+		if (!parse_address(devices[i], &at)) {
+			pr_err("devices: '%s' is not a PCI address such as 0000:3b:00.0\n", devices[i]);
+			return -EINVAL;
+		}
+	}
+	err = auxiliary_driver_register(&driver);
+	if (err)
+		return err;
+
+	bus_for_each_dev(driver.driver.bus, NULL, &found, explain_owner);
+	if (!found)
+		pr_notice("no device to take yet: %s\n", IS_ENABLED(CONFIG_MLX5_INFINIBAND) ?
+			  "mlx5_core has no card, or its RDMA is off (devlink parameter enable_rdma) or in switchdev mode" :
+			  "mlx5_core offers none on a kernel without CONFIG_MLX5_INFINIBAND");
+	return 0;
+}
+module_init(mlxr_init);
+
+static void __exit mlxr_exit(void)
+{
+	auxiliary_driver_unregister(&driver);
+}
+module_exit(mlxr_exit);
+
+MODULE_DESCRIPTION("RDMA driver for ConnectX cards, in place of mlx5_ib");
+MODULE_LICENSE("Dual BSD/GPL");

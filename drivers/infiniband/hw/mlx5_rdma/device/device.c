@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/module.h>
+
+#include "compat/mlx5.h"
+#include "device/device.h"
+#include "fw/command.h"
+#include "mem/mr.h"
+#include "port/port.h"
+#include "qp/qp.h"
+#include "verbs/verbs.h"
+
+/* Without alloc_ucontext the core offers the device to kernel consumers only. */
+static const struct ib_device_ops operations = {
+	.owner = THIS_MODULE,
+	.driver_id = RDMA_DRIVER_MLX5,
+	.device_group = &mlxr_sysfs_group,
+
+	.query_device = mlxr_query_device,
+	.get_dev_fw_str = mlxr_get_firmware_version,
+	.query_port = mlxr_query_port,
+	.get_port_immutable = mlxr_get_port_immutable,
+	.get_link_layer = mlxr_get_link_layer,
+	.query_pkey = mlxr_query_pkey,
+	.add_gid = mlxr_add_gid,
+	.del_gid = mlxr_del_gid,
+
+	INIT_RDMA_OBJ_SIZE(ib_pd, mlxr_pd, ibpd),
+	.alloc_pd = mlxr_alloc_pd,
+	.dealloc_pd = mlxr_dealloc_pd,
+
+	INIT_RDMA_OBJ_SIZE(ib_ah, mlx5_ib_ah, ibah),
+	.create_ah = mlxr_create_ah,
+	.query_ah = mlxr_query_ah,
+	.destroy_ah = mlxr_destroy_ah,
+
+	.get_dma_mr = mlxr_get_dma_mr,
+	.alloc_mr = mlxr_alloc_mr,
+	.map_mr_sg = mlxr_map_mr_sg,
+	.reg_user_mr = mlxr_reg_user_mr,
+	.dereg_mr = mlxr_dereg_mr,
+
+	INIT_RDMA_OBJ_SIZE(ib_cq, mlxr_cq, ibcq),
+	.create_cq = mlxr_create_cq,
+	.modify_cq = mlxr_modify_cq,
+	.poll_cq = mlxr_poll_cq,
+	.req_notify_cq = mlxr_arm_cq,
+	.destroy_cq = mlxr_destroy_cq,
+
+	INIT_RDMA_OBJ_SIZE(ib_srq, mlxr_srq, ibsrq),
+	.create_srq = mlxr_create_srq,
+	.modify_srq = mlxr_modify_srq,
+	.query_srq = mlxr_query_srq,
+	.post_srq_recv = mlxr_post_srq_recv,
+	.destroy_srq = mlxr_destroy_srq,
+
+	INIT_RDMA_OBJ_SIZE(ib_qp, mlxr_qp, queues.ibqp),
+	.create_qp = mlxr_create_qp,
+	.modify_qp = mlxr_modify_qp,
+	.query_qp = mlxr_query_qp,
+	.post_send = mlxr_post_send,
+	.post_recv = mlxr_post_recv,
+	.destroy_qp = mlxr_destroy_qp,
+};
+
+static int read_caps(struct mlxr_dev *dev)
+{
+	__be64 system_image_guid;
+
+	return mlxr_caps_read(dev->mdev, &dev->caps) ?:
+	       mlxr_cmd_query_guids(dev, &dev->ibdev.node_guid, &system_image_guid);
+}
+
+/* Kernel QPs use no BlueFlame, so the page is not write-combined. */
+static int alloc_uar(struct mlxr_dev *dev)
+{
+	return mlx5_alloc_bfreg(dev->mdev, &dev->uar, false, false);
+}
+
+static void free_uar(struct mlxr_dev *dev)
+{
+	mlx5_free_bfreg(dev->mdev, &dev->uar);
+}
+
+static int alloc_pd(struct mlxr_dev *dev)
+{
+	return mlx5_core_alloc_pd(dev->mdev, &dev->placeholders.pdn);
+}
+
+static void free_pd(struct mlxr_dev *dev)
+{
+	mlx5_core_dealloc_pd(dev->mdev, dev->placeholders.pdn);
+}
+
+static int alloc_xrcd(struct mlxr_dev *dev)
+{
+	u32 command[MLX5_ST_SZ_DW(alloc_xrcd_in)] = {};
+
+	if (!dev->caps.xrc)
+		return 0;
+	return mlxr_cmd_create(dev, MLX5_CMD_OP_ALLOC_XRCD, command, sizeof(command),
+			       &dev->placeholders.xrcdn);
+}
+
+static void free_xrcd(struct mlxr_dev *dev)
+{
+	if (dev->caps.xrc)
+		mlxr_cmd_simple(dev, MLX5_CMD_OP_DEALLOC_XRCD, dev->placeholders.xrcdn);
+}
+
+static int create_srq(struct mlxr_dev *dev)
+{
+	struct mlxr_placeholders *own = &dev->placeholders;
+	const struct ib_srq_attr smallest = {};
+	struct mlxr_wq_size size;
+	struct mlxr_refusal why;
+	int err;
+
+	err = mlxr_size_srq(&dev->caps.wq, &smallest, &size, &why) ?:
+	      mlxr_memory_alloc(dev->mdev, &own->srq_memory, mlxr_wq_bytes(&size));
+	if (err)
+		return err;
+	err = mlxr_cmd_create_srq(dev, &own->srq_memory, &size, own->pdn, &own->srqn);
+	if (err)
+		mlxr_memory_free(dev->mdev, &own->srq_memory);
+	return err;
+}
+
+static void destroy_srq(struct mlxr_dev *dev)
+{
+	mlxr_cmd_destroy_srq(dev, &dev->placeholders.srq_memory, dev->placeholders.srqn);
+}
+
+static int register_device(struct mlxr_dev *dev)
+{
+	/* The core then adapts moderation to the load. */
+	dev->ibdev.use_cq_dim = dev->caps.cq_moderation;
+	return ib_register_device(&dev->ibdev, "mlx5_%d", &dev->mdev->pdev->dev);
+}
+
+static void unregister_device(struct mlxr_dev *dev)
+{
+	ib_unregister_device(&dev->ibdev);
+}
+
+/* A start that fails undoes its own work. Consumers use the device from its registration on. */
+static const struct {
+	const char *name;
+	int (*start)(struct mlxr_dev *dev);
+	void (*stop)(struct mlxr_dev *dev);
+} stages[] = {
+	{ "reading the capabilities", read_caps },
+	{ "listening for events", mlxr_objects_start, mlxr_objects_stop },
+	{ "allocating a UAR", alloc_uar, free_uar },
+	{ "allocating a PD", alloc_pd, free_pd },
+	{ "allocating an XRC domain", alloc_xrcd, free_xrcd },
+	{ "creating an SRQ", create_srq, destroy_srq },
+	{ "enabling RoCE", mlxr_port_start, mlxr_port_stop },
+	{ "registering the device", register_device, unregister_device },
+	{ "reporting the port's state", mlxr_port_catch_up },
+};
+
+static void unwind(struct mlxr_dev *dev, int started)
+{
+	while (started--)
+		if (stages[started].stop)
+			stages[started].stop(dev);
+	ib_dealloc_device(&dev->ibdev);
+}
+
+struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
+{
+	struct mlxr_dev *dev = mlxr_alloc_device(mlxr_dev, ibdev, mdev);
+	int stage, err;
+
+	if (!dev)
+		return ERR_PTR(-ENOMEM);
+	dev->mdev = mdev;
+	dev->ibdev.dev.parent = mdev->device;
+	dev->ibdev.node_type = RDMA_NODE_IB_CA;
+	dev->ibdev.phys_port_cnt = 1;
+	dev->ibdev.num_comp_vectors = mlx5_comp_vectors_max(mdev);
+	strscpy(dev->ibdev.node_desc, KBUILD_MODNAME, sizeof(dev->ibdev.node_desc));
+	ib_set_device_ops(&dev->ibdev, &operations);
+
+	for (stage = 0; stage < ARRAY_SIZE(stages); stage++) {
+		err = stages[stage].start(dev);
+		if (err) {
+			dev_err(mdev->device, "mlx5_rdma: %s failed (%pe)\n", stages[stage].name,
+				ERR_PTR(err));
+			unwind(dev, stage);
+			return ERR_PTR(err);
+		}
+	}
+	return dev;
+}
+
+void mlxr_device_remove(struct mlxr_dev *dev)
+{
+	unwind(dev, ARRAY_SIZE(stages));
+}

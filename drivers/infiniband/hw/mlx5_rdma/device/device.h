@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The life of an RDMA device, and what it says of itself. */
+#ifndef MLXR_DEVICE_DEVICE_H
+#define MLXR_DEVICE_DEVICE_H
+
+#include "fw/device.h"
+
+struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev);
+void mlxr_device_remove(struct mlxr_dev *dev);
+
+int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata);
+void mlxr_get_firmware_version(struct ib_device *ibdev, char *text);
+extern const struct attribute_group mlxr_sysfs_group;
+
+#endif

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "device/device.h"
+#include "fw/command.h"
+#include "verbs/verbs.h"
+
+static void describe_limits(const struct mlxr_dev *dev, struct ib_device_attr *attr)
+{
+	const struct mlxr_caps *caps = &dev->caps;
+	struct mlx5_core_dev *mdev = dev->mdev;
+
+	attr->max_pd = BIT(MLX5_CAP_GEN(mdev, log_max_pd));
+	attr->max_ah = INT_MAX;
+	attr->max_pkeys = 1;
+	attr->max_cq = BIT(MLX5_CAP_GEN(mdev, log_max_cq));
+	attr->max_cqe = caps->max_cq_entries - 1;
+	if (caps->cq_moderation) {
+		attr->cq_caps.max_cq_moderation_count = MLXR_MAX_CQ_COUNT;
+		attr->cq_caps.max_cq_moderation_period = MLXR_MAX_CQ_PERIOD;
+	}
+
+	attr->max_qp = BIT(MLX5_CAP_GEN(mdev, log_max_qp));
+	attr->max_qp_wr = mlxr_max_send_wr(&caps->wq);
+	attr->max_send_sge = mlxr_max_send_sge(&caps->wq);
+	attr->max_sge_rd = attr->max_send_sge;
+	attr->max_recv_sge = mlxr_max_receive_sge(&caps->wq);
+	attr->max_sgl_rd = MLX5_CAP_GEN(mdev, max_sgl_for_optimized_performance);
+	attr->max_qp_init_rd_atom = caps->max_reads_out;
+	attr->max_qp_rd_atom = caps->max_reads_in;
+	attr->max_res_rd_atom = attr->max_qp * caps->max_reads_in;
+	attr->local_ca_ack_delay = MLX5_CAP_GEN(mdev, local_ca_ack_delay);
+
+	attr->max_srq = BIT(MLX5_CAP_GEN(mdev, log_max_srq));
+	attr->max_srq_wr = caps->wq.max_srq_entries - 1;
+	attr->max_srq_sge = attr->max_recv_sge - 1;
+
+	attr->max_mr = BIT(MLX5_CAP_GEN(mdev, log_max_mkey));
+	attr->max_mr_size = U64_MAX;
+	attr->page_size_cap = GENMASK_ULL(MLX5_MAX_PAGE_SHIFT, MLX5_ADAPTER_PAGE_SHIFT);
+	attr->max_fast_reg_page_list_len = caps->max_list_entries;
+}
+
+int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata)
+{
+	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
+	struct mlx5_core_dev *mdev = dev->mdev;
+	__be64 node_guid;
+
+	*attr = (struct ib_device_attr){
+		.fw_ver = (u64)fw_rev_maj(mdev) << 32 | (u32)fw_rev_min(mdev) << 16 |
+			  fw_rev_sub(mdev),
+		.vendor_part_id = mdev->pdev->device,
+		.hw_ver = mdev->pdev->revision,
+		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_PORT_ACTIVE_EVENT |
+				    IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_SYS_IMAGE_GUID,
+		.kernel_cap_flags = dev->caps.key_lists ? IBK_SG_GAPS_REG : 0,
+		.atomic_cap = dev->caps.wq.atomics ? IB_ATOMIC_HCA : IB_ATOMIC_NONE,
+	};
+	describe_limits(dev, attr);
+	return mlx5_core_query_vendor_id(mdev, &attr->vendor_id) ?:
+	       mlxr_cmd_query_guids(dev, &node_guid, &attr->sys_image_guid);
+}
+
+void mlxr_get_firmware_version(struct ib_device *ibdev, char *text)
+{
+	u64 version = ibdev->attrs.fw_ver;
+
+	snprintf(text, IB_FW_VERSION_NAME_MAX, "%u.%u.%04u", upper_32_bits(version),
+		 upper_16_bits(version), lower_16_bits(version));
+}
+
+static struct mlx5_core_dev *core_of(struct device *device)
+{
+	return rdma_device_to_drv_device(device, struct mlxr_dev, ibdev)->mdev;
+}
+
+/* ibstat and monitoring tools read these three. */
+static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "MT%u\n", core_of(device)->pdev->device);
+}
+static DEVICE_ATTR_RO(hca_type);
+
+static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "%x\n", core_of(device)->rev_id);
+}
+static DEVICE_ATTR_RO(hw_rev);
+
+static ssize_t board_id_show(struct device *device, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "%.*s\n", MLX5_BOARD_ID_LEN, core_of(device)->board_id);
+}
+static DEVICE_ATTR_RO(board_id);
+
+static struct attribute *attributes[] = {
+	&dev_attr_hca_type.attr,
+	&dev_attr_hw_rev.attr,
+	&dev_attr_board_id.attr,
+	NULL
+};
+
+const struct attribute_group mlxr_sysfs_group = { .attrs = attributes };

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/mlx5/qp.h>
+
+#include "compat/mlx5.h"
+#include "fw/caps.h"
+
+#define BOTH_IP_VERSIONS (MLX5_ROCE_L3_TYPE_IPV4_CAP | MLX5_ROCE_L3_TYPE_IPV6_CAP)
+#define BASIC_ATOMICS (MLX5_ATOMIC_OPS_CMP_SWAP | MLX5_ATOMIC_OPS_FETCH_ADD)
+/* The fields that carry them: a path's GID index, and a UMR's count of 16-byte words. */
+#define GID_ENTRIES_LIMIT 256U
+#define LIST_ENTRIES_LIMIT 32768U
+
+const char *mlxr_unsupported(struct mlx5_core_dev *mdev)
+{
+	if (MLX5_CAP_GEN(mdev, port_type) != MLX5_CAP_PORT_TYPE_ETH)
+		return "its port is InfiniBand";
+	if (!mlx5_get_roce_state(mdev))
+		return "RoCE is off (devlink parameter enable_roce)";
+	if ((MLX5_CAP_ROCE(mdev, l3_type) & BOTH_IP_VERSIONS) != BOTH_IP_VERSIONS)
+		return "its RoCE lacks IPv4 or IPv6";
+	if (mlx5_lag_is_active(mdev))
+		return "it is in a bond";
+	if (mlx5_core_is_mp_master(mdev) || MLX5_CAP_GEN(mdev, num_ports) != 1)
+		return "it serves more than one port";
+	if (MLX5_CAP_GEN(mdev, umr_modify_entity_size_disabled))
+		return "its firmware lacks fast registration";
+	return NULL;
+}
+
+static u8 umr_fence(struct mlx5_core_dev *mdev)
+{
+	static const u8 modes[] = {
+		[MLX5_CAP_UMR_FENCE_STRONG] = MLX5_FENCE_MODE_STRONG_ORDERING,
+		[MLX5_CAP_UMR_FENCE_SMALL] = MLX5_FENCE_MODE_INITIATOR_SMALL,
+		[MLX5_CAP_UMR_FENCE_NONE] = MLX5_FENCE_MODE_NONE,
+	};
+	u32 cap = MLX5_CAP_GEN(mdev, umr_fence);
+
+	return modes[cap < ARRAY_SIZE(modes) ? cap : MLX5_CAP_UMR_FENCE_STRONG];
+}
+
+static void read_atomics(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	if (!MLX5_CAP_GEN(mdev, atomic) ||
+	    (MLX5_CAP_ATOMIC(mdev, atomic_operations) & BASIC_ATOMICS) != BASIC_ATOMICS)
+		return;
+
+	caps->atomic_mode = MLX5_ATOMIC_MODE_IB_COMP;
+	caps->wq.umr_atomics = !MLX5_CAP_GEN(mdev, umr_modify_atomic_disabled);
+	/* Verbs promise results in the host's byte order. */
+	caps->wq.atomics = MLX5_CAP_ATOMIC(mdev, atomic_req_8B_endianness_mode) &&
+			   MLX5_CAP_ATOMIC(mdev, atomic_size_qp) &
+			   MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES;
+}
+
+int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	*caps = (struct mlxr_caps){
+		.wq.max_entries = BIT(MLX5_CAP_GEN(mdev, log_max_qp_sz)),
+		.wq.max_srq_entries = BIT(MLX5_CAP_GEN(mdev, log_max_srq_sz)),
+		.wq.max_send_wqe_bytes = MLX5_CAP_GEN(mdev, max_wqe_sz_sq),
+		.wq.max_receive_wqe_bytes = MLX5_CAP_GEN(mdev, max_wqe_sz_rq),
+		.wq.umr_fence = umr_fence(mdev),
+		.max_cq_entries = BIT(MLX5_CAP_GEN(mdev, log_max_cq_sz)),
+		.max_list_entries = min_t(u64, BIT_ULL(MLX5_CAP_GEN(mdev, log_max_klm_list_size)),
+					  LIST_ENTRIES_LIMIT),
+		.gid_entries = min(MLX5_CAP_ROCE(mdev, roce_address_table_size), GID_ENTRIES_LIMIT),
+		.log_max_message = MLX5_CAP_GEN(mdev, log_max_msg),
+		.max_reads_out = BIT(MLX5_CAP_GEN(mdev, log_max_ra_req_qp)),
+		.max_reads_in = BIT(MLX5_CAP_GEN(mdev, log_max_ra_res_qp)),
+		.timestamp_format = mlx5_get_qp_default_ts(mdev),
+		.static_rates = MLX5_CAP_GEN(mdev, stat_rate_support),
+		.min_udp_port = MLX5_CAP_ROCE(mdev, r_roce_min_src_udp_port),
+		.key_lists = MLX5_CAP_GEN(mdev, imaicl),
+		.relaxed_reads = mlxr_offers_relaxed_reads(mdev),
+		.relaxed_writes = MLX5_CAP_GEN(mdev, relaxed_ordering_write),
+		.address_translation = MLX5_CAP_GEN(mdev, ats),
+		.cq_moderation = MLX5_CAP_GEN(mdev, cq_moderation),
+		.user_indexes = MLX5_CAP_GEN(mdev, cqe_version) == 1,
+		.xrc = MLX5_CAP_GEN(mdev, xrc),
+		.roce_v1 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_1_CAP,
+		.roce_v2 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_2_CAP,
+	};
+	read_atomics(mdev, caps);
+	return mlxr_query_terminator(mdev, &caps->wq.terminator_key);
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The card's capabilities. They are read once, and drive both advertising and checking. */
+#ifndef MLXR_FW_CAPS_H
+#define MLXR_FW_CAPS_H
+
+#include "wq/size.h"
+
+struct mlx5_core_dev;
+
+struct mlxr_caps {
+	struct mlxr_wq_caps wq;
+	u32 max_cq_entries;
+	u32 max_list_entries;
+	u32 gid_entries;
+	u8 log_max_message;
+	/* READs and atomics in flight, as the requester and as the responder. */
+	u8 max_reads_out;
+	u8 max_reads_in;
+	/* The QP context's code for the atomics that a responder serves, or zero for none. */
+	u8 atomic_mode;
+	u8 timestamp_format;
+	/* One bit for each static rate code. */
+	u16 static_rates;
+	u16 min_udp_port;
+	bool key_lists;
+	bool relaxed_reads;
+	bool relaxed_writes;
+	bool address_translation;
+	bool cq_moderation;
+	bool user_indexes;
+	bool xrc;
+	bool roce_v1;
+	bool roce_v2;
+};
+
+/* Names what keeps the driver from serving a function, or returns NULL. */
+const char *mlxr_unsupported(struct mlx5_core_dev *mdev);
+int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps);
+
+#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What every part of the driver knows of the device. */
+#ifndef MLXR_FW_DEVICE_H
+#define MLXR_FW_DEVICE_H
+
+#include <linux/mlx5/driver.h>
+#include <linux/xarray.h>
+#include <rdma/ib_verbs.h>
+
+#include "fw/caps.h"
+#include "fw/memory.h"
+
+/* A function has one port. */
+#define MLXR_PORT 1
+
+/* Objects for the fields that a QP context must fill even when the QP has no use for them. */
+struct mlxr_placeholders {
+	u32 pdn;
+	u32 xrcdn;
+	u32 srqn;
+	struct mlxr_queue_memory srq_memory;
+};
+
+struct mlxr_dev {
+	struct ib_device ibdev;
+	struct mlx5_core_dev *mdev;
+	struct mlxr_caps caps;
+	/* The doorbells of all kernel queues. */
+	struct mlx5_sq_bfreg uar;
+	struct mlxr_placeholders placeholders;
+	atomic_t last_key_tag;
+
+	/* struct mlxr_object, by number. */
+	struct xarray qps;
+	struct xarray srqs;
+	struct workqueue_struct *event_queue;
+	struct notifier_block event_notifier;
+
+	struct notifier_block netdev_notifier;
+	/* Both change under the RTNL. */
+	struct net_device __rcu *netdev;
+	enum ib_port_state reported_state;
+};
+
+static inline struct mlxr_dev *to_mlxr_dev(struct ib_device *ibdev)
+{
+	return container_of(ibdev, struct mlxr_dev, ibdev);
+}
+
+struct mlxr_pd {
+	struct ib_pd ibpd;
+	u32 number;
+};
+
+static inline u32 mlxr_pd_number(const struct ib_pd *ibpd)
+{
+	return container_of(ibpd, struct mlxr_pd, ibpd)->number;
+}
+
+/* Logs a refusal, with a rate limit, and returns @err. @qpn is zero when no QP is concerned. */
+__cold int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
+			    const struct mlxr_refusal *why, int err);
+
+#endif

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "fw/device.h"
+
+int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
+		     const struct mlxr_refusal *why, int err)
+{
+	static DEFINE_RATELIMIT_STATE(limit, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
+	char subject[sizeof(" on QP 4294967295")] = "";
+
+	if (!why->what || !__ratelimit(&limit))
+		return err;
+	if (qpn)
+		snprintf(subject, sizeof(subject), " on QP %u", qpn);
+
+	if (why->relation)
+		ibdev_warn(&dev->ibdev, "%s%s: %s %lld %s %llu (%pe)\n", verb, subject, why->what,
+			   why->value, why->relation, why->limit, ERR_PTR(err));
+	else
+		ibdev_warn(&dev->ibdev, "%s%s: %s %lld (%pe)\n", verb, subject, why->what,
+			   why->value, ERR_PTR(err));
+	return err;
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <mlxr/wqe.h>
+
+#include "fw/object.h"
+
+/* In the order in which they can happen, which is the order in which they are reported. */
+static const struct {
+	u8 firmware;
+	u8 verbs;
+	bool on_srq;
+} events[] = {
+	{ MLX5_EVENT_TYPE_COMM_EST, IB_EVENT_COMM_EST },
+	{ MLX5_EVENT_TYPE_WQ_CATAS_ERROR, IB_EVENT_QP_FATAL },
+	{ MLX5_EVENT_TYPE_WQ_INVAL_REQ_ERROR, IB_EVENT_QP_REQ_ERR },
+	{ MLX5_EVENT_TYPE_WQ_ACCESS_ERROR, IB_EVENT_QP_ACCESS_ERR },
+	{ MLX5_EVENT_TYPE_SRQ_LAST_WQE, IB_EVENT_QP_LAST_WQE_REACHED },
+	{ MLX5_EVENT_TYPE_SRQ_RQ_LIMIT, IB_EVENT_SRQ_LIMIT_REACHED, true },
+	{ MLX5_EVENT_TYPE_SRQ_CATAS_ERROR, IB_EVENT_SRQ_ERR, true },
+};
+
+static void report_events(struct work_struct *work)
+{
+	struct mlxr_object *object = container_of(work, struct mlxr_object, event_work);
+	unsigned long pending = xchg(&object->pending_events, 0);
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(events); i++)
+		if (pending & BIT(events[i].verbs))
+			object->report(object, events[i].verbs);
+}
+
+static void queue_event(struct mlxr_dev *dev, struct xarray *table, u32 number, u8 event)
+{
+	struct mlxr_object *object;
+	unsigned long flags;
+
+	xa_lock_irqsave(table, flags);
+	object = xa_load(table, number);
+	if (object) {
+		set_bit(event, &object->pending_events);
+		queue_work(dev->event_queue, &object->event_work);
+	}
+	xa_unlock_irqrestore(table, flags);
+}
+
+static int take_event(struct notifier_block *notifier, unsigned long type, void *data)
+{
+	struct mlxr_dev *dev = container_of(notifier, struct mlxr_dev, event_notifier);
+	const struct mlx5_eqe *eqe = data;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(events); i++) {
+		/* The netdev's queues raise the same events, with numbers of their own. */
+		if (events[i].firmware != type ||
+		    (!events[i].on_srq && eqe->data.qp_srq.type != MLX5_EVENT_QUEUE_TYPE_QP))
+			continue;
+		queue_event(dev, events[i].on_srq ? &dev->srqs : &dev->qps,
+			    be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & MLXR_QPN_MASK, events[i].verbs);
+		return NOTIFY_OK;
+	}
+	return NOTIFY_DONE;
+}
+
+int mlxr_objects_start(struct mlxr_dev *dev)
+{
+	int err;
+
+	xa_init_flags(&dev->qps, XA_FLAGS_LOCK_IRQ);
+	xa_init_flags(&dev->srqs, XA_FLAGS_LOCK_IRQ);
+	/* Storage consumers destroy QPs, and so wait for this queue, on the way to reclaim. */
+	dev->event_queue = alloc_ordered_workqueue("mlx5_rdma", WQ_MEM_RECLAIM);
+	if (!dev->event_queue)
+		return -ENOMEM;
+
+	dev->event_notifier.notifier_call = take_event;
+	err = mlx5_notifier_register(dev->mdev, &dev->event_notifier);
+	if (err)
+		destroy_workqueue(dev->event_queue);
+	return err;
+}
+
+void mlxr_objects_stop(struct mlxr_dev *dev)
+{
+	mlx5_notifier_unregister(dev->mdev, &dev->event_notifier);
+	destroy_workqueue(dev->event_queue);
+	xa_destroy(&dev->qps);
+	xa_destroy(&dev->srqs);
+}
+
+int mlxr_object_publish(struct xarray *table, struct mlxr_object *object)
+{
+	INIT_WORK(&object->event_work, report_events);
+	return xa_insert_irq(table, object->number, object, GFP_KERNEL);
+}
+
+void mlxr_object_unpublish(struct xarray *table, struct mlxr_object *object)
+{
+	xa_erase_irq(table, object->number);
+	cancel_work_sync(&object->event_work);
+}

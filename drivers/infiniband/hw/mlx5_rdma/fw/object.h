@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Finding a QP or an SRQ by its number, and bringing it the firmware's events. */
+#ifndef MLXR_FW_OBJECT_H
+#define MLXR_FW_OBJECT_H
+
+#include "fw/device.h"
+
+struct mlxr_object {
+	u32 number;
+	/* enum ib_event_type, as bits. An event needs no allocation, so none is lost. */
+	unsigned long pending_events;
+	struct work_struct event_work;
+	/* Runs in process context. */
+	void (*report)(struct mlxr_object *object, enum ib_event_type event);
+};
+
+int mlxr_objects_start(struct mlxr_dev *dev);
+void mlxr_objects_stop(struct mlxr_dev *dev);
+
+/* The caller has set `number` and `report`. */
+int mlxr_object_publish(struct xarray *table, struct mlxr_object *object);
+/* Once this returns, `report` does not run and will not. */
+void mlxr_object_unpublish(struct xarray *table, struct mlxr_object *object);
+
+#endif

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/if_vlan.h>
+#include <net/ipv6.h>
+#include <rdma/ib_cache.h>
+
+#include "port/port.h"
+
+int mlxr_add_gid(const struct ib_gid_attr *attr, void **context)
+{
+	bool udp = attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP;
+	bool ipv6 = udp && !ipv6_addr_v4mapped((const struct in6_addr *)attr->gid.raw);
+	u8 mac[ETH_ALEN] __aligned(2);
+	u16 vlan;
+
+	return rdma_read_gid_l2_fields(attr, &vlan, mac) ?:
+	       mlx5_core_roce_gid_set(to_mlxr_dev(attr->device)->mdev, attr->index,
+				      udp ? MLX5_ROCE_VERSION_2 : MLX5_ROCE_VERSION_1,
+				      ipv6 ? MLX5_ROCE_L3_TYPE_IPV6 : MLX5_ROCE_L3_TYPE_IPV4,
+				      attr->gid.raw, mac, vlan < VLAN_N_VID, vlan, MLXR_PORT);
+}
+
+int mlxr_del_gid(const struct ib_gid_attr *attr, void **context)
+{
+	bool udp = attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP;
+
+	return mlx5_core_roce_gid_set(to_mlxr_dev(attr->device)->mdev, attr->index,
+				      udp ? MLX5_ROCE_VERSION_2 : MLX5_ROCE_VERSION_1,
+				      udp ? MLX5_ROCE_L3_TYPE_IPV6 : MLX5_ROCE_L3_TYPE_IPV4, NULL,
+				      NULL, false, 0, MLXR_PORT);
+}

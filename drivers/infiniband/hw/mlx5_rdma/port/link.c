@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/mlx5/port.h>
+#include <linux/mlx5/vport.h>
+#include <linux/netdevice.h>
+#include <rdma/ib_addr.h>
+#include <rdma/ib_cache.h>
+#include <rdma/ib_mad.h>
+
+#include "compat/rdma.h"
+#include "port/port.h"
+
+/*
+ * The bits of PTYS's two sets of link modes, by the InfiniBand rate that is nearest.
+ * ib_get_eth_speed() would do this, but it takes the RTNL under its callers' locks.
+ */
+static const struct {
+	u32 modes;
+	u32 extended_modes;
+	u8 width;
+	u16 speed;
+} rates[] = {
+	{ 0x03000003, 0x00000003, IB_WIDTH_1X, IB_SPEED_SDR },
+	{ 0x00000000, 0x00000008, IB_WIDTH_1X, IB_SPEED_DDR },
+	{ 0x0400701c, 0x00000010, IB_WIDTH_1X, IB_SPEED_QDR },
+	{ 0x38000000, 0x00000040, IB_WIDTH_1X, IB_SPEED_EDR },
+	{ 0x000180c0, 0x00000020, IB_WIDTH_4X, IB_SPEED_QDR },
+	{ 0x00000000, 0x00000080, IB_WIDTH_2X, IB_SPEED_EDR },
+	{ 0xc0040000, 0x00000100, IB_WIDTH_1X, IB_SPEED_HDR },
+	{ 0x00000100, 0x00000000, IB_WIDTH_4X, IB_SPEED_FDR },
+	{ 0x00f00000, 0x00000200, IB_WIDTH_4X, IB_SPEED_EDR },
+	{ 0x00000000, 0x00000400, IB_WIDTH_2X, IB_SPEED_HDR },
+	{ 0x00000000, 0x00000800, IB_WIDTH_1X, IB_SPEED_NDR },
+	{ 0x00000000, 0x00001000, IB_WIDTH_4X, IB_SPEED_HDR },
+	{ 0x00000000, 0x00006000, IB_WIDTH_2X, IB_SPEED_NDR },
+	{ 0x00000000, 0x00008000, IB_WIDTH_8X, IB_SPEED_HDR },
+	{ 0x00000000, 0x00030000, IB_WIDTH_4X, IB_SPEED_NDR },
+	{ 0x00000000, 0x00180000, IB_WIDTH_8X, IB_SPEED_NDR },
+};
+
+static int query_rate(struct mlxr_dev *dev, struct ib_port_attr *attr)
+{
+	u32 ptys[MLX5_ST_SZ_DW(ptys_reg)] = {};
+	int err, i;
+
+	MLX5_SET(ptys_reg, ptys, local_port, MLXR_PORT);
+	MLX5_SET(ptys_reg, ptys, proto_mask, MLX5_PTYS_EN);
+	err = mlx5_core_access_reg(dev->mdev, ptys, sizeof(ptys), ptys, sizeof(ptys), MLX5_REG_PTYS,
+				   0, 0);
+
+	/* Verbs have no value for a link that is down, and this is what tools expect. */
+	attr->active_width = IB_WIDTH_4X;
+	attr->active_speed = IB_SPEED_QDR;
+	for (i = 0; i < ARRAY_SIZE(rates); i++) {
+		if (MLX5_GET(ptys_reg, ptys, ext_eth_proto_capability) ?
+		    rates[i].extended_modes & MLX5_GET(ptys_reg, ptys, ext_eth_proto_oper) :
+		    rates[i].modes & MLX5_GET(ptys_reg, ptys, eth_proto_oper)) {
+			attr->active_width = rates[i].width;
+			attr->active_speed = rates[i].speed;
+		}
+	}
+	return err;
+}
+
+static enum ib_port_state state_of(const struct net_device *netdev)
+{
+	return netdev && netif_running(netdev) && netif_carrier_ok(netdev) ? IB_PORT_ACTIVE :
+									     IB_PORT_DOWN;
+}
+
+int mlxr_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+{
+	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
+	struct net_device *netdev;
+
+	rcu_read_lock();
+	netdev = rcu_dereference(dev->netdev);
+	attr->state = state_of(netdev);
+	attr->active_mtu = netdev ? iboe_get_mtu(READ_ONCE(netdev->mtu)) : IB_MTU_256;
+	rcu_read_unlock();
+
+	attr->phys_state = attr->state == IB_PORT_ACTIVE ? IB_PORT_PHYS_STATE_LINK_UP :
+							   IB_PORT_PHYS_STATE_DISABLED;
+	attr->max_mtu = IB_MTU_4096;
+	attr->max_msg_sz = BIT(dev->caps.log_max_message);
+	attr->port_cap_flags = IB_PORT_CM_SUP;
+	attr->ip_gids = true;
+	attr->gid_tbl_len = dev->caps.gid_entries;
+	attr->pkey_tbl_len = 1;
+	return query_rate(dev, attr);
+}
+
+int mlxr_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *fixed)
+{
+	const struct mlxr_caps *caps = &to_mlxr_dev(ibdev)->caps;
+
+	fixed->core_cap_flags = (caps->roce_v1 ? RDMA_CORE_PORT_IBA_ROCE : 0) |
+				(caps->roce_v2 ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP : 0);
+	fixed->gid_tbl_len = caps->gid_entries;
+	fixed->pkey_tbl_len = 1;
+	fixed->max_mad_size = IB_MGMT_MAD_SIZE;
+	return 0;
+}
+
+enum rdma_link_layer mlxr_get_link_layer(struct ib_device *ibdev, u32 port)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}
+
+int mlxr_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+{
+	*pkey = IB_DEFAULT_PKEY_FULL;
+	return index ? -EINVAL : 0;
+}
+
+static void report_state(struct mlxr_dev *dev)
+{
+	enum ib_port_state state = state_of(rtnl_dereference(dev->netdev));
+	struct ib_event event = {
+		.device = &dev->ibdev,
+		.element.port_num = MLXR_PORT,
+		.event = state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
+	};
+
+	if (MLXR_CORE_REPORTS_PORT_STATE || state == dev->reported_state ||
+	    !ib_device_try_get(&dev->ibdev))
+		return;
+	dev->reported_state = state;
+	ib_dispatch_event(&event);
+	ib_device_put(&dev->ibdev);
+}
+
+int mlxr_port_catch_up(struct mlxr_dev *dev)
+{
+	rtnl_lock();
+	if (dev->reported_state == IB_PORT_NOP)
+		ib_get_cached_port_state(&dev->ibdev, MLXR_PORT, &dev->reported_state);
+	report_state(dev);
+	rtnl_unlock();
+	return 0;
+}
+
+static void set_netdev(struct mlxr_dev *dev, struct net_device *netdev)
+{
+	rcu_assign_pointer(dev->netdev, netdev);
+	ib_device_set_netdev(&dev->ibdev, netdev, MLXR_PORT);
+}
+
+/* A function in switchdev mode never reaches this driver, so ours has only the one netdev. */
+static int follow_netdev(struct notifier_block *notifier, unsigned long event, void *data)
+{
+	struct mlxr_dev *dev = container_of(notifier, struct mlxr_dev, netdev_notifier);
+	struct net_device *netdev = netdev_notifier_info_to_dev(data);
+
+	if (netdev->dev.parent != dev->mdev->device)
+		return NOTIFY_DONE;
+	if (event == NETDEV_REGISTER && !rtnl_dereference(dev->netdev))
+		set_netdev(dev, netdev);
+	else if (event == NETDEV_UNREGISTER && rtnl_dereference(dev->netdev) == netdev)
+		set_netdev(dev, NULL);
+	report_state(dev);
+	return NOTIFY_OK;
+}
+
+int mlxr_port_start(struct mlxr_dev *dev)
+{
+	int err = mlx5_nic_vport_enable_roce(dev->mdev);
+
+	if (err)
+		return err;
+	dev->netdev_notifier.notifier_call = follow_netdev;
+	err = register_netdevice_notifier(&dev->netdev_notifier);
+	if (err)
+		mlx5_nic_vport_disable_roce(dev->mdev);
+	return err;
+}
+
+void mlxr_port_stop(struct mlxr_dev *dev)
+{
+	unregister_netdevice_notifier(&dev->netdev_notifier);
+	mlx5_nic_vport_disable_roce(dev->mdev);
+}

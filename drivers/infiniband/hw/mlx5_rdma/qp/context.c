@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "fw/device.h"
+#include "port/path.h"
+#include "qp/context.h"
+
+/* An acknowledgement is requested every 256 packets, as other drivers of the card do. */
+#define LOG_ACK_REQUEST_PERIOD 8
+
+/* An attribute that is one number, and the field that holds it. */
+struct field {
+	const char *name;
+	int mask;
+	u16 attr_offset;
+	u8 attr_bytes;
+	u8 bits;
+	u16 bit_offset;
+	bool is_log;
+	u32 min;
+	/* The field's width is the limit unless this is set. */
+	bool has_max;
+	u32 max;
+};
+
+#define FIELD(bit, member, in_context, ...) { \
+	#member, IB_QP_##bit, offsetof(struct ib_qp_attr, member), \
+	sizeof_field(struct ib_qp_attr, member), __mlx5_bit_sz(qpc, in_context), \
+	__mlx5_bit_off(qpc, in_context), __VA_ARGS__ \
+}
+#define RANGE(from, to) .min = (from), .has_max = true, .max = (to)
+
+static const struct field fields[] = {
+	FIELD(PKEY_INDEX, pkey_index, primary_address_path.pkey_index, RANGE(0, 0)),
+	FIELD(PORT, port_num, primary_address_path.vhca_port_num, RANGE(MLXR_PORT, MLXR_PORT)),
+	FIELD(PATH_MTU, path_mtu, mtu, RANGE(IB_MTU_256, IB_MTU_4096)),
+	FIELD(QKEY, qkey, q_key),
+	FIELD(DEST_QPN, dest_qp_num, remote_qpn),
+	FIELD(RQ_PSN, rq_psn, next_rcv_psn),
+	FIELD(SQ_PSN, sq_psn, next_send_psn),
+	FIELD(TIMEOUT, timeout, primary_address_path.ack_timeout),
+	FIELD(RETRY_CNT, retry_cnt, retry_count),
+	FIELD(RNR_RETRY, rnr_retry, rnr_retry),
+	FIELD(MIN_RNR_TIMER, min_rnr_timer, min_rnr_nak),
+	FIELD(MAX_QP_RD_ATOMIC, max_rd_atomic, log_sra_max, .is_log = true),
+	FIELD(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, log_rra_max, .is_log = true),
+};
+
+#define for_each_field(field) for (field = fields; field < fields + ARRAY_SIZE(fields); field++)
+
+static u32 attr_get(const struct field *field, const struct ib_qp_attr *attr)
+{
+	const void *at = (const void *)attr + field->attr_offset;
+
+	if (field->attr_bytes == sizeof(u32))
+		return *(const u32 *)at;
+	return field->attr_bytes == sizeof(u16) ? *(const u16 *)at : *(const u8 *)at;
+}
+
+static void attr_set(const struct field *field, struct ib_qp_attr *attr, u32 value)
+{
+	void *at = (void *)attr + field->attr_offset;
+
+	if (field->attr_bytes == sizeof(u32))
+		*(u32 *)at = value;
+	else if (field->attr_bytes == sizeof(u16))
+		*(u16 *)at = value;
+	else
+		*(u8 *)at = value;
+}
+
+static u32 mask_of(const struct field *field)
+{
+	return GENMASK(field->bits - 1, 0);
+}
+
+static u32 shift_of(const struct field *field)
+{
+	return 32 - field->bit_offset % 32 - field->bits;
+}
+
+static u32 limit_of(const struct field *field, const struct mlxr_caps *caps)
+{
+	if (field->is_log)
+		return field->mask == IB_QP_MAX_QP_RD_ATOMIC ? caps->max_reads_out :
+							       caps->max_reads_in;
+	return field->has_max ? field->max : mask_of(field);
+}
+
+u8 mlxr_context_service_type(enum ib_qp_type type)
+{
+	static const u8 service_types[] = {
+		[IB_QPT_GSI] = MLX5_QP_ST_QP1,
+		[IB_QPT_RC] = MLX5_QP_ST_RC,
+		[IB_QPT_UC] = MLX5_QP_ST_UC,
+		[IB_QPT_UD] = MLX5_QP_ST_UD,
+	};
+
+	return service_types[type];
+}
+
+int mlxr_context_check(const struct mlxr_caps *caps, const struct ib_qp_attr *attr, int mask,
+		       struct mlxr_refusal *why)
+{
+	const struct field *field;
+
+	for_each_field(field) {
+		u32 value;
+
+		if (!(mask & field->mask))
+			continue;
+		value = attr_get(field, attr);
+		if (value < field->min)
+			return mlxr_refuse(why, -EINVAL, field->name, value, "is below", field->min);
+		if (value > limit_of(field, caps))
+			return mlxr_refuse(why, -EINVAL, field->name, value, "is above",
+					   limit_of(field, caps));
+	}
+	return mask & IB_QP_AV ? mlxr_path_check(&attr->ah_attr, why) : 0;
+}
+
+static void encode_rights(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp, void *qpc)
+{
+	/* The card has room for at least one READ, so a depth of zero has to close the right. */
+	int access = qp->reads_in ? qp->access : qp->access & IB_ACCESS_REMOTE_WRITE;
+
+	MLX5_SET(qpc, qpc, rwe, !!(access & IB_ACCESS_REMOTE_WRITE));
+	MLX5_SET(qpc, qpc, rre, !!(access & IB_ACCESS_REMOTE_READ));
+	/* The connection manager grants atomics along with reads, whatever the card can do. */
+	if (access & IB_ACCESS_REMOTE_ATOMIC && caps->atomic_mode) {
+		MLX5_SET(qpc, qpc, rae, 1);
+		MLX5_SET(qpc, qpc, atomic_mode, caps->atomic_mode);
+	}
+}
+
+void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp, u32 qpn,
+			 const struct ib_qp_attr *attr, int mask, void *qpc)
+{
+	void *path = MLX5_ADDR_OF(qpc, qpc, primary_address_path);
+	const struct field *field;
+
+	for_each_field(field) {
+		u32 value;
+
+		if (!(mask & field->mask))
+			continue;
+		value = attr_get(field, attr);
+		value = field->is_log ? order_base_2(value) : value;
+		((__be32 *)qpc)[field->bit_offset / 32] |= cpu_to_be32(value << shift_of(field));
+	}
+	MLX5_SET(ads, path, vhca_port_num, MLXR_PORT);
+	MLX5_SET(qpc, qpc, log_ack_req_freq, LOG_ACK_REQUEST_PERIOD);
+
+	if (qp->type == IB_QPT_UD || qp->type == IB_QPT_GSI) {
+		/* A datagram is one packet, and a MAD has 256 bytes. */
+		enum ib_mtu mtu = qp->type == IB_QPT_GSI ? IB_MTU_256 : IB_MTU_4096;
+
+		MLX5_SET(qpc, qpc, mtu, mtu);
+		MLX5_SET(qpc, qpc, log_msg_max, ilog2(ib_mtu_enum_to_int(mtu)));
+		return;
+	}
+	encode_rights(caps, qp, qpc);
+	if (mask & IB_QP_PATH_MTU)
+		MLX5_SET(qpc, qpc, log_msg_max, caps->log_max_message);
+	if (mask & IB_QP_AV)
+		mlxr_path_to_ads(caps, &attr->ah_attr, qpn, attr->dest_qp_num, path);
+}
+
+void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_attr *attr)
+{
+	static const u8 states[] = {
+		[MLX5_QPC_STATE_RST] = IB_QPS_RESET,
+		[MLX5_QPC_STATE_INIT] = IB_QPS_INIT,
+		[MLX5_QPC_STATE_RTR] = IB_QPS_RTR,
+		[MLX5_QPC_STATE_RTS] = IB_QPS_RTS,
+		[MLX5_QPC_STATE_SQER] = IB_QPS_SQE,
+	};
+	u32 state = MLX5_GET(qpc, qpc, state);
+	const struct field *field;
+
+	for_each_field(field) {
+		u32 word = be32_to_cpu(((const __be32 *)qpc)[field->bit_offset / 32]);
+		u32 value = word >> shift_of(field) & mask_of(field);
+
+		attr_set(field, attr, field->is_log ? BIT(value) : value);
+	}
+	/* The driver never drains or suspends a queue, so any other state is an error. */
+	attr->qp_state = state < ARRAY_SIZE(states) ? states[state] : IB_QPS_ERR;
+	attr->path_mig_state = IB_MIG_MIGRATED;
+	if (type == IB_QPT_RC || type == IB_QPT_UC)
+		mlxr_path_from_ads(MLX5_ADDR_OF(qpc, qpc, primary_address_path), &attr->ah_attr);
+}

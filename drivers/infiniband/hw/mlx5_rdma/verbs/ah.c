@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* An address handle is a struct mlx5_ib_ah, because mlx5_core's IPoIB path reads that layout. */
+#include "fw/device.h"
+#include "port/path.h"
+#include "verbs/verbs.h"
+
+int mlxr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr, struct ib_udata *udata)
+{
+	struct mlxr_dev *dev = to_mlxr_dev(ibah->device);
+	struct mlxr_refusal why;
+	int err = mlxr_path_check(attr->ah_attr, &why);
+
+	if (err)
+		return mlxr_log_refusal(dev, "create_ah", 0, &why, err);
+	mlxr_path_to_av(&dev->caps, attr->ah_attr, &to_mah(ibah)->av);
+	return 0;
+}
+
+int mlxr_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *address)
+{
+	mlxr_path_from_av(&to_mah(ibah)->av, address);
+	return 0;
+}
+
+/* Each WQE has its own copy of the address, so the card holds nothing. */
+int mlxr_destroy_ah(struct ib_ah *ibah, u32 flags)
+{
+	return 0;
+}

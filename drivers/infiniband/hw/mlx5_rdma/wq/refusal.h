@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Why a request was refused. Pure code fills one in, and its caller logs it. */
+#ifndef MLXR_WQ_REFUSAL_H
+#define MLXR_WQ_REFUSAL_H
+
+#include <linux/compiler.h>
+#include <linux/errno.h>
+#include <linux/types.h>
+
+struct mlxr_refusal {
+	/* Reads as "<what> <value> <relation> <limit>". Without a relation there is no limit. */
+	const char *what;
+	s64 value;
+	const char *relation;
+	u64 limit;
+};
+
+static inline int mlxr_refuse(struct mlxr_refusal *why, int err, const char *what, s64 value,
+			      const char *relation, u64 limit)
+{
+	*why = (struct mlxr_refusal){ what, value, relation, limit };
+	return err;
+}
+
+/* For a value that is no quantity, such as an opcode. */
+static inline int mlxr_refuse_value(struct mlxr_refusal *why, int err, const char *what, s64 value)
+{
+	return mlxr_refuse(why, err, what, value, NULL, 0);
+}
+
+/* Returns -EINVAL for a value outside 0 to @limit. */
+static inline int mlxr_check_limit(struct mlxr_refusal *why, const char *what, s64 value, u32 limit)
+{
+	if (likely((u64)value <= limit))
+		return 0;
+	return mlxr_refuse(why, -EINVAL, what, value, "is outside 0 to", limit);
+}
+
+#endif

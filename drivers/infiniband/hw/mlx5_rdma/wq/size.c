@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/log2.h>
+
+#include "wq/segments.h"
+#include "wq/size.h"
+
+#define SGE_BYTES	sizeof(struct mlx5_wqe_data_seg)
+#define CONTROL_BYTES	sizeof(struct mlx5_wqe_ctrl_seg)
+#define RDMA_HEADER	(CONTROL_BYTES + sizeof(struct mlx5_wqe_raddr_seg))
+#define DATAGRAM_HEADER	(CONTROL_BYTES + sizeof(struct mlx5_av))
+#define REG_MR_BYTES	(CONTROL_BYTES + sizeof(struct mlx5_wqe_umr_ctrl_seg) + \
+			 sizeof(struct mlx5_mkey_seg) + MLXR_LIST_UNIT)
+
+static u32 max_wqe_bytes(const struct mlxr_wq_caps *caps)
+{
+	return min_t(u32, caps->max_send_wqe_bytes, MLXR_WQE_MAX_BYTES);
+}
+
+u32 mlxr_max_send_wr(const struct mlxr_wq_caps *caps)
+{
+	return caps->max_entries / (REG_MR_BYTES / MLX5_SEND_WQE_BB);
+}
+
+/* A READ has the tighter limit on most cards, and one limit for all spares the post a check. */
+u32 mlxr_max_send_sge(const struct mlxr_wq_caps *caps)
+{
+	return min_t(u32, MLX5_MAX_SGE_RD, (max_wqe_bytes(caps) - DATAGRAM_HEADER) / SGE_BYTES);
+}
+
+u32 mlxr_max_receive_sge(const struct mlxr_wq_caps *caps)
+{
+	return caps->max_receive_wqe_bytes / SGE_BYTES;
+}
+
+/*
+ * Every request gets room for the largest WQE that the queue can be given, so posting counts
+ * requests and never blocks.
+ */
+int mlxr_size_sq(const struct mlxr_wq_caps *caps, enum ib_qp_type type,
+		 const struct ib_qp_cap *wanted, struct mlxr_wq_size *size,
+		 struct mlxr_refusal *why)
+{
+	bool connected = type == IB_QPT_RC || type == IB_QPT_UC;
+	u32 header = connected ? RDMA_HEADER : DATAGRAM_HEADER;
+	u32 inline_header = header + sizeof(struct mlx5_wqe_inline_seg);
+	u32 bytes, blocks;
+	int err;
+
+	*size = (struct mlxr_wq_size){ .log_stride = ilog2(MLX5_SEND_WQE_BB) };
+	err = mlxr_check_limit(why, "max_send_sge", wanted->max_send_sge,
+			       mlxr_max_send_sge(caps)) ?:
+	      mlxr_check_limit(why, "max_inline_data", wanted->max_inline_data,
+			       max_wqe_bytes(caps) - inline_header);
+	if (err || !wanted->max_send_wr)
+		return err;
+
+	bytes = header + max_t(u32, max(wanted->max_send_sge, 1U) * SGE_BYTES,
+			       mlxr_inline_bytes(wanted->max_inline_data));
+	if (connected)
+		bytes = max_t(u32, bytes, REG_MR_BYTES);
+	blocks = DIV_ROUND_UP(bytes, MLX5_SEND_WQE_BB);
+
+	/* Lustre and the SRP target ask for less after this error. */
+	if (wanted->max_send_wr > caps->max_entries / blocks)
+		return mlxr_refuse(why, -ENOMEM, "max_send_wr", wanted->max_send_wr,
+				   "is too many with these SGEs and inline data; the limit is",
+				   caps->max_entries / blocks);
+
+	bytes = min(blocks * MLX5_SEND_WQE_BB, max_wqe_bytes(caps));
+	size->entries = roundup_pow_of_two(wanted->max_send_wr * blocks);
+	size->max_wr = size->entries / blocks;
+	size->max_sge = min_t(u32, (bytes - header) / SGE_BYTES, mlxr_max_send_sge(caps));
+	size->max_inline = bytes - inline_header;
+	return 0;
+}
+
+static void size_receives(struct mlxr_wq_size *size, u32 entries, u32 segments)
+{
+	size->log_stride = order_base_2(segments * SGE_BYTES);
+	/* An SQ may follow, and it starts on a block. */
+	size->entries = roundup_pow_of_two(max_t(u32, entries,
+						 MLX5_SEND_WQE_BB >> size->log_stride));
+	size->max_wr = size->entries;
+	size->max_sge = BIT(size->log_stride) / SGE_BYTES;
+}
+
+int mlxr_size_rq(const struct mlxr_wq_caps *caps, const struct ib_qp_cap *wanted,
+		 struct mlxr_wq_size *size, struct mlxr_refusal *why)
+{
+	int err = mlxr_check_limit(why, "max_recv_wr", wanted->max_recv_wr, caps->max_entries) ?:
+		  mlxr_check_limit(why, "max_recv_sge", wanted->max_recv_sge,
+				   mlxr_max_receive_sge(caps));
+
+	*size = (struct mlxr_wq_size){};
+	if (!err && wanted->max_recv_wr)
+		size_receives(size, wanted->max_recv_wr, max(wanted->max_recv_sge, 1U));
+	return err;
+}
+
+/* Each entry begins with its link, and one entry is always spare. */
+int mlxr_size_srq(const struct mlxr_wq_caps *caps, const struct ib_srq_attr *wanted,
+		  struct mlxr_wq_size *size, struct mlxr_refusal *why)
+{
+	int err = mlxr_check_limit(why, "max_wr", wanted->max_wr, caps->max_srq_entries - 1) ?:
+		  mlxr_check_limit(why, "max_sge", wanted->max_sge, mlxr_max_receive_sge(caps) - 1);
+
+	*size = (struct mlxr_wq_size){};
+	if (err)
+		return err;
+	size_receives(size, wanted->max_wr + 1, max(wanted->max_sge, 1U) + 1);
+	size->max_wr--;
+	size->max_sge--;
+	return 0;
+}

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/debugfs.h>
+#include <linux/kthread.h>
+#include <linux/module.h>
+
+#include "harness.h"
+
+static char *device_name = "mlx5_0";
+module_param_named(device, device_name, charp, 0444);
+MODULE_PARM_DESC(device, "The RDMA device");
+
+static unsigned int seed = 1;
+module_param(seed, uint, 0644);
+MODULE_PARM_DESC(seed, "The seed of every random choice");
+
+static const struct test_case *const suites[] = {
+	transfer_cases, memory_cases, datagram_cases, shared_cases, completion_cases, state_cases,
+	refusal_cases, limit_cases,
+};
+
+/* One case runs at a time, and the device stays until it ends. */
+static DEFINE_MUTEX(run_lock);
+static struct ib_device *device;
+static struct dentry *folder;
+
+struct deferred {
+	void (*undo)(void *object);
+	void *object;
+	struct list_head link;
+};
+
+void test_end(struct test *t, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	seq_vprintf(t->out, format, arguments);
+	va_end(arguments);
+	kthread_complete_and_exit(&t->ended, 0);
+}
+
+void test_equal(struct test *t, s64 actual, s64 expected, const char *text, const char *file,
+		int line)
+{
+	if (actual != expected)
+		test_end(t, "fail %s:%d: %s is %lld, not %lld (seed %u)\n", kbasename(file), line,
+			 text, actual, expected, seed);
+}
+
+void *test_pointer(struct test *t, void *pointer, const char *text, const char *file, int line)
+{
+	test_equal(t, pointer ? PTR_ERR_OR_ZERO(pointer) : -ENOMEM, 0, text, file, line);
+	return pointer;
+}
+
+void defer(struct test *t, void (*undo)(void *object), void *object)
+{
+	struct deferred *entry = kmalloc(sizeof(*entry), GFP_KERNEL | __GFP_NOFAIL);
+
+	entry->undo = undo;
+	entry->object = object;
+	list_add(&entry->link, &t->deferred);
+}
+
+/* With no object, undoes everything. */
+void undo_now(struct test *t, void *object)
+{
+	struct deferred *entry, *next;
+
+	list_for_each_entry_safe(entry, next, &t->deferred, link) {
+		if (object && entry->object != object)
+			continue;
+		entry->undo(entry->object);
+		list_del(&entry->link);
+		kfree(entry);
+	}
+}
+
+static void free_memory(void *memory)
+{
+	kvfree(memory);
+}
+
+void *test_alloc(struct test *t, size_t size)
+{
+	void *memory = must_get(t, kvzalloc(size, GFP_KERNEL));
+
+	defer(t, free_memory, memory);
+	return memory;
+}
+
+u32 random_below(struct test *t, u32 limit)
+{
+	return prandom_u32_state(&t->random) % limit;
+}
+
+u32 scaled(u32 count)
+{
+	return IS_ENABLED(CONFIG_KASAN) ? count / 10 : count;
+}
+
+static void free_pd(void *pd)
+{
+	ib_dealloc_pd(pd);
+}
+
+static int run_case(void *data)
+{
+	struct test *t = data;
+
+	must_get(t, t->device ?: ERR_PTR(-ENODEV));
+	if (t->what->not_on_stock && !strcmp(module_name(t->device->ops.owner), "mlx5_ib"))
+		skip(t, t->what->not_on_stock);
+	t->pd = must_get(t, ib_alloc_pd(t->device, 0));
+	defer(t, free_pd, t->pd);
+	t->what->run(t);
+	test_end(t, "ok\n");
+}
+
+static int case_show(struct seq_file *out, void *unused)
+{
+	struct test t = { .out = out, .what = out->private };
+	struct task_struct *thread;
+
+	INIT_LIST_HEAD(&t.deferred);
+	init_completion(&t.ended);
+	prandom_seed_state(&t.random, seed);
+
+	mutex_lock(&run_lock);
+	t.device = device;
+	/* A thread of its own lets a failed check end the case from any depth. */
+	thread = kthread_run(run_case, &t, "consumer");
+	while (!IS_ERR(thread) && !wait_for_completion_timeout(&t.ended, HZ))
+		;
+	undo_now(&t, NULL);
+	mutex_unlock(&run_lock);
+	return PTR_ERR_OR_ZERO(thread);
+}
+DEFINE_SHOW_ATTRIBUTE(case);
+
+static void set_device(struct ib_device *now)
+{
+	mutex_lock(&run_lock);
+	device = now;
+	mutex_unlock(&run_lock);
+}
+
+static int add_device(struct ib_device *added)
+{
+	if (strcmp(dev_name(&added->dev), device_name))
+		return -EOPNOTSUPP;
+	set_device(added);
+	return 0;
+}
+
+static void remove_device(struct ib_device *removed, void *data)
+{
+	set_device(NULL);
+}
+
+static struct ib_client client = { .name = "consumer", .add = add_device, .remove = remove_device };
+
+static void publish(const struct test_case *cases, struct dentry *parent)
+{
+	for (; cases->name; cases++)
+		debugfs_create_file(cases->name, 0400, parent, (void *)cases, &case_fops);
+}
+
+static int __init consumer_init(void)
+{
+	struct dentry *tests;
+	int err, i;
+
+	err = ib_register_client(&client);
+	if (err)
+		return err;
+	folder = debugfs_create_dir("consumer", NULL);
+	publish(bench_cases, folder);
+	tests = debugfs_create_dir("tests", folder);
+	for (i = 0; i < ARRAY_SIZE(suites); i++)
+		publish(suites[i], tests);
+	return 0;
+}
+module_init(consumer_init);
+
+static void __exit consumer_exit(void)
+{
+	debugfs_remove(folder);
+	ib_unregister_client(&client);
+}
+module_exit(consumer_exit);
+
+MODULE_DESCRIPTION("Tests and a benchmark of kernel verbs");
+MODULE_LICENSE("Dual BSD/GPL");

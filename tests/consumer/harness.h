@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Each case is a file in debugfs, under consumer/. Reading it runs the case. */
+#ifndef CONSUMER_HARNESS_H
+#define CONSUMER_HARNESS_H
+
+#include <linux/prandom.h>
+#include <linux/seq_file.h>
+#include <rdma/ib_verbs.h>
+
+struct test {
+	struct seq_file *out;
+	struct ib_device *device;
+	struct ib_pd *pd;
+	struct rnd_state random;
+	const struct test_case *what;
+	struct list_head deferred;
+	struct completion ended;
+};
+
+struct test_case {
+	const char *name;
+	void (*run)(struct test *t);
+	/* Why mlx5_ib cannot run the case, if it cannot. */
+	const char *not_on_stock;
+};
+
+#define CASE(function, ...) { #function, function, __VA_ARGS__ }
+
+/* Each list ends with an empty case. */
+extern const struct test_case bench_cases[], completion_cases[], datagram_cases[], limit_cases[],
+			      memory_cases[], refusal_cases[], shared_cases[], state_cases[],
+			      transfer_cases[];
+
+/* Ends the case. */
+__printf(2, 3) __noreturn void test_end(struct test *t, const char *format, ...);
+void test_equal(struct test *t, s64 actual, s64 expected, const char *text, const char *file,
+		int line);
+void *test_pointer(struct test *t, void *pointer, const char *text, const char *file, int line);
+
+#define skip(t, why) test_end(t, "skip %s\n", why)
+#define require_eq(t, actual, expected) test_equal(t, actual, expected, #actual, __FILE__, __LINE__)
+#define require(t, condition) test_equal(t, !!(condition), 1, #condition, __FILE__, __LINE__)
+#define must(t, call) test_equal(t, call, 0, #call, __FILE__, __LINE__)
+#define must_get(t, call) test_pointer(t, call, #call, __FILE__, __LINE__)
+
+/* Undone in reverse order when the case ends, however it ends. */
+void defer(struct test *t, void (*undo)(void *object), void *object);
+void undo_now(struct test *t, void *object);
+void *test_alloc(struct test *t, size_t size);
+u32 random_below(struct test *t, u32 limit);
+/* A large count, or a tenth of it on a kernel with KASAN. */
+u32 scaled(u32 count);
+
+#endif
