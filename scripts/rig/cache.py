@@ -39,8 +39,7 @@ def folder() -> Path:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise RigError(
-            f"cannot create the cache {path}: {error.strerror}; "
-            "MLX5_RDMA_CACHE names another place"
+            f"cannot create the cache {path}: {error.strerror}; MLX5_RDMA_CACHE names another place"
         ) from error
     return path
 

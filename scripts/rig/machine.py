@@ -98,13 +98,17 @@ def prepare(options: Options, kernel: kernels.Kernel) -> Path:
         f"driver={options.driver}\nshared={'yes' if options.share else ''}\n"
         f"command=({shlex.join(options.command)})\n"
     )
-    pack = root.command(["/src/scripts/rig/make-initramfs"], {"/kernel": kernel.path, "/work": work})
+    pack = root.command(
+        ["/src/scripts/rig/make-initramfs"], {"/kernel": kernel.path, "/work": work}
+    )
     cache.step("packing the initramfs", pack, work / "initramfs.log", announce=False)
     return work
 
 
 @contextmanager
-def started(command: Sequence[str], log: Path, terminal: bool = False) -> Iterator[subprocess.Popen[bytes]]:
+def started(
+    command: Sequence[str], log: Path, terminal: bool = False
+) -> Iterator[subprocess.Popen[bytes]]:
     with log.open("w") as out:
         stdin, stdout = (None, None) if terminal else (subprocess.DEVNULL, out)
         process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=out)
@@ -139,7 +143,9 @@ class Relay:
             self.to.flush()
 
 
-def watch(work: Path, processes: Sequence[subprocess.Popen[bytes]], seconds: int, relays: Sequence[Relay]) -> bool:
+def watch(
+    work: Path, processes: Sequence[subprocess.Popen[bytes]], seconds: int, relays: Sequence[Relay]
+) -> bool:
     """Wait for the command's end, or the first breach. False means a time-out."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
@@ -176,7 +182,11 @@ def judge(work: Path, options: Options, in_time: bool, model_status: int | None)
     if not in_time:
         problems.append(f"the guest ran into its time limit of {options.timeout} s (--timeout)")
     elif not ending.isdigit() and not problems:
-        logs = [cache.tail(path, 20) for path in (work / "qemu.log", work / "console.log") if path.exists()]
+        logs = [
+            cache.tail(path, 20)
+            for path in (work / "qemu.log", work / "console.log")
+            if path.exists()
+        ]
         problems.append("\n".join([ending or "the guest stopped early", *logs]))
 
     report = work / "report.json"
@@ -202,7 +212,9 @@ def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> R
     relays = [Relay(work / name, to) for name, to in zip(("stdout", "stderr"), outputs or ())]
 
     with ExitStack() as stack:
-        model = stack.enter_context(started(root.command(model_command, mounts), work / "model.log"))
+        model = stack.enter_context(
+            started(root.command(model_command, mounts), work / "model.log")
+        )
         while not (work / "card.sock").exists() and model.poll() is None:
             time.sleep(POLL_SECONDS)
         with started(root.command(qemu_command, mounts), work / "qemu.log", interactive) as guest:

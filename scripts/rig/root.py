@@ -15,6 +15,7 @@ from . import cache
 from .cache import CHECKOUT, RIG, RigError
 
 SUITE = "trixie"
+APT_INSTALL = "apt-get install -y --no-install-recommends"
 MOUNT_POINTS = ("src", "kernel", "work", "share", "modules", "guest")
 HOST_TOOLS = {
     "mmdebstrap": "mmdebstrap",
@@ -41,7 +42,7 @@ def install_host_tools() -> None:
     names = " ".join(sorted(missing))
     if os.geteuid() or not shutil.which("apt-get"):
         raise RigError(f"the host lacks packages; install them: sudo apt-get install {names}")
-    script = f"apt-get update; apt-get install -y --no-install-recommends {names}"
+    script = f"apt-get update; {APT_INSTALL} {names}"
     cache.step(
         f"installing on the host: {names}",
         ["env", "DEBIAN_FRONTEND=noninteractive", "sh", "-c", script],
@@ -71,7 +72,7 @@ def bootstrap(target: Path) -> None:
         ' >"$1/etc/apt/sources.list.d/backports.list"'
     )
     # Only the backport of QEMU has vfio-user-pci.
-    add_qemu = f'chroot "$1" apt-get install -y --no-install-recommends -t {backports} qemu-system-x86'
+    add_qemu = f'chroot "$1" {APT_INSTALL} -t {backports} qemu-system-x86'
     log = cache.folder() / "root.log"
     cache.step(
         f"setting up a Debian {SUITE} root in {cache.folder()} (once, about 3 minutes)",

@@ -50,42 +50,42 @@ struct bench {
 	u32 ticks[ROWS][SAMPLES];
 };
 
-#define timed(b, row, call) ({ \
+#define timed(b, which, call) ({ \
 	unsigned long flags; \
 	cycles_t start; \
 	int result; \
 	local_irq_save(flags); \
 	start = get_cycles(); \
 	result = (call); \
-	record(b, row, get_cycles() - start); \
+	record(b, which, get_cycles() - start); \
 	local_irq_restore(flags); \
 	result; \
 })
 
-static noinline void record(struct bench *b, enum row row, u32 ticks)
+static noinline void record(struct bench *b, enum row which, u32 ticks)
 {
-	b->ticks[row][b->sample] = ticks;
+	b->ticks[which][b->sample] = ticks;
 }
 
-static noinline void post(struct bench *b, enum row row, const struct ib_send_wr *wr)
+static noinline void post(struct bench *b, enum row which, const struct ib_send_wr *wr)
 {
 	struct ib_qp *qp = b->link.a->qp;
 
-	must(b->t, timed(b, row, ib_post_send(qp, wr, NULL)));
+	must(b->t, timed(b, which, ib_post_send(qp, wr, NULL)));
 }
 
-static noinline int poll_once(struct bench *b, enum row row, struct ib_cq *cq, struct ib_wc *wc)
+static noinline int poll_once(struct bench *b, enum row which, struct ib_cq *cq, struct ib_wc *wc)
 {
-	return timed(b, row, ib_poll_cq(cq, 1, wc));
+	return timed(b, which, ib_poll_cq(cq, 1, wc));
 }
 
 /* The poll that finds the completion is the last to be recorded. */
-static void poll_until(struct bench *b, enum row row, struct end *end, enum ib_wc_opcode opcode)
+static void poll_until(struct bench *b, enum row which, struct end *end, enum ib_wc_opcode opcode)
 {
 	unsigned long deadline = jiffies + WAIT;
 	struct ib_wc wc;
 
-	while (!poll_once(b, row, end->cq, &wc))
+	while (!poll_once(b, which, end->cq, &wc))
 		require(b->t, time_before(jiffies, deadline));
 	require_eq(b->t, wc.status, IB_WC_SUCCESS);
 	require_eq(b->t, wc.opcode, opcode);
@@ -100,7 +100,8 @@ static void sample_rdma(struct bench *b)
 {
 	struct ib_sge sges[CHAIN];
 	struct link *link = &b->link;
-	struct ib_rdma_wr *chain = test_alloc(b->t, CHAIN * sizeof(*chain)), *last = chain + CHAIN - 1;
+	struct ib_rdma_wr *chain = test_alloc(b->t, CHAIN * sizeof(*chain)),
+			  *last = chain + CHAIN - 1;
 	int i;
 
 	for (i = 0; i < CHAIN; i++) {
@@ -130,7 +131,7 @@ static void sample_rdma(struct bench *b)
 	undo_now(b->t, chain);
 }
 
-static void sample_send(struct bench *b, enum row row, struct ib_sge from)
+static void sample_send(struct bench *b, enum row which, struct ib_sge from)
 {
 	struct link *link = &b->link;
 	struct ib_sge to = sge_of(b->t, link->target, 0, LENGTH);
@@ -138,10 +139,10 @@ static void sample_send(struct bench *b, enum row row, struct ib_sge from)
 	struct ib_rdma_wr send = request(link, IB_WR_SEND, &from, 1);
 	struct ib_qp *qp = link->b->qp;
 
-	send.wr.send_flags |= row == ROW_SEND_INLINE ? IB_SEND_INLINE : 0;
+	send.wr.send_flags |= which == ROW_SEND_INLINE ? IB_SEND_INLINE : 0;
 	change_source(b);
 	must(b->t, timed(b, ROW_POST_RECV, ib_post_recv(qp, &receive, NULL)));
-	post(b, row, &send.wr);
+	post(b, which, &send.wr);
 	await(b->t, link->a, IB_WC_SEND);
 	poll_until(b, ROW_POLL_RECV, link->b, IB_WC_RECV);
 	require_arrived(b->t, link, 0, from.length);
@@ -168,17 +169,17 @@ static int compare_ticks(const void *left, const void *right)
 	return *(const u32 *)left - *(const u32 *)right;
 }
 
-static u32 median(struct bench *b, enum row row)
+static u32 median(struct bench *b, enum row which)
 {
-	sort(b->ticks[row], SAMPLES, sizeof(u32), compare_ticks, NULL);
-	return b->ticks[row][SAMPLES / 2];
+	sort(b->ticks[which], SAMPLES, sizeof(u32), compare_ticks, NULL);
+	return b->ticks[which][SAMPLES / 2];
 }
 
 static void bench(struct test *t)
 {
 	struct bench *b = test_alloc(t, sizeof(*b));
 	struct ib_wc wc;
-	enum row row;
+	enum row which;
 
 	b->t = t;
 	b->link = link_new(t, IB_QPT_RC, SZ_4K);
@@ -193,8 +194,9 @@ static void bench(struct test *t)
 		sample_keys(b);
 		require_eq(t, poll_once(b, ROW_POLL_EMPTY, b->link.a->cq, &wc), 0);
 	}
-	for (row = ROW_WRITE; row < ROWS; row++)
-		seq_printf(t->out, "%s\t%u\n", names[row], median(b, row) - median(b, ROW_NOTHING));
+	for (which = ROW_WRITE; which < ROWS; which++)
+		seq_printf(t->out, "%s\t%u\n", names[which],
+			   median(b, which) - median(b, ROW_NOTHING));
 }
 
 const struct test_case bench_cases[] = {

@@ -39,7 +39,8 @@ static struct sharing share(struct test *t)
 /* Every receive lands in the first link's target. */
 static void offer(struct test *t, struct sharing *s, u64 slot)
 {
-	post_receive(t, s->links[0].b, sge_of(t, s->links[0].target, slot * MESSAGE, MESSAGE), slot);
+	post_receive(t, s->links[0].b, sge_of(t, s->links[0].target, slot * MESSAGE, MESSAGE),
+		     slot);
 }
 
 static void send_one(struct test *t, struct link *link)
@@ -72,8 +73,8 @@ static void srq_completes_out_of_order(struct test *t)
 			u64 slot = await(t, link->b, IB_WC_RECV).wr_id;
 
 			require(t, slot < s.depth);
-			must(t, memcmp(s.links[0].target->bytes + slot * MESSAGE, link->source->bytes,
-				       MESSAGE));
+			must(t, memcmp(s.links[0].target->bytes + slot * MESSAGE,
+				       link->source->bytes, MESSAGE));
 			offer(t, &s, slot);
 		}
 	}

@@ -242,7 +242,8 @@ static void long_stream(struct test *t)
 
 	wish.cap.max_send_sge = MOST_SGES;
 	wish.cap.max_inline_data = MOST_SGES * 11;
-	s->link = link_of(t, end_new(t, wish), end_new(t, wish), ARRAY_SIZE(s->lengths) * SLOT_BYTES);
+	s->link = link_of(t, end_new(t, wish), end_new(t, wish),
+			  ARRAY_SIZE(s->lengths) * SLOT_BYTES);
 	s->depth = s->link.a->granted.max_send_wr;
 	require(t, s->depth <= ARRAY_SIZE(s->lengths));
 

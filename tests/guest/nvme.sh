@@ -16,7 +16,7 @@ nvme_export() {
 	echo 1 >$subsystem/namespaces/1/enable
 	echo rdma >$port/addr_trtype
 	echo ipv4 >$port/addr_adrfam
-	echo "${1:-$RDMA_ADDR}" >$port/addr_traddr
+	echo "$RDMA_ADDR" >$port/addr_traddr
 	echo 4420 >$port/addr_trsvcid
 	ln -s $subsystem $port/subsystems/
 }

@@ -18,7 +18,9 @@ class Layouts:
     def __init__(self, header: Path) -> None:
         text = header.with_name("mlx5_ifc_fpga.h").read_text() + header.read_text()
         text = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
-        found = re.findall(r"^(struct|union)\s+mlx5_ifc_(\w+?)(?:_bits)? \{(.*?)^\}", text, re.M | re.S)
+        found = re.findall(
+            r"^(struct|union)\s+mlx5_ifc_(\w+?)(?:_bits)? \{(.*?)^\}", text, re.M | re.S
+        )
         self.bodies = {name: (kind, " ".join(body.split())) for kind, name, body in found}
         self.measure = cache(self._measure)
 
@@ -47,7 +49,8 @@ class Layouts:
         if not match:
             raise ValueError(line)
         layout, name, shape = match.groups()
-        count = math.prod(int(size or "0", 16 if "x" in size else 10) for size in shape[1:-1].split("][")) if shape else 1
+        sizes = re.findall(r"\[(\w*)\]", shape)
+        count = math.prod(int(size or "0", 16 if "x" in size else 10) for size in sizes)
         if not layout:
             return count, [(0, count)] if name.startswith("reserved") else []
         bits, runs = self.measure(layout)
@@ -57,14 +60,17 @@ class Layouts:
 def main(header: Path, folder: Path) -> None:
     layouts = Layouts(header)
     sources = "".join(path.read_text() for path in Path(__file__).parent.glob("firmware/*.c"))
-    names = sorted({f"{name}_in" for name in re.findall(r"(?:COMMAND|RUNNING|\bON)\(\w+, (\w+)", sources)})
+    names = sorted(
+        {f"{name}_in" for name in re.findall(r"(?:COMMAND|RUNNING|\bON)\(\w+, (\w+)", sources)}
+    )
     code = ['#include "firmware/firmware.h"']
     for name in names:
         bits, runs = layouts.measure(name)
         fields = "".join(f"{{ {at}, {size} }}, " for at, size in runs if size)
         code += [
             f'_Static_assert(BYTES({name}) == {bits // 8}, "{name} was misread");',
-            f"const struct inbox inbox_{name} = {{ {bits // 8}, (const struct field[]){{ {fields}{{}} }} }};",
+            f"static const struct field reserved_{name}[] = {{ {fields}{{}} }};",
+            f"const struct inbox inbox_{name} = {{ {bits // 8}, reserved_{name} }};",
         ]
     (folder / "inboxes.c").write_text("\n".join(code) + "\n")
     (folder / "inboxes.h").write_text(

@@ -26,8 +26,9 @@ static void address_vector(struct kunit *test)
 	struct mlx5_av av;
 
 	mlxr_path_to_av(&test_caps, &test_address, &av);
-	expect_hex(test, &av, "00000000 00000000 00000000 0a00d234 00000000 d1d2d3d4 d5d66a40 48301234"
-			      "fe800000 00000000 00000000 00000099");
+	expect_hex(test, &av,
+		   "00000000 00000000 00000000 0a00d234 00000000 d1d2d3d4 d5d66a40 48301234\n"
+		   "fe800000 00000000 00000000 00000099");
 }
 
 static void connected_path(struct kunit *test)
@@ -36,11 +37,13 @@ static void connected_path(struct kunit *test)
 	__be32 ads[11] = {};
 
 	mlxr_path_to_ads(&test_caps, &test_address, 1, 2, ads);
-	expect_hex(test, ads, "00000000 00000000 00830040 06801234 fe800000 00000000 00000000 00000099"
-			      "001ad234 5000d1d2 d3d4d5d6");
+	expect_hex(test, ads,
+		   "00000000 00000000 00830040 06801234 fe800000 00000000 00000000 00000099\n"
+		   "001ad234 5000d1d2 d3d4d5d6");
 	mlxr_path_from_ads(ads, &read);
 	expected.grh.sgid_attr = NULL;
-	KUNIT_EXPECT_MEMEQ(test, &read.grh, &expected.grh, offsetofend(typeof(read.grh), traffic_class));
+	KUNIT_EXPECT_MEMEQ(test, &read.grh, &expected.grh,
+			   offsetofend(typeof(read.grh), traffic_class));
 	KUNIT_EXPECT_EQ(test, read.sl, 5);
 }
 

@@ -23,7 +23,8 @@ static void numbers_reach_their_fields(struct kunit *test)
 	expect_hex(test, qpc + 2, "9e000000 00000000 00000000 00a1a2a3 00000000 00000000 98000000");
 	expect_hex(test, qpc + 28, "8085c000 00000000 00c1c2c3");
 	/* A depth of 3 is rounded up. */
-	expect_hex(test, qpc + 36, "00400000 11b1b2b3 00000000 00000000 00000000 00000000 81828384");
+	expect_hex(test, qpc + 36,
+		   "00400000 11b1b2b3 00000000 00000000 00000000 00000000 81828384");
 
 	mlxr_context_decode(IB_QPT_UD, qpc, &read);
 	read.max_dest_rd_atomic--;

@@ -31,8 +31,8 @@ static int required(enum ib_qp_type type, enum ib_qp_state from, enum ib_qp_stat
 		return IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
 		       (reliable & (IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER));
 	if (from == IB_QPS_RTR && to == IB_QPS_RTS)
-		return IB_QP_SQ_PSN | (reliable & (IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
-						   IB_QP_MAX_QP_RD_ATOMIC));
+		return IB_QP_SQ_PSN | (reliable & (IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
+						   IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC));
 	return 0;
 }
 
@@ -106,7 +106,8 @@ static void optional_fields(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(rows); i++) {
 		int mask = required(rows[i].type, rows[i].from, rows[i].to) | rows[i].extra;
 
-		KUNIT_ASSERT_GT(test, try_move(rows[i].type, rows[i].from, rows[i].to, mask, &plan), 0);
+		KUNIT_ASSERT_GT(test, try_move(rows[i].type, rows[i].from, rows[i].to, mask, &plan),
+				0);
 		KUNIT_EXPECT_EQ_MSG(test, plan.options, rows[i].options, "row %d", i);
 	}
 }

@@ -103,7 +103,8 @@ static void every_syndrome_is_an_error(struct kunit *test)
 
 	for (i = 0; i < 256; i++) {
 		bytes[55] = i;
-		KUNIT_EXPECT_EQ(test, mlxr_cqe_status((void *)bytes), known[i] ?: IB_WC_GENERAL_ERR);
+		KUNIT_EXPECT_EQ(test, mlxr_cqe_status((void *)bytes),
+				known[i] ?: IB_WC_GENERAL_ERR);
 	}
 }
 

@@ -64,7 +64,9 @@ static void post_and_compare(struct trial *t, const struct ib_send_wr *wr)
 
 static void try_sges(struct trial *t, enum ib_wr_opcode opcode, int count)
 {
-	struct ib_rdma_wr wr = { { .opcode = opcode, .sg_list = t->sges, .num_sge = count }, ~1ULL, 2 };
+	struct ib_rdma_wr wr = {
+		{ .opcode = opcode, .sg_list = t->sges, .num_sge = count }, ~1ULL, 2,
+	};
 	int i;
 
 	begin(t, &wr);
@@ -112,13 +114,15 @@ static void sweep(struct kunit *test, u32 offset)
 		t->sges[n] = (struct ib_sge){ 0x0101010101010101 * n, n + 1, ~n };
 
 	for (t->block = 0; t->block < BLOCKS; t->block++) {
-		for (n = 0; n <= ARRAY_SIZE(t->sges); n++)
-			try_sges(t, n % 2 == t->block % 2 || n < 1 ? IB_WR_SEND : IB_WR_RDMA_WRITE, n);
-		try_sges(t, IB_WR_RDMA_WRITE, 0);
+		for (n = 0; n <= ARRAY_SIZE(t->sges); n++) {
+			try_sges(t, IB_WR_SEND, n);
+			try_sges(t, IB_WR_RDMA_WRITE, n);
+		}
 		/* Sizes of 3 to 63 units, with each length of padding in turn. */
 		for (n = 0; n <= 60; n++)
 			try_inline(t, max_t(int, 1, 12 + 16 * n - (n + t->block) % 16));
-		KUNIT_ASSERT_TRUE_MSG(test, pages_untouched(&t->queue->pages), "at block %u", t->block);
+		KUNIT_ASSERT_TRUE_MSG(test, pages_untouched(&t->queue->pages), "at block %u",
+				      t->block);
 	}
 }
 

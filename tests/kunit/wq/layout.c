@@ -93,12 +93,13 @@ static void atomics(struct kunit *test)
 
 static void inline_data(struct kunit *test)
 {
-	struct ib_sge text[] = { { (uintptr_t)"abcde", 5 }, { 0, 0 }, { (uintptr_t)"fghijklm", 8 } };
+	static const char letters[] = "abcdefghijklm";
+	struct ib_sge text[] = { { (uintptr_t)letters, 5 }, {}, { (uintptr_t)letters + 5, 8 } };
 	struct ib_send_wr wr = {
 		.opcode = IB_WR_SEND, .send_flags = IB_SEND_INLINE, .sg_list = text, .num_sge = 3,
 	};
 
-	expect_wqe(test, &wr, "0012000a 0a0b0c03 00000000 00000000"
+	expect_wqe(test, &wr, "0012000a 0a0b0c03 00000000 00000000\n"
 			      "8000000d 61626364 65666768 696a6b6c 6d000000 00000000 00000000 00000000");
 	wr.sg_list = text + 1;
 	wr.num_sge = 1;
@@ -117,7 +118,7 @@ static void datagram(struct kunit *test)
 
 	memset(&ah->av.stat_rate_sl, 0x77, 36);
 	expect_wqe_on(test, sq_default(test, IB_QPT_UD), &wr.wr,
-		      "0012000a 0a0b0c05 00000000 00000000 80010000 00000000 80123456 77777777"
+		      "0012000a 0a0b0c05 00000000 00000000 80010000 00000000 80123456 77777777\n"
 		      "77777777 77777777 77777777 77777777 77777777 77777777 77777777 77777777"
 		      DATA_0);
 }
@@ -146,7 +147,7 @@ static void registration(struct kunit *test)
 		.access_mode = MLX5_MKC_ACCESS_MODE_MTT,
 		.page_shift = 12,
 	};
-	expect_wqe(test, &wr.wr, "00120025 0a0b0c0c 00000020 12345678"
+	expect_wqe(test, &wr.wr, "00120025 0a0b0c0c 00000020 12345678\n"
 				 "a0000000 00040000 0000000020be2143" ZEROS_16 ZEROS_16
 				 LIVE_KEY("ad", "00000004", "0c")
 				 "0000000000abc003 0000000000000000" ZEROS_16 ZEROS_16 ZEROS_16);
@@ -155,7 +156,7 @@ static void registration(struct kunit *test)
 	region->access_mode = MLX5_MKC_ACCESS_MODE_KLMS;
 	region->page_shift = 0;
 	wr.access = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC;
-	expect_wqe(test, &wr.wr, "00120025 0a0b0c09 00000020 12345678"
+	expect_wqe(test, &wr.wr, "00120025 0a0b0c09 00000020 12345678\n"
 				 "20000000 00080000 0000000020be2143" ZEROS_16 ZEROS_16
 				 LIVE_KEY("d6", "00000008", "00")
 				 "00000080 00d1d2d3 000000fedcba9800");
@@ -173,7 +174,7 @@ static void invalidation(struct kunit *test)
 		.opcode = IB_WR_LOCAL_INV, .ex.invalidate_rkey = 0x12345678, .num_sge = -5,
 	};
 
-	expect_wqe(test, &wr, "00120025 0a0b0c08 00000000 12345678"
+	expect_wqe(test, &wr, "00120025 0a0b0c08 00000000 12345678\n"
 			      "80000000 00000000 0000000020000000" ZEROS_16 ZEROS_16
 			      "40000000 00000000 00000000 00000000" ZEROS_16 ZEROS_16 ZEROS_16);
 }

@@ -14,7 +14,7 @@ static struct ib_sge sges[] = {
 /* Four entries of two segments. */
 static struct pages make_queue(struct kunit *test, struct mlxr_rq *rq, u32 max_sge)
 {
-	struct mlxr_wq_size size = { .entries = 4, .log_stride = 5, .max_wr = 4, .max_sge = max_sge };
+	struct mlxr_wq_size size = { .max_wr = 4, .max_sge = max_sge };
 	struct pages pages = pages_new(test, 128);
 
 	rq->wr_ids = kunit_kcalloc(test, 4, sizeof(*rq->wr_ids), GFP_KERNEL);
@@ -24,50 +24,49 @@ static struct pages make_queue(struct kunit *test, struct mlxr_rq *rq, u32 max_s
 	return pages;
 }
 
+static int post(struct mlxr_rq *rq, u64 wr_id, int first_sge, int count)
+{
+	struct ib_recv_wr wr = { .wr_id = wr_id, .sg_list = sges + first_sge, .num_sge = count };
+
+	return mlxr_rq_build(rq, &wr);
+}
+
 static void lists_are_terminated(struct kunit *test)
 {
-	struct ib_recv_wr wrs[] = {
-		{ &wrs[1], { 10 }, sges, 2 }, { &wrs[2], { 11 }, sges + 1, 2 },
-		{ &wrs[3], { 12 }, NULL, 0 }, { &wrs[4], { 13 }, sges, 1 }, { NULL, { 14 }, sges, 1 },
-	};
-	const struct ib_recv_wr *wr = wrs;
-	struct mlxr_refusal why;
 	struct mlxr_rq rq;
 	struct pages pages = make_queue(test, &rq, 2);
 
-	KUNIT_EXPECT_EQ(test, mlxr_rq_build(&rq, &wr, &why), -ENOMEM);
-	KUNIT_EXPECT_PTR_EQ(test, wr, &wrs[4]);
+	KUNIT_EXPECT_EQ(test, post(&rq, 10, 0, 2), 0);
+	KUNIT_EXPECT_EQ(test, post(&rq, 11, 1, 2), 0);
+	KUNIT_EXPECT_EQ(test, post(&rq, 12, 0, 0), 0);
+	KUNIT_EXPECT_EQ(test, post(&rq, 13, 0, 1), 0);
+	KUNIT_EXPECT_EQ(test, post(&rq, 14, 0, 1), -ENOMEM);
 	expect_hex(test, pages_at(&pages, 0), SEGMENT SEGMENT SEGMENT TERMINATOR TERMINATOR "5c");
 
 	KUNIT_EXPECT_EQ(test, mlxr_rq_retire(&rq), 10);
-	KUNIT_EXPECT_EQ(test, mlxr_rq_build(&rq, &wr, &why), 0);
+	KUNIT_EXPECT_EQ(test, post(&rq, 14, 0, 1), 0);
 	expect_hex(test, pages_at(&pages, 0), SEGMENT TERMINATOR);
 	KUNIT_EXPECT_EQ(test, mlxr_rq_retire(&rq), 11);
 }
 
 static void bad_lists_are_refused(struct kunit *test)
 {
-	struct ib_recv_wr too_many = { .sg_list = sges, .num_sge = 3 };
-	struct ib_recv_wr too_long = { .sg_list = sges + 2, .num_sge = 2 };
-	const struct ib_recv_wr *wr = &too_many;
-	struct mlxr_refusal why;
 	struct mlxr_rq rq;
 	struct pages pages = make_queue(test, &rq, 2);
 
-	KUNIT_EXPECT_EQ(test, mlxr_rq_build(&rq, &wr, &why), -EINVAL);
-	wr = &too_long;
-	KUNIT_EXPECT_EQ(test, mlxr_rq_build(&rq, &wr, &why), -EINVAL);
+	KUNIT_EXPECT_EQ(test, post(&rq, 0, 0, 3), -EINVAL);
+	KUNIT_EXPECT_EQ(test, rq.refusal.limit, 2);
+	KUNIT_EXPECT_EQ(test, post(&rq, 0, 2, 2), -EINVAL);
+	KUNIT_EXPECT_EQ(test, rq.refusal.value, 0x80000000);
 	KUNIT_EXPECT_EQ(test, rq.posted, 0);
 	KUNIT_EXPECT_TRUE(test, pages_untouched(&pages));
 }
 
 static int post_shared(struct mlxr_rq *rq, u64 wr_id)
 {
-	struct ib_recv_wr one = { .wr_id = wr_id, .sg_list = sges, .num_sge = 1 };
-	const struct ib_recv_wr *wr = &one;
-	struct mlxr_refusal why;
+	struct ib_recv_wr wr = { .wr_id = wr_id, .sg_list = sges, .num_sge = 1 };
 
-	return mlxr_srq_build(rq, &wr, &why);
+	return mlxr_srq_build(rq, &wr);
 }
 
 static void shared_entries_are_linked(struct kunit *test)

@@ -158,8 +158,8 @@ static void foreign_opcodes_are_refused(struct kunit *test)
 
 	no_atomics.atomics = false;
 	wr.wr.opcode = IB_WR_ATOMIC_CMP_AND_SWP;
-	expect_refusal(test, sq_new(test, &no_atomics, IB_QPT_RC, (struct ib_qp_cap){ 1 }, 0), &wr.wr,
-		       -EOPNOTSUPP, IB_WR_ATOMIC_CMP_AND_SWP, 0);
+	expect_refusal(test, sq_new(test, &no_atomics, IB_QPT_RC, (struct ib_qp_cap){ 1 }, 0),
+		       &wr.wr, -EOPNOTSUPP, IB_WR_ATOMIC_CMP_AND_SWP, 0);
 }
 
 static void early_states_are_refused(struct kunit *test)

@@ -23,7 +23,7 @@ struct field {
 #define IFC(type) struct mlx5_ifc_##type##_bits
 #define BYTES(type) (sizeof(IFC(type)) / 8)
 #define OFFSET(type, name) (offsetof(IFC(type), name) / 8)
-#define FIELD(type, name) { offsetof(IFC(type), name), sizeof(((IFC(type) *)0)->name) }
+#define FIELD(type, ...) { offsetof(IFC(type), __VA_ARGS__), sizeof(((IFC(type) *)0)->__VA_ARGS__) }
 #define AT(type, base, name) ((base) + OFFSET(type, name))
 #define GET(type, base, name) field_get(base, (struct field)FIELD(type, name))
 #define SET(type, base, name, value) field_set(base, (struct field)FIELD(type, name), value)

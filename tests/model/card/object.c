@@ -187,7 +187,7 @@ void object_destroy(struct object *object)
 	free(object);
 }
 
-static void for_each_object(struct card *card, void (*visit)(struct object *object))
+static void visit_all(struct card *card, void (*visit)(struct object *object))
 {
 	for (struct object_table *t = card->objects; t < card->objects + KIND_COUNT; t++)
 		for (u32 slot = 0; slot < t->size; slot++)
@@ -197,8 +197,8 @@ static void for_each_object(struct card *card, void (*visit)(struct object *obje
 
 void objects_destroy_all(struct card *card)
 {
-	for_each_object(card, drop_uses);
-	for_each_object(card, object_destroy);
+	visit_all(card, drop_uses);
+	visit_all(card, object_destroy);
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
 		free(card->objects[kind].slots);
 	memset(card->objects, 0, sizeof(card->objects));

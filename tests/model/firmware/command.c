@@ -59,7 +59,7 @@ bool within(struct command *command, const char *what, u64 value, u64 limit)
 bool offered(struct command *command, const char *what, bool wanted, bool capability)
 {
 	return !wanted || capability ||
-	       refuse(command, RULE_CAPABILITY, "%s is not offered", what);
+	       refuse(command, RULE_CAPABILITY, "the card lacks %s", what);
 }
 
 bool output_holds(struct command *command, u64 bytes)
@@ -118,8 +118,9 @@ bool command_take_ring(struct command *command, struct ring *ring, u32 list_at)
 	for (u64 i = 0; i < count; i++) {
 		ring->pages[i] = load64(command->in + list_at + i * sizeof(u64));
 		if (!ring->pages[i] || ring->pages[i] & MASK(ring->page_shift))
-			return refuse(command, RULE_FIELD_VALUE, "%#llx is not a page of %llu bytes",
-				      ring->pages[i], BIT(ring->page_shift));
+			return refuse(command, RULE_FIELD_VALUE,
+				      "%#llx is not a page of %llu bytes", ring->pages[i],
+				      BIT(ring->page_shift));
 	}
 	return claimed(command, ring_claim(ring, command->object));
 }

@@ -42,8 +42,8 @@ static void modify_sq(struct command *command)
 
 	if (sq->state != states[GET(modify_sq_in, command->in, sq_state)])
 		refuse(command, RULE_QP_TRANSITION, "the SQ is in state %u", sq->state);
-	else if (offered(command, "changing a field", GET(modify_sq_in, command->in, modify_bitmask),
-			 false))
+	else if (offered(command, "changing a field",
+			 GET(modify_sq_in, command->in, modify_bitmask), false))
 		engine_enter(sq, states[GET(modify_sq_in, command->in, ctx.state)]);
 }
 
@@ -74,13 +74,15 @@ static void create_tir(struct command *command)
 static void create_flow_group(struct command *command)
 {
 	if (command_create(command, sizeof(struct object)))
-		command_use(command, KIND_FLOW_TABLE, GET(create_flow_group_in, command->in, table_id));
+		command_use(command, KIND_FLOW_TABLE,
+			    GET(create_flow_group_in, command->in, table_id));
 }
 
 const struct command_type ethernet_commands[] = {
-	RUNNING(ALLOC_TRANSPORT_DOMAIN, alloc_transport_domain, create_plain, KIND_TRANSPORT_DOMAIN),
-	ON(DEALLOC_TRANSPORT_DOMAIN, dealloc_transport_domain, destroy_object, KIND_TRANSPORT_DOMAIN,
-	   transport_domain),
+	RUNNING(ALLOC_TRANSPORT_DOMAIN, alloc_transport_domain, create_plain,
+		KIND_TRANSPORT_DOMAIN),
+	ON(DEALLOC_TRANSPORT_DOMAIN, dealloc_transport_domain, destroy_object,
+	   KIND_TRANSPORT_DOMAIN, transport_domain),
 	RUNNING(CREATE_TIS, create_tis, create_tis, KIND_TIS),
 	ON(DESTROY_TIS, destroy_tis, destroy_object, KIND_TIS, tisn),
 	RUNNING(CREATE_SQ, create_sq, create_sq, KIND_SQ),

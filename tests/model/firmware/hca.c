@@ -61,7 +61,7 @@ static void teardown(struct command *command)
 {
 	struct card *card = command->card;
 
-	if (!offered(command, "a forced teardown", GET(teardown_hca_in, command->in, profile), false))
+	if (!offered(command, "forced closing", GET(teardown_hca_in, command->in, profile), false))
 		return;
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
 		if (card->objects[kind].live)
@@ -94,7 +94,8 @@ static void query_pages(struct command *command)
 
 	if (command_op_mod(command) != MLX5_QUERY_PAGES_IN_OP_MOD_BOOT_PAGES)
 		wanted += INIT_PAGES;
-	SET(query_pages_out, command->out, num_pages, wanted - MIN(wanted, command->card->page_count));
+	SET(query_pages_out, command->out, num_pages,
+	    wanted - MIN(wanted, command->card->page_count));
 }
 
 static void accept_pages(struct command *command, u64 count)

@@ -25,11 +25,12 @@ static bool context_is_valid(struct command *command, const struct mkey *mkey)
 		       CAP(card, relaxed_ordering_write)) &&
 	       offered(command, "relaxed reads", MKC(mkey, relaxed_ordering_read),
 		       CAP(card, relaxed_ordering_read) ||
-		       CAP(card, relaxed_ordering_read_pci_enabled)) &&
+			       CAP(card, relaxed_ordering_read_pci_enabled)) &&
 	       offered(command, "remote atomics", MKC(mkey, a), CAP(card, atomic)) &&
 	       offered(command, "a signature", MKC(mkey, bsf_en), CAP(card, sho)) &&
 	       offered(command, "ATS", MKC(mkey, ma_translation_mode), CAP(card, ats)) &&
-	       offered(command, "paging", GET(create_mkey_in, command->in, pg_access), CAP(card, pg));
+	       offered(command, "paging", GET(create_mkey_in, command->in, pg_access),
+		       CAP(card, pg));
 }
 
 static void create_mkey(struct command *command)
@@ -43,7 +44,8 @@ static void create_mkey(struct command *command)
 	if (!context_is_valid(command, mkey) || !command_use(command, KIND_PD, MKC(mkey, pd)))
 		return;
 	if (bytes > mkey->capacity || BYTES(create_mkey_in) + bytes > command->in_length)
-		refuse(command, RULE_COMMAND_FORMAT, "%llu bytes of translations do not fit", bytes);
+		refuse(command, RULE_COMMAND_FORMAT, "%llu bytes of translations do not fit",
+		       bytes);
 	else
 		mkey_store(mkey, 0, AT(create_mkey_in, command->in, klm_pas_mtt), bytes);
 }

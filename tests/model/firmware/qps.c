@@ -30,7 +30,8 @@ static bool features_are_offered(struct command *command, const struct qp *qp)
 		       CAP(card, block_lb_mc)) &&
 	       offered(command, "IPoIB offloads", QPC(qp, ulp_stateless_offload_mode),
 		       CAP(card, ipoib_basic_offloads)) &&
-	       offered(command, "a source QP number", QPC(qp, deth_sqpn), CAP(card, set_deth_sqpn)) &&
+	       offered(command, "a source QP number", QPC(qp, deth_sqpn),
+		       CAP(card, set_deth_sqpn)) &&
 	       offered(command, "that timestamp format", QPC(qp, ts_format),
 		       ROCE_CAP(card, qp_ts_format)) &&
 	       offered(command, "scatter to CQE", QPC(qp, cs_req) || QPC(qp, cs_res),

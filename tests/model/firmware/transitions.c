@@ -54,7 +54,8 @@ static const struct parameter {
 	{ PATH_FIELD(pkey_index), SERVICE_ANY, TO_INIT },
 	{ PATH_FIELD(vhca_port_num), SERVICE_ANY, TO_INIT },
 	{ QP_FIELD(counter_set_id), SERVICE_ANY, TO_INIT },
-	{ PATH_FIELD(pkey_index), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN | TO_RTR, OPTION_PKEY },
+	{ PATH_FIELD(pkey_index), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN | TO_RTR,
+	  OPTION_PKEY },
 	{ PATH_FIELD(vhca_port_num), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN, OPTION_PORT },
 	{ QP_FIELD(q_key), SERVICE_GSI, TO_INIT },
 	{ QP_FIELD(q_key), SERVICE_UD, TO_INIT, AFTER_INIT, OPTION_QKEY },
@@ -79,7 +80,8 @@ static const struct parameter {
 	{ PATH_FIELD(rmac_47_32), SERVICE_CONNECTED, TO_RTR },
 	{ PATH_FIELD(rmac_31_0), SERVICE_CONNECTED, TO_RTR },
 	{ QP_FIELD(log_rra_max), SERVICE_RC, TO_RTR },
-	{ QP_FIELD(min_rnr_nak), SERVICE_RC, TO_RTR, TO_RTS | RTS_AGAIN | RECOVER, OPTION_RNR_TIMER },
+	{ QP_FIELD(min_rnr_nak), SERVICE_RC, TO_RTR, TO_RTS | RTS_AGAIN | RECOVER,
+	  OPTION_RNR_TIMER },
 	{ QP_FIELD(secondary_address_path), SERVICE_CONNECTED, 0, TO_RTR | TO_RTS | RTS_AGAIN,
 	  OPTION_ALTERNATE_PATH },
 
@@ -157,7 +159,8 @@ static bool is_within_caps(struct command *command, const u8 *next)
 
 	if (GET(ads, path, vhca_port_num) != 1 || GET(ads, path, pkey_index))
 		return refuse(command, RULE_FIELD_VALUE, "the card has only port 1 and P_Key 0");
-	return within(command, "log_msg_max", GET(qpc, next, log_msg_max), CAP(card, log_max_msg)) &&
+	return within(command, "log_msg_max", GET(qpc, next, log_msg_max),
+		      CAP(card, log_max_msg)) &&
 	       within(command, "log_sra_max", GET(qpc, next, log_sra_max),
 		      CAP(card, log_max_ra_req_qp)) &&
 	       within(command, "log_rra_max", GET(qpc, next, log_rra_max),

@@ -65,7 +65,8 @@ static bool write_segment(struct card *card, u64 offset, u32 value)
 	if (offset == SEGMENT_QUEUE_HIGH)
 		card->command_queue = (u64)value << 32;
 	else if (offset == SEGMENT_QUEUE_LOW)
-		card->command_queue = (card->command_queue & ~MASK(32)) | (value & ~MASK(PAGE_SHIFT));
+		card->command_queue = (card->command_queue & ~MASK(32)) |
+				      (value & ~MASK(PAGE_SHIFT));
 	else if (offset == SEGMENT_COMMAND_DOORBELL)
 		firmware_doorbell(card, value);
 	else
@@ -98,6 +99,7 @@ void bar_write(struct card *card, u64 offset, const u8 *bytes, u32 length)
 		     write_uar(card, offset / PAGE_BYTES, offset % PAGE_BYTES, bytes, length);
 
 	if (!taken)
-		broken(RULE_REGISTER, (struct culprit){ "BAR page", offset / PAGE_BYTES, bytes, length },
+		broken(RULE_REGISTER,
+		       (struct culprit){ "BAR page", offset / PAGE_BYTES, bytes, length },
 		       "a write of %u bytes at %#llx", length, offset % PAGE_BYTES);
 }

@@ -73,7 +73,8 @@ static int agree_version(struct server *server, struct message *message)
 	if (message->version.major)
 		return -ENOTSUP;
 	message->version.minor = 0;
-	memcpy(message->body + sizeof(message->version), OUR_CAPABILITIES, sizeof(OUR_CAPABILITIES));
+	memcpy(message->body + sizeof(message->version), OUR_CAPABILITIES,
+	       sizeof(OUR_CAPABILITIES));
 	return sizeof(message->version) + sizeof(OUR_CAPABILITIES);
 }
 
@@ -116,11 +117,12 @@ static u64 region_size(u32 region)
 
 static int describe_region(struct server *server, struct message *message)
 {
+	u32 access = VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE;
 	u32 index = message->region.index;
 
 	message->region = (struct vfio_region_info){
 		.argsz = sizeof(message->region),
-		.flags = region_size(index) ? VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE : 0,
+		.flags = region_size(index) ? access : 0,
 		.index = index,
 		.size = region_size(index),
 	};
@@ -159,7 +161,8 @@ static bool access_fits(const struct message *message)
 	u64 size = region_size(message->access.region);
 
 	return message->access.length <= BODY_LIMIT - sizeof(message->access) &&
-	       message->access.offset < size && message->access.length <= size - message->access.offset;
+	       message->access.offset < size &&
+	       message->access.length <= size - message->access.offset;
 }
 
 static int read_region(struct server *server, struct message *message)
@@ -169,7 +172,8 @@ static int read_region(struct server *server, struct message *message)
 	if (!access_fits(message))
 		return -EINVAL;
 	if (message->access.region == VFIO_PCI_CONFIG_REGION_INDEX)
-		memcpy(bytes, server->config.bytes + message->access.offset, message->access.length);
+		memcpy(bytes, server->config.bytes + message->access.offset,
+		       message->access.length);
 	else
 		bar_read(server->card, message->access.offset, bytes, message->access.length);
 	return sizeof(message->access) + message->access.length;
@@ -182,7 +186,8 @@ static int write_region(struct server *server, struct message *message)
 	if (!access_fits(message))
 		return -EINVAL;
 	if (message->access.region == VFIO_PCI_CONFIG_REGION_INDEX)
-		config_write(&server->config, message->access.offset, bytes, message->access.length);
+		config_write(&server->config, message->access.offset, bytes,
+			     message->access.length);
 	else
 		bar_write(server->card, message->access.offset, bytes, message->access.length);
 	return sizeof(message->access);
@@ -278,7 +283,8 @@ void vfio_user_serve(struct card *card, int listener)
 	while (open) {
 		u64 wait = timers_run();
 
-		for (int n = 0; open && n < MESSAGES_PER_TURN && message_arrives(&server, wait); n++) {
+		for (int n = 0; open && n < MESSAGES_PER_TURN && message_arrives(&server, wait);
+		     n++) {
 			open = serve_one(&server);
 			wait = 0;
 		}

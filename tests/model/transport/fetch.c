@@ -45,12 +45,14 @@ static bool header_is_valid(const struct wqe *wqe, u16 available)
 	if (counter_in(wqe->bytes) != wqe->counter || qpn_ds >> 8 != queue->number)
 		broken(RULE_WQE_HEADER, wqe_culprit(wqe), "WQE %u calls itself WQE %u of queue %#x",
 		       wqe->counter, counter_in(wqe->bytes), qpn_ds >> 8);
-	else if (!wqe->size || (u8)qpn_ds > SIZE_MASK || wqe->size > CAP(queue->card, max_wqe_sz_sq))
+	else if (!wqe->size || (u8)qpn_ds > SIZE_MASK ||
+		 wqe->size > CAP(queue->card, max_wqe_sz_sq))
 		broken(RULE_WQE_SIZE, wqe_culprit(wqe), "WQE %u has %u segments", wqe->counter,
 		       (u8)qpn_ds);
 	else if (howmany(wqe->size, BLOCK_BYTES) > available)
-		broken(RULE_WQE_SIZE, wqe_culprit(wqe), "WQE %u has %u bytes, but the record ends after %u",
-		       wqe->counter, wqe->size, available * BLOCK_BYTES);
+		broken(RULE_WQE_SIZE, wqe_culprit(wqe),
+		       "WQE %u has %u bytes, but the record ends after %u", wqe->counter, wqe->size,
+		       available * BLOCK_BYTES);
 	else
 		return true;
 	return false;
@@ -112,7 +114,8 @@ void fetch_to_doorbell(struct qp *qp, const u8 *doorbell)
 	culprit.length = sizeof(u64);
 	broken((u16)(counter_in(doorbell) - end) < sq->blocks ? RULE_RECORD_FIRST :
 								RULE_DOORBELL_BYTES,
-	       culprit, "the doorbell names WQE %u, and the record is %u", counter_in(doorbell), end);
+	       culprit, "the doorbell names WQE %u, and the record is %u", counter_in(doorbell),
+	       end);
 }
 
 static void forget(struct send_queue *sq, struct wqe *wqe)

@@ -116,7 +116,8 @@ void path_write_grh(const struct gid_entry *source, const struct path *path, u32
 		return;
 	}
 	store32(grh, 6 << 28 | path->traffic_class << 20 | path->flow_label);
-	store32(grh + 4, length << 16 | (udp ? IPPROTO_UDP : NEXT_HEADER_BTH) << 8 | path->hop_limit);
+	store32(grh + 4,
+		length << 16 | (udp ? IPPROTO_UDP : NEXT_HEADER_BTH) << 8 | path->hop_limit);
 	memcpy(grh + 8, source->gid, GID_BYTES);
 	memcpy(grh + 8 + GID_BYTES, path->gid, GID_BYTES);
 }

@@ -3,7 +3,7 @@
 #include "transport/responder.h"
 
 #define DEFAULT_PKEY 0xffff
-#define CQE_HAS_GRH (1 << 28)
+#define CQE_HAS_GRH BIT(28)
 #define CQE_HEADER_SHIFT 24
 #define CQE_HAS_VLAN 1
 
@@ -32,11 +32,11 @@ static enum reply invalid(struct qp *qp, const char *why)
 	return refuse(qp, REPLY_INVALID_REQUEST);
 }
 
-static enum reply fail_receive(struct qp *qp, enum outcome outcome, enum reply reply)
+static enum reply fail_receive(struct qp *qp, enum outcome local, enum reply answer)
 {
-	receive_fail(qp, outcome);
+	receive_fail(qp, local);
 	qp_fail(qp, MLX5_QPC_STATE_ERR);
-	return reply;
+	return answer;
 }
 
 static struct access remote_access(struct qp *qp, const struct packet *packet, enum right right)
@@ -207,7 +207,8 @@ enum reply responder_receive(struct qp *qp, struct packet *packet)
 
 	if (!expects(qp, packet))
 		return REPLY_NONE;
-	if (qp->service & SERVICE_CONNECTED && qp->state == MLX5_QPC_STATE_RTR && !qp->established) {
+	if (qp->service & SERVICE_CONNECTED && qp->state == MLX5_QPC_STATE_RTR &&
+	    !qp->established) {
 		qp->established = true;
 		event_raise_for(&qp->object, EVENT_COMM_ESTABLISHED);
 	}
@@ -222,7 +223,8 @@ enum reply responder_receive(struct qp *qp, struct packet *packet)
 	reply = takers[packet->operation->verb](qp, packet);
 	if (reply == REPLY_ACK) {
 		qp->inbound.open = !packet->last;
-		SET(qpc, qp->context, next_rcv_psn, packet->psn + packet_psn_count(packet, qp_mtu(qp)));
+		SET(qpc, qp->context, next_rcv_psn,
+		    packet->psn + packet_psn_count(packet, qp_mtu(qp)));
 	}
 	return reply;
 }

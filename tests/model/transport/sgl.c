@@ -52,7 +52,8 @@ static bool copy(const struct sgl *sgl, u64 offset, u8 *buffer, u64 length, enum
 		}
 		access.length = MIN(length, data_length(segment) - offset);
 		access.key = load32(segment + offsetof(struct mlx5_wqe_data_seg, lkey));
-		access.address = load64(segment + offsetof(struct mlx5_wqe_data_seg, addr)) + offset;
+		access.address = load64(segment + offsetof(struct mlx5_wqe_data_seg, addr)) +
+				 offset;
 
 		if (is_inline(segment))
 			memcpy(buffer, segment + INLINE_HEADER + offset, access.length);

@@ -113,7 +113,8 @@ static enum outcome take_data(struct wqe *wqe, u32 at)
 		return OUTCOME_MALFORMED;
 	}
 	if (wqe->av && !(be32toh(wqe->av->dqp_dct) & MLX5_EXTENDED_UD_AV)) {
-		broken(RULE_ROCE_PATH, wqe_culprit(wqe), "the address vector is not marked extended");
+		broken(RULE_ROCE_PATH, wqe_culprit(wqe),
+		       "the address vector is not marked extended");
 		return OUTCOME_MALFORMED;
 	}
 	wqe->sgl.segments = wqe->bytes + at;

@@ -16,11 +16,11 @@
 #define mlxr_cq_user_data ib_udata
 #endif
 
-/* What follows the access flags in reg_user_mr. */
+/* The type of reg_user_mr's last argument, with whatever else follows the access flags. */
 #if MLXR_PROBE_REG_MR_DMA_HANDLE
-#define MLXR_REG_USER_MR_TAIL struct ib_dmah *handle, struct ib_udata *udata
+#define MLXR_REG_MR_UDATA struct ib_dmah *handle, struct ib_udata
 #else
-#define MLXR_REG_USER_MR_TAIL struct ib_udata *udata
+#define MLXR_REG_MR_UDATA struct ib_udata
 #endif
 
 /* Whether the core turns a netdev's state into port events by itself. */

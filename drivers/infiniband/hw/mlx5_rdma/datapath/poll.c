@@ -123,8 +123,8 @@ int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	bool solicited_only = (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
 	struct mlxr_cq *cq = to_mlxr_cq(ibcq);
 
-	mlx5_cq_arm(&cq->core, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT, cq->uar,
-		    READ_ONCE(cq->core.cons_index));
+	mlx5_cq_arm(&cq->core, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT,
+		    cq->uar, READ_ONCE(cq->core.cons_index));
 	return 0;
 }
 

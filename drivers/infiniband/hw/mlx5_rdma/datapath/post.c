@@ -54,44 +54,57 @@ int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	return err;
 }
 
+static __cold int refuse_receive(struct mlxr_queue_pair *qp, int err)
+{
+	struct mlxr_refusal *why = &qp->receive.rq.refusal;
+
+	if (qp->srq)
+		err = mlxr_refuse_value(why, -EINVAL, "receives go to SRQ", qp->srq->object.number);
+	return mlxr_log_refusal(to_mlxr_dev(qp->ibqp.device), "post_recv", qp->ibqp.qp_num, why,
+				err);
+}
+
 int mlxr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		   const struct ib_recv_wr **bad_wr)
 {
 	struct mlxr_queue_pair *qp = to_mlxr_queue_pair(ibqp);
-	struct mlxr_refusal why;
 	unsigned long flags;
-	int err;
+	int err = 0;
 
 	spin_lock_irqsave(&qp->receive.lock, flags);
-	err = mlxr_rq_build(&qp->receive.rq, &wr, &why);
+	for (; wr; wr = wr->next) {
+		err = mlxr_rq_build(&qp->receive.rq, wr);
+		if (unlikely(err)) {
+			*bad_wr = wr;
+			err = refuse_receive(qp, err);
+			break;
+		}
+	}
 	publish_receives(qp->receive.record, &qp->receive.rq);
 	spin_unlock_irqrestore(&qp->receive.lock, flags);
-	if (likely(!err))
-		return 0;
-
-	*bad_wr = wr;
-	if (qp->srq)
-		err = mlxr_refuse_value(&why, -EINVAL, "receives go to SRQ", qp->srq->object.number);
-	return mlxr_log_refusal(to_mlxr_dev(ibqp->device), "post_recv", ibqp->qp_num, &why, err);
+	return err;
 }
 
 int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		       const struct ib_recv_wr **bad_wr)
 {
 	struct mlxr_srq *srq = to_mlxr_srq(ibsrq);
-	struct mlxr_refusal why;
 	unsigned long flags;
-	int err;
+	int err = 0;
 
 	spin_lock_irqsave(&srq->lock, flags);
-	err = mlxr_srq_build(&srq->rq, &wr, &why);
+	for (; wr; wr = wr->next) {
+		err = mlxr_srq_build(&srq->rq, wr);
+		if (unlikely(err)) {
+			*bad_wr = wr;
+			mlxr_log_refusal(to_mlxr_dev(ibsrq->device), "post_srq_recv", 0,
+					 &srq->rq.refusal, err);
+			break;
+		}
+	}
 	publish_receives(srq->memory.record.db, &srq->rq);
 	spin_unlock_irqrestore(&srq->lock, flags);
-	if (likely(!err))
-		return 0;
-
-	*bad_wr = wr;
-	return mlxr_log_refusal(to_mlxr_dev(ibsrq->device), "post_srq_recv", 0, &why, err);
+	return err;
 }
 
 /* RESET restarts the card's counters but leaves the records, which it would take for new work. */

@@ -12,7 +12,8 @@
 static char *devices[64];
 static int device_count;
 module_param_array(devices, charp, &device_count, 0444);
-MODULE_PARM_DESC(devices, "PCI addresses to take, such as 0000:3b:00.0,0000:3b:00.1 (default: all)");
+MODULE_PARM_DESC(devices,
+		 "PCI addresses to take, such as 0000:3b:00.0,0000:3b:00.1 (default: all)");
 
 struct address {
 	unsigned int domain, bus, slot, function;
@@ -112,7 +113,8 @@ static int __init mlxr_init(void)
 
 	for (i = 0; i < device_count; i++) {
 		if (!parse_address(devices[i], &at)) {
-			pr_err("devices: '%s' is not a PCI address such as 0000:3b:00.0\n", devices[i]);
+			pr_err("devices: '%s' is not a PCI address such as 0000:3b:00.0\n",
+			       devices[i]);
 			return -EINVAL;
 		}
 	}

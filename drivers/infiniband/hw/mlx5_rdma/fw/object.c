@@ -55,7 +55,8 @@ static int take_event(struct notifier_block *notifier, unsigned long type, void 
 		    (!events[i].on_srq && eqe->data.qp_srq.type != MLX5_EVENT_QUEUE_TYPE_QP))
 			continue;
 		queue_event(dev, events[i].on_srq ? &dev->srqs : &dev->qps,
-			    be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & MLXR_QPN_MASK, events[i].verbs);
+			    be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & MLXR_QPN_MASK,
+			    events[i].verbs);
 		return NOTIFY_OK;
 	}
 	return NOTIFY_DONE;

@@ -144,7 +144,7 @@ struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entr
 
 /* The RDMA core serves kernel consumers only on a device that has this operation. */
 struct ib_mr *mlxr_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			       MLXR_REG_USER_MR_TAIL)
+			       MLXR_REG_MR_UDATA *udata)
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }

@@ -47,7 +47,8 @@ int mlxr_path_check(const struct rdma_ah_attr *address, struct mlxr_refusal *why
 	if (is_zero_ether_addr(address->roce.dmac))
 		return mlxr_refuse_value(why, -EINVAL, "there is no destination MAC for GID index",
 					 address->grh.sgid_index);
-	if (address->static_rate != IB_RATE_PORT_CURRENT && ib_rate_to_mbps(address->static_rate) < 0)
+	if (address->static_rate != IB_RATE_PORT_CURRENT &&
+	    ib_rate_to_mbps(address->static_rate) < 0)
 		return mlxr_refuse_value(why, -EINVAL, "there is no static rate",
 					 address->static_rate);
 	return mlxr_check_limit(why, "flow_label", address->grh.flow_label, MLXR_AV_FLOW_LABEL);

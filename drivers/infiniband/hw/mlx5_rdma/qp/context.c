@@ -3,7 +3,7 @@
 #include "port/path.h"
 #include "qp/context.h"
 
-/* An acknowledgement is requested every 256 packets, as other drivers of the card do. */
+/* An acknowledgment is requested every 256 packets, as other drivers of the card do. */
 #define LOG_ACK_REQUEST_PERIOD 8
 
 /* An attribute that is one number, and the field that holds it. */
@@ -21,11 +21,11 @@ struct field {
 	u32 max;
 };
 
-#define FIELD(bit, member, in_context, ...) { \
-	#member, IB_QP_##bit, offsetof(struct ib_qp_attr, member), \
-	sizeof_field(struct ib_qp_attr, member), __mlx5_bit_sz(qpc, in_context), \
-	__mlx5_bit_off(qpc, in_context), __VA_ARGS__ \
-}
+#define IN_ATTR(...) \
+	offsetof(struct ib_qp_attr, __VA_ARGS__), sizeof_field(struct ib_qp_attr, __VA_ARGS__)
+#define IN_CONTEXT(...) __mlx5_bit_sz(qpc, __VA_ARGS__), __mlx5_bit_off(qpc, __VA_ARGS__)
+#define FIELD(bit, member, in_context, ...) \
+	{ #member, IB_QP_##bit, IN_ATTR(member), IN_CONTEXT(in_context), __VA_ARGS__ }
 #define RANGE(from, to) .min = (from), .has_max = true, .max = (to)
 
 static const struct field fields[] = {
@@ -42,9 +42,8 @@ static const struct field fields[] = {
 	FIELD(MIN_RNR_TIMER, min_rnr_timer, min_rnr_nak),
 	FIELD(MAX_QP_RD_ATOMIC, max_rd_atomic, log_sra_max, .is_log = true),
 	FIELD(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, log_rra_max, .is_log = true),
+	{}
 };
-
-#define for_each_field(field) for (field = fields; field < fields + ARRAY_SIZE(fields); field++)
 
 static u32 attr_get(const struct field *field, const struct ib_qp_attr *attr)
 {
@@ -102,14 +101,15 @@ int mlxr_context_check(const struct mlxr_caps *caps, const struct ib_qp_attr *at
 {
 	const struct field *field;
 
-	for_each_field(field) {
+	for (field = fields; field->name; field++) {
 		u32 value;
 
 		if (!(mask & field->mask))
 			continue;
 		value = attr_get(field, attr);
 		if (value < field->min)
-			return mlxr_refuse(why, -EINVAL, field->name, value, "is below", field->min);
+			return mlxr_refuse(why, -EINVAL, field->name, value, "is below",
+					   field->min);
 		if (value > limit_of(field, caps))
 			return mlxr_refuse(why, -EINVAL, field->name, value, "is above",
 					   limit_of(field, caps));
@@ -137,7 +137,7 @@ void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_stat
 	void *path = MLX5_ADDR_OF(qpc, qpc, primary_address_path);
 	const struct field *field;
 
-	for_each_field(field) {
+	for (field = fields; field->name; field++) {
 		u32 value;
 
 		if (!(mask & field->mask))
@@ -176,7 +176,7 @@ void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_att
 	u32 state = MLX5_GET(qpc, qpc, state);
 	const struct field *field;
 
-	for_each_field(field) {
+	for (field = fields; field->name; field++) {
 		u32 word = be32_to_cpu(((const __be32 *)qpc)[field->bit_offset / 32]);
 		u32 value = word >> shift_of(field) & mask_of(field);
 

@@ -16,7 +16,7 @@ static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
 		       struct layout *layout, struct mlxr_refusal *why)
 {
 	enum ib_qp_type type = init->qp_type;
-	const struct ib_qp_cap no_receives = {};
+	const struct ib_qp_cap *receives = init->srq ? &(struct ib_qp_cap){} : &init->cap;
 
 	if (type != IB_QPT_RC && type != IB_QPT_UC && type != IB_QPT_UD && type != IB_QPT_GSI)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks QP type", type);
@@ -30,7 +30,7 @@ static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
 		return mlxr_refuse_value(why, -EINVAL, "there is no recv_cq for max_recv_wr",
 					 init->cap.max_recv_wr);
 
-	return mlxr_size_rq(&dev->caps.wq, init->srq ? &no_receives : &init->cap, &layout->rq, why) ?:
+	return mlxr_size_rq(&dev->caps.wq, receives, &layout->rq, why) ?:
 	       mlxr_size_sq(&dev->caps.wq, type, &init->cap, &layout->sq, why);
 }
 
@@ -147,7 +147,8 @@ static int create_in_firmware(struct mlxr_dev *dev, struct mlxr_qp *qp, const st
 		return -ENOMEM;
 	mlxr_qp_encode_identity(qp, MLX5_ADDR_OF(create_qp_in, command, qpc));
 	encode_queues(dev, qp, layout, MLX5_ADDR_OF(create_qp_in, command, qpc));
-	err = mlxr_cmd_create(dev, MLX5_CMD_OP_CREATE_QP, command, length, &qp->queues.object.number);
+	err = mlxr_cmd_create(dev, MLX5_CMD_OP_CREATE_QP, command, length,
+			      &qp->queues.object.number);
 	kvfree(command);
 	return err;
 }

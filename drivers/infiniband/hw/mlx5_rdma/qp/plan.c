@@ -22,12 +22,14 @@ static const struct transition {
 	u32 rc, uc, ud;
 } transitions[] = {
 	{ STATE(RESET), IB_QPS_INIT, MLX5_CMD_OP_RST2INIT_QP },
-	{ STATE(INIT), IB_QPS_INIT, MLX5_CMD_OP_INIT2INIT_QP,
-	  ALL_RIGHTS | PKEY | PORT, WRITE_RIGHT | PKEY | PORT, QKEY | PKEY | PORT },
-	{ STATE(INIT), IB_QPS_RTR, MLX5_CMD_OP_INIT2RTR_QP,
-	  ALL_RIGHTS | PKEY, WRITE_RIGHT | PKEY, QKEY | PKEY },
-	{ STATE(RTR), IB_QPS_RTS, MLX5_CMD_OP_RTR2RTS_QP, ALL_RIGHTS | RNR_TIMER, WRITE_RIGHT, QKEY },
-	{ STATE(RTS), IB_QPS_RTS, MLX5_CMD_OP_RTS2RTS_QP, ALL_RIGHTS | RNR_TIMER, WRITE_RIGHT, QKEY },
+	{ STATE(INIT), IB_QPS_INIT, MLX5_CMD_OP_INIT2INIT_QP, ALL_RIGHTS | PKEY | PORT,
+	  WRITE_RIGHT | PKEY | PORT, QKEY | PKEY | PORT },
+	{ STATE(INIT), IB_QPS_RTR, MLX5_CMD_OP_INIT2RTR_QP, ALL_RIGHTS | PKEY, WRITE_RIGHT | PKEY,
+	  QKEY | PKEY },
+	{ STATE(RTR), IB_QPS_RTS, MLX5_CMD_OP_RTR2RTS_QP, ALL_RIGHTS | RNR_TIMER, WRITE_RIGHT,
+	  QKEY },
+	{ STATE(RTS), IB_QPS_RTS, MLX5_CMD_OP_RTS2RTS_QP, ALL_RIGHTS | RNR_TIMER, WRITE_RIGHT,
+	  QKEY },
 	{ STATE(SQE), IB_QPS_RTS, MLX5_CMD_OP_SQERR2RTS_QP, 0, WRITE_RIGHT, QKEY },
 	{ ANY_STATE, IB_QPS_ERR, MLX5_CMD_OP_2ERR_QP },
 	{ ANY_STATE & ~STATE(RESET), IB_QPS_RESET, MLX5_CMD_OP_2RST_QP },
@@ -88,7 +90,8 @@ static int check_supported(const struct mlxr_qp_state *qp, const struct ib_qp_at
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks path_mig_state",
 					 attr->path_mig_state);
 	if (qp->type == IB_QPT_GSI && qp->state != IB_QPS_RESET && mask & IB_QP_QKEY)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "QP1 cannot change to Q_Key", attr->qkey);
+		return mlxr_refuse_value(why, -EOPNOTSUPP, "QP1 cannot change to Q_Key",
+					 attr->qkey);
 	return 0;
 }
 

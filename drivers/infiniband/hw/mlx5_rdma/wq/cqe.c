@@ -39,7 +39,8 @@ void mlxr_cqe_decode_datagram(struct mlx5_cqe64 *cqe, struct ib_wc *wc)
 	wc->dlid_path_bits = 0;
 }
 
-#define STATUS(syndrome, status) [MLX5_CQE_SYNDROME_##syndrome##_ERR] = IB_WC_##status##_ERR
+#define STATUS(syndrome, status) \
+	[MLX5_CQE_SYNDROME_##syndrome##_ERR] = IB_WC_##status##_ERR
 
 enum ib_wc_status mlxr_cqe_status(const struct mlx5_err_cqe *cqe)
 {
@@ -81,7 +82,8 @@ u32 mlxr_cqe_ring_purge(const struct mlxr_ring *ring, u32 consumed, u32 qpn,
 		} else if (--to != from) {
 			kept = mlxr_ring_entry(ring, to);
 			*kept = *cqe;
-			kept->op_own = (cqe->op_own & ~MLX5_CQE_OWNER_MASK) | mlxr_cqe_lap(ring, to);
+			kept->op_own = (cqe->op_own & ~MLX5_CQE_OWNER_MASK) |
+				       mlxr_cqe_lap(ring, to);
 		}
 	}
 	return to;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "wq/receive.h"
-#include "wq/segments.h"
 
 void mlxr_rq_init(struct mlxr_rq *rq, const struct mlxr_wq_caps *caps,
 		  const struct mlxr_wq_size *size)
@@ -18,48 +17,6 @@ void mlxr_rq_set_state(struct mlxr_rq *rq, enum ib_qp_state state)
 		rq->posted = 0;
 		rq->retired = 0;
 	}
-}
-
-static __always_inline int check(const struct mlxr_rq *rq, const struct ib_recv_wr *wr,
-				 bool is_full, struct mlxr_refusal *why)
-{
-	int i;
-
-	if (mlxr_check_limit(why, "num_sge", wr->num_sge, rq->max_sge))
-		return -EINVAL;
-	for (i = 0; i < wr->num_sge; i++)
-		if (mlxr_check_limit(why, "SGE length", wr->sg_list[i].length, MLXR_SGE_MAX_BYTES))
-			return -EINVAL;
-	return unlikely(is_full) ? mlxr_refuse_value(why, -ENOMEM, NULL, 0) : 0;
-}
-
-/* The card reads on into stale segments unless a short list is terminated. */
-static __always_inline void write_list(const struct mlxr_rq *rq, const struct ib_recv_wr *wr,
-				       struct mlx5_wqe_data_seg *list)
-{
-	struct mlx5_wqe_data_seg *end = mlxr_write_sges(list, wr->sg_list, wr->num_sge);
-
-	if (end < list + rq->max_sge)
-		mlxr_write_data(end, 0, 0, rq->terminator_key);
-}
-
-int mlxr_rq_build(struct mlxr_rq *rq, const struct ib_recv_wr **wr, struct mlxr_refusal *why)
-{
-	if (unlikely(!rq->open))
-		return mlxr_refuse(why, -EINVAL, "state", IB_QPS_RESET,
-				   "comes before INIT, which is", IB_QPS_INIT);
-
-	for (; *wr; *wr = (*wr)->next) {
-		/* Pairs with mlxr_rq_retire(). */
-		u32 outstanding = rq->posted - smp_load_acquire(&rq->retired);
-		int err = check(rq, *wr, outstanding >= rq->max_wr, why);
-
-		if (unlikely(err))
-			return err;
-		write_list(rq, *wr, mlxr_ring_entry(&rq->ring, rq->posted));
-		rq->wr_ids[rq->posted++ & rq->ring.mask] = (*wr)->wr_id;
-	}
-	return 0;
 }
 
 static struct mlx5_wqe_srq_next_seg *link_of(const struct mlxr_rq *rq, u16 entry)
@@ -81,19 +38,17 @@ void mlxr_srq_link(struct mlxr_rq *rq)
 		append_free(rq, rq->last_free + 1);
 }
 
-int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr **wr, struct mlxr_refusal *why)
+int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 {
-	for (; *wr; *wr = (*wr)->next) {
-		struct mlx5_wqe_srq_next_seg *link = link_of(rq, rq->first_free);
-		int err = check(rq, *wr, rq->first_free == rq->last_free, why);
+	struct mlx5_wqe_srq_next_seg *link = link_of(rq, rq->first_free);
+	int err = mlxr_rq_check(rq, wr, rq->first_free == rq->last_free);
 
-		if (unlikely(err))
-			return err;
-		write_list(rq, *wr, (void *)(link + 1));
-		rq->wr_ids[rq->first_free] = (*wr)->wr_id;
-		rq->first_free = be16_to_cpu(link->next_wqe_index);
-		rq->posted++;
-	}
+	if (unlikely(err))
+		return err;
+	mlxr_rq_write_list(rq, wr, (void *)(link + 1));
+	rq->wr_ids[rq->first_free] = wr->wr_id;
+	rq->first_free = be16_to_cpu(link->next_wqe_index);
+	rq->posted++;
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #define MLXR_WQ_RECEIVE_H
 
 #include "wq/ring.h"
+#include "wq/segments.h"
 #include "wq/size.h"
 
 struct mlxr_rq {
@@ -19,6 +20,7 @@ struct mlxr_rq {
 	/* In a shared queue: the entry to fill next, and the spare one that ends the list. */
 	u16 first_free;
 	u16 last_free;
+	struct mlxr_refusal refusal;
 };
 
 /* The caller sets `ring` and `wr_ids` first. */
@@ -28,12 +30,53 @@ void mlxr_rq_set_state(struct mlxr_rq *rq, enum ib_qp_state state);
 /* Turns a new queue into a shared one. */
 void mlxr_srq_link(struct mlxr_rq *rq);
 
+static __always_inline int mlxr_rq_check(struct mlxr_rq *rq, const struct ib_recv_wr *wr,
+					 bool is_full)
+{
+	struct mlxr_refusal *why = &rq->refusal;
+	int i;
+
+	if (mlxr_check_limit(why, "num_sge", wr->num_sge, rq->max_sge))
+		return -EINVAL;
+	for (i = 0; i < wr->num_sge; i++)
+		if (mlxr_check_limit(why, "SGE length", wr->sg_list[i].length, MLXR_SGE_MAX_BYTES))
+			return -EINVAL;
+	return unlikely(is_full) ? mlxr_refuse_value(why, -ENOMEM, NULL, 0) : 0;
+}
+
+/* The card reads on into stale segments unless a short list is terminated. */
+static __always_inline void mlxr_rq_write_list(const struct mlxr_rq *rq,
+					       const struct ib_recv_wr *wr,
+					       struct mlx5_wqe_data_seg *list)
+{
+	struct mlx5_wqe_data_seg *end = mlxr_write_sges(list, wr->sg_list, wr->num_sge);
+
+	if (end < list + rq->max_sge)
+		mlxr_write_data(end, 0, 0, rq->terminator_key);
+}
+
 /*
- * Each builds a chain, up to a request that it refuses, and leaves @wr at that one. @why has
- * no `what` when the queue is merely full.
+ * These two build one request. After an error nothing has changed but `refusal`, whose `what`
+ * is NULL when the queue is merely full.
  */
-int mlxr_rq_build(struct mlxr_rq *rq, const struct ib_recv_wr **wr, struct mlxr_refusal *why);
-int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr **wr, struct mlxr_refusal *why);
+int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr);
+
+static __always_inline int mlxr_rq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
+{
+	/* Pairs with mlxr_rq_retire(). */
+	u32 outstanding = rq->posted - smp_load_acquire(&rq->retired);
+	int err;
+
+	if (unlikely(!rq->open))
+		return mlxr_refuse(&rq->refusal, -EINVAL, "state", IB_QPS_RESET,
+				   "comes before INIT, which is", IB_QPS_INIT);
+	err = mlxr_rq_check(rq, wr, outstanding >= rq->max_wr);
+	if (unlikely(err))
+		return err;
+	mlxr_rq_write_list(rq, wr, mlxr_ring_entry(&rq->ring, rq->posted));
+	rq->wr_ids[rq->posted++ & rq->ring.mask] = wr->wr_id;
+	return 0;
+}
 
 /* Returns the wr_id of the oldest request. It may run beside a post. */
 static inline u64 mlxr_rq_retire(struct mlxr_rq *rq)

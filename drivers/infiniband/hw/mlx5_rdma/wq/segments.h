@@ -110,14 +110,11 @@ static inline void *mlxr_write_free_mkey(struct mlx5_mkey_seg *seg)
 	return seg + 1;
 }
 
-/* What the verbs' four access bits are worth in an mkey, which has them three bits higher. */
 static inline u8 mlxr_mkey_rights(int access)
 {
-	static_assert(MLX5_PERM_LOCAL_WRITE == IB_ACCESS_LOCAL_WRITE << 3 &&
-		      MLX5_PERM_ATOMIC == IB_ACCESS_REMOTE_ATOMIC << 3);
-
 	return MLX5_PERM_LOCAL_READ |
-	       (access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_ATOMIC)) << 3 |
+	       (access & IB_ACCESS_LOCAL_WRITE ? MLX5_PERM_LOCAL_WRITE : 0) |
+	       (access & IB_ACCESS_REMOTE_ATOMIC ? MLX5_PERM_ATOMIC : 0) |
 	       (access & IB_ACCESS_REMOTE_READ ? MLX5_PERM_REMOTE_READ : 0) |
 	       (access & IB_ACCESS_REMOTE_WRITE ? MLX5_PERM_REMOTE_WRITE : 0);
 }

@@ -61,7 +61,8 @@ const u8 mlxr_control_flags[2 * MLXR_AFTER_UMR] = {
 static const u8 header_bytes[] = {
 	[MLXR_SHAPE_RDMA] = sizeof(struct mlx5_wqe_raddr_seg),
 	[MLXR_SHAPE_DATAGRAM] = sizeof(struct mlx5_av),
-	[MLXR_SHAPE_ATOMIC] = sizeof(struct mlx5_wqe_raddr_seg) + sizeof(struct mlx5_wqe_atomic_seg),
+	[MLXR_SHAPE_ATOMIC] = sizeof(struct mlx5_wqe_raddr_seg) +
+			      sizeof(struct mlx5_wqe_atomic_seg),
 	[MLXR_SHAPE_REGISTER] = UMR_HEADER,
 	[MLXR_SHAPE_INVALIDATE] = UMR_HEADER,
 	[MLXR_SHAPE_NOP] = 0,
@@ -147,8 +148,8 @@ static int choose_operation(struct mlxr_sq *sq, const struct ib_send_wr *wr, str
 		return 0;
 	}
 	if (sq->type == IB_QPT_RC && opcode & (ATOMIC_OPCODES | MASKED_OPCODES))
-		return mlxr_refuse_value(&sq->refusal, -EOPNOTSUPP, "the device lacks atomic opcode",
-					 wr->opcode);
+		return mlxr_refuse_value(&sq->refusal, -EOPNOTSUPP,
+					 "the device lacks atomic opcode", wr->opcode);
 	return mlxr_refuse(&sq->refusal, -EINVAL, "opcode", wr->opcode, "does not suit QP type",
 			   sq->type);
 }

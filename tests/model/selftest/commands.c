@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Firmware commands and registers. */
+#include "firmware/firmware.h"
+#include "pci/bar.h"
+#include "selftest/cases.h"
+
+static void clean_life(void)
+{
+	client_stop();
+	check(!execute_on(MLX5_CMD_OP_DEALLOC_PD, client.pd));
+	check(!execute_on(MLX5_CMD_OP_TEARDOWN_HCA, 0));
+}
+
+static void leaked_pd(void)
+{
+	client_stop();
+	execute_on(MLX5_CMD_OP_TEARDOWN_HCA, 0);
+}
+
+static void unknown_command(void)
+{
+	check(execute_on(MLX5_CMD_OP_CREATE_DCT, 0) == STATUS_BAD_OPCODE);
+}
+
+static void short_command(void)
+{
+	firmware_execute(&client.card, command(MLX5_CMD_OP_CREATE_QP), 16, client.out, 16);
+	check(client.out[0] == STATUS_BAD_INPUT_LENGTH);
+}
+
+static void command_after_teardown(void)
+{
+	clean_life();
+	check(execute_on(MLX5_CMD_OP_ALLOC_PD, 0) == STATUS_BAD_SYSTEM_STATE);
+}
+
+static void reserved_bit_in_context(void)
+{
+	SET(qpc, transition_command(MLX5_CMD_OP_RTS2RTS_QP), reserved_at_420, 1);
+	check(execute() == STATUS_BAD_PARAMETER);
+}
+
+static void unaligned_ring(void)
+{
+	cq_command(new_page() + 64, new_page());
+	check(execute() == STATUS_BAD_PARAMETER);
+}
+
+static void oversized_cq(void)
+{
+	SET(cqc, cq_command(new_page(), new_page()), log_cq_size, 23);
+	check(execute() == STATUS_BAD_PARAMETER);
+}
+
+static void cq_on_missing_eq(void)
+{
+	SET(cqc, cq_command(new_page(), new_page()), c_eqn_or_apu_element, 0);
+	check(execute() == STATUS_BAD_RESOURCE);
+}
+
+static void cq_full_of_zeros(void)
+{
+	cq_command(new_page(), new_page());
+	check(execute() == STATUS_BAD_PARAMETER);
+	check(client.card.objects[KIND_CQ].live == 1);
+}
+
+static void cq_on_a_live_ring(void)
+{
+	cq_command(client.cq_ring, new_page());
+	check(execute() == STATUS_BAD_PARAMETER);
+}
+
+static void cq_destroyed_under_qp(void)
+{
+	check(execute_on(MLX5_CMD_OP_DESTROY_CQ, client.cq) == STATUS_BAD_RESOURCE_STATE);
+}
+
+static void ring_freed_first(void)
+{
+	memset(at(client.qp_ring), 0xaa, PAGE_BYTES);
+	client_stop();
+}
+
+static void transition_from_wrong_state(void)
+{
+	transition_command(MLX5_CMD_OP_INIT2RTR_QP);
+	check(execute() == STATUS_BAD_QP_STATE);
+}
+
+static void qkey_option_on_rc(void)
+{
+	transition_command(MLX5_CMD_OP_RTS2RTS_QP);
+	SET(rts2rts_qp_in, client.in, opt_param_mask, 1 << 5);
+	check(execute() == STATUS_BAD_PARAMETER);
+}
+
+static void field_without_its_option(void)
+{
+	SET(qpc, transition_command(MLX5_CMD_OP_RTS2RTS_QP), rwe, 0);
+	check(!execute());
+	check(!execute_on(MLX5_CMD_OP_QUERY_QP, client.qp));
+	check(GET(query_qp_out, client.out, qpc.rwe));
+}
+
+static void low_udp_port(void)
+{
+	check(!execute_on(MLX5_CMD_OP_2RST_QP, client.qp));
+	transition_command(MLX5_CMD_OP_RST2INIT_QP);
+	check(!execute());
+	SET(qpc, transition_command(MLX5_CMD_OP_INIT2RTR_QP), primary_address_path.udp_sport, 80);
+	check(execute() == STATUS_BAD_PARAMETER);
+}
+
+static void record_kept_over_reset(void)
+{
+	ring(wqe_write());
+	check(!execute_on(MLX5_CMD_OP_2RST_QP, client.qp));
+	transition_command(MLX5_CMD_OP_RST2INIT_QP);
+	check(execute() == STATUS_BAD_PARAMETER);
+}
+
+static void half_a_doorbell(void)
+{
+	bar_write(&client.card, client.uar * PAGE_BYTES + 0x800, wqe_write(), 4);
+}
+
+const struct selftest command_cases[] = {
+	CASE(clean_life, NO_RULE),
+	CASE(field_without_its_option, NO_RULE),
+	CASE(leaked_pd, RULE_OBJECT_LEAK),
+	CASE(unknown_command, RULE_COMMAND_KNOWN),
+	CASE(short_command, RULE_COMMAND_FORMAT),
+	CASE(command_after_teardown, RULE_COMMAND_ORDER),
+	CASE(reserved_bit_in_context, RULE_RESERVED_BITS),
+	CASE(unaligned_ring, RULE_FIELD_VALUE),
+	CASE(oversized_cq, RULE_CAPABILITY),
+	CASE(cq_on_missing_eq, RULE_OBJECT_EXISTS),
+	CASE(cq_full_of_zeros, RULE_RING_INITIALISED),
+	CASE(cq_on_a_live_ring, RULE_MEMORY_OVERLAP),
+	CASE(cq_destroyed_under_qp, RULE_OBJECT_IN_USE),
+	CASE(ring_freed_first, RULE_MEMORY_FREED),
+	CASE(transition_from_wrong_state, RULE_QP_TRANSITION),
+	CASE(qkey_option_on_rc, RULE_QP_OPTIONAL_MASK),
+	CASE(low_udp_port, RULE_ROCE_PATH),
+	CASE(record_kept_over_reset, RULE_RECORD_STALE),
+	CASE(half_a_doorbell, RULE_REGISTER),
+	{}
+};

@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Linters for all code, and type checks for the source."""
+
+import shutil
+from functools import partial
+
+from rig import build, cache, kernels, root
+from rig.cache import CHECKOUT
+
+from .outcome import Group, Outcome, capture, check
+
+SOURCE_FOLDERS = (".ci", "drivers", "include", "scripts", "tests")
+
+
+def files():
+    paths = (path for name in SOURCE_FOLDERS for path in (CHECKOUT / name).rglob("*"))
+    return sorted(path for path in paths if path.is_file())
+
+
+def matching(suffixes, interpreter=None):
+    def runs_on(path):
+        first = path.read_bytes().partition(b"\n")[0]
+        return interpreter and first.startswith(b"#!") and first.endswith(interpreter)
+
+    chosen = (p for p in files() if p.suffix in suffixes or runs_on(p))
+    return [str(p.relative_to(CHECKOUT)) for p in chosen if not p.name.endswith(".mod.c")]
+
+
+def in_root(name, command, mounts=None):
+    status, output = capture(root.command(command, mounts or {}))
+    return check(name, status == 0, output)
+
+
+def checkpatch():
+    script = "/kernel/build/scripts/checkpatch.pl"
+    command = [script, "--strict", "--terse", "--show-types", "--no-tree", "--no-summary", "--file"]
+    mounts = {"/kernel": kernels.get("debug").path}
+    yield in_root("checkpatch", command + matching({".c", ".h"}), mounts)
+
+
+def scripts():
+    yield in_root("shellcheck", ["shellcheck", "-x", *matching({".sh"}, b"sh")])
+    mypy = [
+        "env",
+        "MYPYPATH=scripts",
+        "mypy",
+        "--strict",
+        "--cache-dir=/tmp/mypy",
+        "--scripts-are-modules",
+    ]
+    yield in_root("mypy", [*mypy, "scripts/vm", "scripts/bench", "tests/model/inboxes.py"])
+    yield in_root("layers", ["scripts/check-layers"])
+
+
+def find_ruff():
+    """Debian has no ruff, so the host's is used, or else conda-forge's."""
+
+    def install(target):
+        command = ["micromamba", "create", "-y", "-p", f"{target}/env", "-c", "conda-forge", "ruff"]
+        cache.step("installing ruff in the cache", command, cache.folder() / "ruff.log")
+
+    if shutil.which("ruff") or not shutil.which("micromamba"):
+        return shutil.which("ruff")
+    return cache.entry("ruff", install, gib=1) / "env/bin/ruff"
+
+
+def ruff():
+    program = find_ruff()
+    for name, action in {"ruff": ["check"], "ruff-format": ["format", "--diff"]}.items():
+        if not program:
+            yield Outcome("skip", name, "neither ruff nor micromamba is on the PATH")
+            continue
+        command = [program, *action, "--no-cache", *matching({".py"}, b"python3")]
+        status, output = capture(command, cwd=CHECKOUT)
+        yield check(name, status == 0, output)
+
+
+def compile_strictly(name, checker):
+    """Anything that the build prints about our own files is an error."""
+    flags = ["W=1", "KCFLAGS=-Werror", *checker]
+    folder = build.kbuild(kernels.get(name), "lint", CHECKOUT, build.DRIVER_SOURCES, flags)
+    log = folder.with_suffix(".log").read_text().splitlines()
+    complaints = [line for line in log if "warning" in line or "error" in line]
+    ours = [line for line in complaints if not line.startswith("/kernel/")]
+    yield check("W=1 and sparse" if checker else "W=1", not ours, "\n".join(ours))
+
+
+# Debian's sparse cannot parse the newest kernel's headers.
+SPARSE = ["C=2", "CF=-D__CHECK_ENDIAN__"]
+GROUPS = [
+    Group("lint/checkpatch", checkpatch),
+    Group("lint/scripts", scripts),
+    Group("lint/ruff", ruff),
+    Group("lint/compile-6.1", partial(compile_strictly, "6.1", SPARSE)),
+    Group("lint/compile-6.12", partial(compile_strictly, "6.12", SPARSE)),
+    Group("lint/compile-7.3", partial(compile_strictly, "7.3", [])),
+]
