@@ -123,10 +123,12 @@ static int __init mlxr_init(void)
 		return err;
 
 	bus_for_each_dev(driver.driver.bus, NULL, &found, explain_owner);
-	if (!found)
-		pr_notice("no device to take yet: %s\n", IS_ENABLED(CONFIG_MLX5_INFINIBAND) ?
-			  "mlx5_core has no card, or its RDMA is off (devlink parameter enable_rdma) or in switchdev mode" :
-			  "mlx5_core offers none on a kernel without CONFIG_MLX5_INFINIBAND");
+	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
+		pr_notice(
+			"no device to take: mlx5_core offers none on a kernel without CONFIG_MLX5_INFINIBAND\n");
+	else if (!found)
+		pr_notice(
+			"no device to take yet: mlx5_core has no card, or it is in switchdev mode, or devlink's enable_rdma is off\n");
 	return 0;
 }
 module_init(mlxr_init);

@@ -35,7 +35,7 @@ static void describe_limits(const struct mlxr_dev *dev, struct ib_device_attr *a
 
 	attr->max_mr = BIT(MLX5_CAP_GEN(mdev, log_max_mkey));
 	attr->max_mr_size = U64_MAX;
-	attr->page_size_cap = GENMASK_ULL(MLX5_MAX_PAGE_SHIFT, MLX5_ADAPTER_PAGE_SHIFT);
+	attr->page_size_cap = U32_MAX & ~(MLX5_ADAPTER_PAGE_SIZE - 1);
 	attr->max_fast_reg_page_list_len = caps->max_list_entries;
 }
 

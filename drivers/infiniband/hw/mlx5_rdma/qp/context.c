@@ -10,10 +10,11 @@
 struct field {
 	const char *name;
 	int mask;
-	u16 attr_offset;
-	u8 attr_bytes;
-	u8 bits;
-	u16 bit_offset;
+	/* In bytes, and in bits. */
+	struct {
+		u16 offset;
+		u16 size;
+	} in_attr, in_context;
 	bool is_log;
 	u32 min;
 	/* The field's width is the limit unless this is set. */
@@ -22,8 +23,8 @@ struct field {
 };
 
 #define IN_ATTR(...) \
-	offsetof(struct ib_qp_attr, __VA_ARGS__), sizeof_field(struct ib_qp_attr, __VA_ARGS__)
-#define IN_CONTEXT(...) __mlx5_bit_sz(qpc, __VA_ARGS__), __mlx5_bit_off(qpc, __VA_ARGS__)
+	{ offsetof(struct ib_qp_attr, __VA_ARGS__), sizeof_field(struct ib_qp_attr, __VA_ARGS__) }
+#define IN_CONTEXT(...) { __mlx5_bit_off(qpc, __VA_ARGS__), __mlx5_bit_sz(qpc, __VA_ARGS__) }
 #define FIELD(bit, member, in_context, ...) \
 	{ #member, IB_QP_##bit, IN_ATTR(member), IN_CONTEXT(in_context), __VA_ARGS__ }
 #define RANGE(from, to) .min = (from), .has_max = true, .max = (to)
@@ -47,20 +48,20 @@ static const struct field fields[] = {
 
 static u32 attr_get(const struct field *field, const struct ib_qp_attr *attr)
 {
-	const void *at = (const void *)attr + field->attr_offset;
+	const void *at = (const void *)attr + field->in_attr.offset;
 
-	if (field->attr_bytes == sizeof(u32))
+	if (field->in_attr.size == sizeof(u32))
 		return *(const u32 *)at;
-	return field->attr_bytes == sizeof(u16) ? *(const u16 *)at : *(const u8 *)at;
+	return field->in_attr.size == sizeof(u16) ? *(const u16 *)at : *(const u8 *)at;
 }
 
 static void attr_set(const struct field *field, struct ib_qp_attr *attr, u32 value)
 {
-	void *at = (void *)attr + field->attr_offset;
+	void *at = (void *)attr + field->in_attr.offset;
 
-	if (field->attr_bytes == sizeof(u32))
+	if (field->in_attr.size == sizeof(u32))
 		*(u32 *)at = value;
-	else if (field->attr_bytes == sizeof(u16))
+	else if (field->in_attr.size == sizeof(u16))
 		*(u16 *)at = value;
 	else
 		*(u8 *)at = value;
@@ -68,12 +69,12 @@ static void attr_set(const struct field *field, struct ib_qp_attr *attr, u32 val
 
 static u32 mask_of(const struct field *field)
 {
-	return GENMASK(field->bits - 1, 0);
+	return GENMASK(field->in_context.size - 1, 0);
 }
 
 static u32 shift_of(const struct field *field)
 {
-	return 32 - field->bit_offset % 32 - field->bits;
+	return 32 - field->in_context.offset % 32 - field->in_context.size;
 }
 
 static u32 limit_of(const struct field *field, const struct mlxr_caps *caps)
@@ -144,7 +145,8 @@ void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_stat
 			continue;
 		value = attr_get(field, attr);
 		value = field->is_log ? order_base_2(value) : value;
-		((__be32 *)qpc)[field->bit_offset / 32] |= cpu_to_be32(value << shift_of(field));
+		((__be32 *)qpc)[field->in_context.offset / 32] |= cpu_to_be32(value
+									      << shift_of(field));
 	}
 	MLX5_SET(ads, path, vhca_port_num, MLXR_PORT);
 	MLX5_SET(qpc, qpc, log_ack_req_freq, LOG_ACK_REQUEST_PERIOD);
@@ -177,7 +179,7 @@ void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_att
 	const struct field *field;
 
 	for (field = fields; field->name; field++) {
-		u32 word = be32_to_cpu(((const __be32 *)qpc)[field->bit_offset / 32]);
+		u32 word = be32_to_cpu(((const __be32 *)qpc)[field->in_context.offset / 32]);
 		u32 value = word >> shift_of(field) & mask_of(field);
 
 		attr_set(field, attr, field->is_log ? BIT(value) : value);
