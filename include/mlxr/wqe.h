@@ -17,6 +17,13 @@
 #define MLXR_LIST_ALIGN		2048
 #define MLXR_OCTOWORD		16
 
+/* The opcode modifier of a masked atomic on eight bytes. */
+#define MLXR_EXTENDED_8_BYTES	(9 << 24)
+
+/* In a UD WQE: the gap before the Ethernet segment, and where its inline headers start. */
+#define MLXR_ETHERNET_PAD	16
+#define MLXR_ETHERNET_HEADER_AT	14
+
 /* The qpn field of a key that any QP may use. */
 #define MLXR_MKEY_ANY_QP	0xffffff
 #define MLXR_MKEY_TAG		GENMASK(7, 0)

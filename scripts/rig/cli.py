@@ -63,6 +63,7 @@ def add_guest_options(parser: argparse.ArgumentParser, timeout: int) -> None:
         help="default: %(default)s",
     )
     add("--keep-logs", action="store_true", help="keep the logs of a run that passes too")
+    add("--trace", action="store_true", help="log every WQE and CQE, and keep the logs")
 
 
 def parse() -> argparse.Namespace:
@@ -103,7 +104,7 @@ def boot(arguments: argparse.Namespace) -> int:
     result = machine.run(options, (sys.stdout.buffer, sys.stderr.buffer))
     for problem in result.problems:
         say(problem)
-    if result.problems or arguments.keep_logs:
+    if result.problems or arguments.keep_logs or arguments.trace:
         say(f"the logs are in {os.path.relpath(result.logs)}")
     else:
         result.discard()

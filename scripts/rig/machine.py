@@ -26,7 +26,7 @@ POLL_SECONDS = 0.05
 GRACE_SECONDS = 10
 KERNEL_ARGUMENTS = (
     *("console=ttyS0", "loglevel=5", "panic=-1", "oops=panic", "mitigations=off"),
-    *("no_timer_check", "tsc=reliable", "net.ifnames=0", "page_poison=1"),
+    *("softlockup_panic=1", "no_timer_check", "tsc=reliable", "net.ifnames=0", "page_poison=1"),
     # These two make the debug kernel several times slower, so a test has to ask for them.
     *("kmemleak=off", "dma_debug=off"),
 )
@@ -49,6 +49,7 @@ class Options:
     timeout: int = 900
     seed: int = field(default_factory=lambda: random.randrange(2**31))
     append: Sequence[str] = ()
+    trace: bool = False
     # The tree that our driver is built from.
     tree: Path = CHECKOUT
 
@@ -204,6 +205,7 @@ def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> R
     model_command = [
         *("/work/connectx", "--socket", "/work/card.sock", "--report", "/work/report.json"),
         *("--profile", options.profile, "--seed", str(options.seed)),
+        *(("--trace", "/work/trace.log") if options.trace else ()),
     ]
     interactive = not options.command
     qemu_command = qemu.command(

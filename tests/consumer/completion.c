@@ -14,17 +14,6 @@ static void send_empty(struct test *t, struct link *link, int flags)
 	await(t, link->a, IB_WC_SEND);
 }
 
-static void require_notifications(struct test *t, struct end *end, int count)
-{
-	unsigned long deadline = jiffies + WAIT;
-
-	do {
-		require(t, time_before(jiffies, deadline));
-		msleep(30);
-	} while (atomic_read(&end->notifications) < count);
-	require_eq(t, atomic_read(&end->notifications), count);
-}
-
 static void arming(struct test *t)
 {
 	struct link link = link_new(t, IB_QPT_RC, SZ_4K);
@@ -53,6 +42,47 @@ static void moderation(struct test *t)
 	send_empty(t, &link, 0);
 	require_notifications(t, link.b, 1);
 }
+
+#ifdef HAVE_RESIZE_CQ
+/* Unread completions keep their order, wherever the ring stands. */
+static void resize(struct test *t)
+{
+	static const int sizes[] = { 7, 300, 15, 16, 1000, 7 };
+	struct link link = link_new(t, IB_QPT_RC, SZ_4K);
+	struct ib_rdma_wr wr = request(&link, IB_WR_SEND, NULL, 0);
+	u32 sent = 0, read = 0, i;
+
+	for (i = 0; i < 4 * ARRAY_SIZE(sizes); i++) {
+		int size = sizes[i % ARRAY_SIZE(sizes)];
+
+		for (; sent < read + 6; sent++) {
+			post_receive(t, link.b, (struct ib_sge){}, sent);
+			must(t, ib_post_send(link.a->qp, &wr.wr, NULL));
+			await(t, link.a, IB_WC_SEND);
+		}
+		must(t, ib_resize_cq(link.b->cq, size));
+		require(t, link.b->cq->cqe >= size);
+		do
+			require_eq(t, await(t, link.b, IB_WC_RECV).wr_id, read++);
+		while (read < sent && random_below(t, 4));
+	}
+
+	/* A ring that is too small for what is unread loses nothing. */
+	for (; sent < read + 6; sent++) {
+		post_receive(t, link.b, (struct ib_sge){}, sent);
+		must(t, ib_post_send(link.a->qp, &wr.wr, NULL));
+		await(t, link.a, IB_WC_SEND);
+	}
+	require(t, ib_resize_cq(link.b->cq, 1));
+	while (read < sent)
+		require_eq(t, await(t, link.b, IB_WC_RECV).wr_id, read++);
+}
+#else
+static void resize(struct test *t)
+{
+	skip(t, "this kernel has no ib_resize_cq()");
+}
+#endif
 
 struct tally {
 	struct ib_cqe cqe;
@@ -199,6 +229,7 @@ static void overrun_is_reported(struct test *t)
 const struct test_case completion_cases[] = {
 	CASE(arming),
 	CASE(moderation),
+	CASE(resize),
 	CASE(every_poll_context),
 	CASE(ud_drains, "mlx5_ib dereferences a null address handle"),
 	CASE(flush_covers_unsignalled),

@@ -2,30 +2,7 @@
 /* UD QPs and address handles. */
 #include "link.h"
 
-#define GRH_BYTES sizeof(struct ib_grh)
-
-static void free_ah(void *ah)
-{
-	rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
-}
-
-static struct ib_ah *ah_new(struct test *t, struct rdma_ah_attr address)
-{
-	struct ib_ah *ah = must_get(t, rdma_create_ah(t->pd, &address, RDMA_CREATE_AH_SLEEPABLE));
-
-	defer(t, free_ah, ah);
-	return ah;
-}
-
-static struct ib_ud_wr datagram(const struct link *link, struct ib_ah *ah, struct ib_sge *sge)
-{
-	return (struct ib_ud_wr){
-		.wr = request(link, IB_WR_SEND, sge, 1).wr,
-		.ah = ah,
-		.remote_qpn = link->b->qp->qp_num,
-		.remote_qkey = QKEY,
-	};
-}
+#define MULTICAST_QPN 0xffffff
 
 static struct ib_wc deliver(struct test *t, const struct link *link, const struct ib_ud_wr *wr)
 {
@@ -105,9 +82,52 @@ static void ud_recovers_from_send_error(struct test *t)
 	deliver(t, &link, &wr);
 }
 
+static union ib_gid group = { .raw = { 0xff, 0x0e, [15] = 0x42 } };
+
+static void leave_group(void *qp)
+{
+	ib_detach_mcast(qp, &group, 0);
+}
+
+/* Every member gets a copy. The sender does too, unless it blocks its own. */
+static void multicast(struct test *t)
+{
+	struct rdma_ah_attr address = own_address(t, GID_V2_IPV6);
+	int blocks;
+
+	address.grh.dgid = group;
+	for (blocks = 0; blocks < 2; blocks++) {
+		struct ib_qp_init_attr wish = qp_wish(IB_QPT_UD);
+		struct ib_ud_wr wr;
+		struct ib_sge sge;
+		struct link link;
+
+		wish.create_flags = blocks ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0;
+		link = link_of(t, end_new(t, wish), end_new(t, wish), SZ_4K);
+		sge = sge_of(t, link.source, GRH_BYTES, 100);
+		wr = datagram(&link, ah_new(t, address), &sge);
+		wr.remote_qpn = MULTICAST_QPN;
+		wr.wr.send_flags = 0;
+		must(t, ib_attach_mcast(link.a->qp, &group, 0));
+		defer(t, leave_group, link.a->qp);
+		must(t, ib_attach_mcast(link.b->qp, &group, 0));
+		defer(t, leave_group, link.b->qp);
+		post_receive(t, link.a, sge_of(t, link.target, SZ_2K, SZ_2K), 0);
+		post_receive(t, link.b, sge_of(t, link.target, 0, SZ_2K), 0);
+
+		must(t, ib_post_send(link.a->qp, &wr.wr, NULL));
+		await(t, link.b, IB_WC_RECV);
+		require_arrived(t, &link, GRH_BYTES, 100);
+		if (!blocks)
+			await(t, link.a, IB_WC_RECV);
+		require_idle(t, link.a);
+	}
+}
+
 const struct test_case datagram_cases[] = {
 	CASE(ud_on_every_gid),
 	CASE(ah_reads_back, "mlx5_ib reads the service level from the InfiniBand field"),
 	CASE(ud_recovers_from_send_error),
+	CASE(multicast),
 	{}
 };

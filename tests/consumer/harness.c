@@ -15,7 +15,7 @@ MODULE_PARM_DESC(seed, "The seed of every random choice");
 
 static const struct test_case *const suites[] = {
 	transfer_cases, memory_cases, datagram_cases, shared_cases, completion_cases, state_cases,
-	refusal_cases, limit_cases,
+	refusal_cases, limit_cases, integrity_cases, offload_cases, context_cases, life_cases,
 };
 
 /* One case runs at a time, and the device stays until it ends. */
@@ -176,6 +176,8 @@ static int __init consumer_init(void)
 		return err;
 	folder = debugfs_create_dir("consumer", NULL);
 	publish(bench_cases, folder);
+	publish(chain_cases, folder);
+	publish(lend_cases, folder);
 	tests = debugfs_create_dir("tests", folder);
 	for (i = 0; i < ARRAY_SIZE(suites); i++)
 		publish(suites[i], tests);

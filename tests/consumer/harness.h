@@ -27,9 +27,12 @@ struct test_case {
 #define CASE(function, ...) { #function, function, __VA_ARGS__ }
 
 /* Each list ends with an empty case. */
-extern const struct test_case bench_cases[], completion_cases[], datagram_cases[], limit_cases[],
-			      memory_cases[], refusal_cases[], shared_cases[], state_cases[],
+extern const struct test_case completion_cases[], context_cases[], datagram_cases[],
+			      integrity_cases[], life_cases[], limit_cases[], memory_cases[],
+			      offload_cases[], refusal_cases[], shared_cases[], state_cases[],
 			      transfer_cases[];
+/* These serve other tests, and lie outside consumer/tests/. */
+extern const struct test_case bench_cases[], chain_cases[], lend_cases[];
 
 /* Ends the case. */
 __printf(2, 3) __noreturn void test_end(struct test *t, const char *format, ...);

@@ -43,7 +43,7 @@ struct ib_sge inline_sge_of(const struct buffer *buffer, u32 offset, u32 length)
 	return (struct ib_sge){ (uintptr_t)buffer->bytes + offset, length };
 }
 
-static void free_mr(void *mr)
+void free_mr(void *mr)
 {
 	ib_dereg_mr(mr);
 }
@@ -107,7 +107,7 @@ static void note_completion(struct ib_cq *cq, void *end)
 	atomic_inc(&((struct end *)end)->notifications);
 }
 
-static void free_cq(void *cq)
+void free_cq(void *cq)
 {
 	ib_destroy_cq(cq);
 }
@@ -157,6 +157,19 @@ struct rdma_ah_attr own_address(struct test *t, int gid_index)
 	must(t, err);
 	rdma_ah_set_grh(&address, &gid, 0, gid_index, 64, 0);
 	return address;
+}
+
+static void free_ah(void *ah)
+{
+	rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
+}
+
+struct ib_ah *ah_new(struct test *t, struct rdma_ah_attr address)
+{
+	struct ib_ah *ah = must_get(t, rdma_create_ah(t->pd, &address, RDMA_CREATE_AH_SLEEPABLE));
+
+	defer(t, free_ah, ah);
+	return ah;
 }
 
 void end_raise(struct test *t, struct end *end, const struct end *peer, enum ib_qp_state state)
@@ -232,6 +245,27 @@ struct ib_rdma_wr request(const struct link *link, enum ib_wr_opcode opcode, str
 	};
 }
 
+struct ib_ud_wr datagram(const struct link *link, struct ib_ah *ah, struct ib_sge *sge)
+{
+	return (struct ib_ud_wr){
+		.wr = request(link, IB_WR_SEND, sge, 1).wr,
+		.ah = ah,
+		.remote_qpn = link->b->qp->qp_num,
+		.remote_qkey = QKEY,
+	};
+}
+
+struct ib_send_wr invalidation(u32 key)
+{
+	return (struct ib_send_wr){
+		.opcode = IB_WR_LOCAL_INV,
+		.send_flags = IB_SEND_SIGNALED,
+		.ex.invalidate_rkey = key,
+		/* A field that the opcode does not use may hold anything. */
+		.sg_list = ZERO_SIZE_PTR,
+	};
+}
+
 void post_receive(struct test *t, struct end *end, struct ib_sge sge, u64 wr_id)
 {
 	struct ib_recv_wr wr = { .wr_id = wr_id, .sg_list = &sge, .num_sge = !!sge.length };
@@ -270,6 +304,17 @@ void await_event(struct test *t, struct end *end, enum ib_event_type event)
 		require(t, time_before(jiffies, deadline));
 		fsleep(1000);
 	}
+}
+
+void require_notifications(struct test *t, struct end *end, int count)
+{
+	unsigned long deadline = jiffies + WAIT;
+
+	do {
+		require(t, time_before(jiffies, deadline));
+		msleep(30);
+	} while (atomic_read(&end->notifications) < count);
+	require_eq(t, atomic_read(&end->notifications), count);
 }
 
 void require_idle(struct test *t, struct end *end)

@@ -7,6 +7,7 @@
 
 #define PORT 1
 #define QKEY 0x1234abcd
+#define GRH_BYTES sizeof(struct ib_grh)
 #define WAIT (20 * HZ)
 #define ALL_ACCESS (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)
 
@@ -41,6 +42,7 @@ struct buffer *buffer_new(struct test *t, size_t size);
 void buffer_scramble(struct test *t, struct buffer *buffer);
 struct ib_sge sge_of(struct test *t, const struct buffer *buffer, u32 offset, u32 length);
 struct ib_sge inline_sge_of(const struct buffer *buffer, u32 offset, u32 length);
+void free_mr(void *mr);
 struct ib_mr *mr_new(struct test *t, enum ib_mr_type type, u32 entries);
 void mr_map(struct test *t, struct ib_mr *mr, const struct buffer *buffer, u32 offset, u32 length);
 struct ib_reg_wr registration(struct ib_mr *mr, int access);
@@ -49,10 +51,12 @@ struct ib_mr *expose(struct test *t, struct end *end, const struct buffer *buffe
 
 struct ib_qp_init_attr qp_wish(enum ib_qp_type type);
 void note_event(struct ib_event *event, void *end);
+void free_cq(void *cq);
 struct ib_cq *cq_new(struct test *t, struct end *end, u32 entries);
 /* Makes a CQ unless the wish names one. */
 struct end *end_new(struct test *t, struct ib_qp_init_attr wish);
 struct rdma_ah_attr own_address(struct test *t, int gid_index);
+struct ib_ah *ah_new(struct test *t, struct rdma_ah_attr address);
 /* Takes a QP from RESET up to a state. */
 void end_raise(struct test *t, struct end *end, const struct end *peer, enum ib_qp_state state);
 void end_move(struct test *t, struct end *end, enum ib_qp_state state);
@@ -62,10 +66,13 @@ struct link link_new(struct test *t, enum ib_qp_type type, size_t buffer_size);
 /* A signalled request, aimed at the start of the link's target. */
 struct ib_rdma_wr request(const struct link *link, enum ib_wr_opcode opcode, struct ib_sge *sges,
 			  int count);
+struct ib_ud_wr datagram(const struct link *link, struct ib_ah *ah, struct ib_sge *sge);
+struct ib_send_wr invalidation(u32 key);
 void post_receive(struct test *t, struct end *end, struct ib_sge sge, u64 wr_id);
 struct ib_wc await_status(struct test *t, struct end *end, enum ib_wc_status status);
 struct ib_wc await(struct test *t, struct end *end, enum ib_wc_opcode opcode);
 void await_event(struct test *t, struct end *end, enum ib_event_type event);
+void require_notifications(struct test *t, struct end *end, int count);
 void require_idle(struct test *t, struct end *end);
 void require_arrived(struct test *t, const struct link *link, u32 offset, u32 length);
 

@@ -4,17 +4,6 @@
 
 #define NEW_IOVA 0xabcd00000000ULL
 
-static struct ib_send_wr invalidation(u32 key)
-{
-	return (struct ib_send_wr){
-		.opcode = IB_WR_LOCAL_INV,
-		.send_flags = IB_SEND_SIGNALED,
-		.ex.invalidate_rkey = key,
-		/* A field that the opcode does not use may hold anything. */
-		.sg_list = ZERO_SIZE_PTR,
-	};
-}
-
 /* Lists of up to eight pages travel in the WQE, and longer ones by pointer. */
 static void register_and_use(struct test *t)
 {

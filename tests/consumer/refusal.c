@@ -76,9 +76,19 @@ static void bad_modify_changes_nothing(struct test *t)
 	await(t, link.a, IB_WC_RDMA_WRITE);
 }
 
+/* A kernel request has no field for the remote SRQ. */
+static void xrc_is_refused(struct test *t)
+{
+	struct ib_qp_init_attr wish = qp_wish(IB_QPT_XRC_INI);
+
+	wish.send_cq = cq_new(t, NULL, 1);
+	require_eq(t, PTR_ERR(ib_create_qp(t->pd, &wish)), -EOPNOTSUPP);
+}
+
 const struct test_case refusal_cases[] = {
 	CASE(bad_sends, UNCHECKED),
 	CASE(posts_wait_for_their_state, UNCHECKED),
 	CASE(bad_modify_changes_nothing, "mlx5_ib cuts a value to its field's width"),
+	CASE(xrc_is_refused, "mlx5_ib creates the QP, and posts stale bytes on it"),
 	{}
 };

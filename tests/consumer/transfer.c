@@ -188,6 +188,44 @@ static void atomics(struct test *t)
 	await_status(t, link.a, IB_WC_REM_ACCESS_ERR);
 }
 
+static void masked_atomics(struct test *t)
+{
+	struct link link = link_new(t, IB_QPT_RC, SZ_4K);
+	struct ib_sge sge = sge_of(t, link.source, 0, sizeof(u64));
+	u64 *word = (void *)link.target->bytes, *result = (void *)link.source->bytes;
+	struct ib_atomic_wr wr = {
+		.wr = request(&link, IB_WR_MASKED_ATOMIC_FETCH_AND_ADD, &sge, 1).wr,
+		.remote_addr = link.target->dma,
+		.compare_add = 0x0000000100010001,
+		/* No carry leaves these bits. */
+		.compare_add_mask = 0x0000800000008000,
+	};
+
+	if (t->device->attrs.masked_atomic_cap == IB_ATOMIC_NONE) {
+		require_eq(t, ib_post_send(link.a->qp, &wr.wr, NULL), -EOPNOTSUPP);
+		return;
+	}
+	wr.rkey = expose(t, link.b, link.target, ALL_ACCESS | IB_ACCESS_REMOTE_ATOMIC)->rkey;
+	*word = 0x00070000ffffffff;
+	must(t, ib_post_send(link.a->qp, &wr.wr, NULL));
+	require_eq(t, await(t, link.a, IB_WC_MASKED_FETCH_ADD).byte_len, sizeof(u64));
+	require_eq(t, *result, 0x00070000ffffffff);
+	require_eq(t, *word, 0x0007000200000000);
+
+	wr.wr.opcode = IB_WR_MASKED_ATOMIC_CMP_AND_SWP;
+	wr.compare_add = 0x1117111111111111;
+	wr.swap = 0xaaaaaaaaaaaaaaaa;
+	wr.swap_mask = 0x00000000ff0000ff;
+	wr.compare_add_mask = 0x00ff000000000000;
+	must(t, ib_post_send(link.a->qp, &wr.wr, NULL));
+	await(t, link.a, IB_WC_MASKED_COMP_SWAP);
+	require_eq(t, *word, 0x0007000200000000);
+	wr.compare_add_mask = 0x000f000000000000;
+	must(t, ib_post_send(link.a->qp, &wr.wr, NULL));
+	await(t, link.a, IB_WC_MASKED_COMP_SWAP);
+	require_eq(t, *word, 0x00070002aa0000aa);
+}
+
 #define SLOT_BYTES 256
 #define MOST_SGES 12
 
@@ -262,6 +300,7 @@ const struct test_case transfer_cases[] = {
 	CASE(inline_lengths),
 	CASE(fence_waits_for_read),
 	CASE(atomics, "mlx5_ib refuses atomics on kernel QPs"),
+	CASE(masked_atomics, "mlx5_ib posts a masked fetch-and-add without its operands"),
 	CASE(long_stream),
 	{}
 };

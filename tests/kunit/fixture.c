@@ -12,6 +12,8 @@ const struct mlxr_caps test_caps = {
 		.terminator_key = 0x100,
 		.umr_fence = MLX5_FENCE_MODE_INITIATOR_SMALL,
 		.atomics = true,
+		.masked_atomics = true,
+		.signatures = true,
 		.umr_atomics = true,
 	},
 	.log_max_message = 30,
@@ -53,30 +55,42 @@ bool pages_untouched(const struct pages *pages)
 	return !memchr_inv(pages->block, FILL, block_bytes(pages));
 }
 
-struct test_sq *sq_new(struct kunit *test, const struct mlxr_wq_caps *caps, enum ib_qp_type type,
-		       struct ib_qp_cap wish, u32 offset)
+struct test_sq *sq_with_flags(struct kunit *test, const struct mlxr_wq_caps *caps,
+			      enum ib_qp_type type, u32 flags, struct ib_qp_cap wish, u32 offset)
 {
+	struct ib_qp_init_attr init = {
+		.cap = wish,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = type,
+		.create_flags = flags,
+	};
 	struct test_sq *queue = kunit_kzalloc(test, sizeof(*queue), GFP_KERNEL);
 	struct mlxr_wq_size size;
 	struct mlxr_refusal why;
 	struct mlxr_sq *sq;
 
 	KUNIT_ASSERT_NOT_NULL(test, queue);
-	KUNIT_ASSERT_EQ(test, mlxr_size_sq(caps, type, &wish, &size, &why), 0);
+	KUNIT_ASSERT_EQ(test, mlxr_size_sq(caps, &init, &size, &why), 0);
 	queue->offset = offset;
 	queue->blocks = size.entries;
 	queue->pages = pages_new(test, offset + size.entries * 64);
 
 	sq = &queue->sq;
 	sq->slots = kunit_kcalloc(test, size.entries, sizeof(*sq->slots), GFP_KERNEL);
-	sq->bounce = kunit_kmalloc(test, mlxr_sq_bounce_bytes(&size), GFP_KERNEL);
+	sq->bounce = kunit_kmalloc(test, size.max_wqe_bytes, GFP_KERNEL);
 	KUNIT_ASSERT_TRUE(test, sq->slots && sq->bounce);
 	sq->qpn = TEST_QPN;
-	sq->local_dma_lkey = TEST_DMA_LKEY;
+	sq->umr.local_dma_lkey = TEST_DMA_LKEY;
 	mlxr_ring_init(&sq->ring, queue->pages.frags, offset, size.entries, size.log_stride);
-	mlxr_sq_init(sq, caps, &size, type, false);
+	mlxr_sq_init(sq, caps, &size, &init);
 	mlxr_sq_set_state(sq, IB_QPS_RTS);
 	return queue;
+}
+
+struct test_sq *sq_new(struct kunit *test, const struct mlxr_wq_caps *caps, enum ib_qp_type type,
+		       struct ib_qp_cap wish, u32 offset)
+{
+	return sq_with_flags(test, caps, type, 0, wish, offset);
 }
 
 struct test_sq *sq_default(struct kunit *test, enum ib_qp_type type)

@@ -34,6 +34,8 @@ struct test_sq {
 };
 
 /* In RTS, and as large as the wish makes it. */
+struct test_sq *sq_with_flags(struct kunit *test, const struct mlxr_wq_caps *caps,
+			      enum ib_qp_type type, u32 flags, struct ib_qp_cap wish, u32 offset);
 struct test_sq *sq_new(struct kunit *test, const struct mlxr_wq_caps *caps, enum ib_qp_type type,
 		       struct ib_qp_cap wish, u32 offset);
 struct test_sq *sq_default(struct kunit *test, enum ib_qp_type type);

@@ -13,7 +13,8 @@
 #include "transport/wqe.h"
 
 #define USAGE \
-	"usage: connectx --socket PATH [--profile NAME] [--seed N] [--report FILE]\n" \
+	"usage: connectx --socket PATH [--profile NAME] [--seed N]\n" \
+	"                [--report FILE] [--trace FILE]\n" \
 	"       connectx --list-profiles\n" \
 	"Exits with 0 after a clean run, 1 after a breach, and 2 when it cannot run."
 
@@ -30,12 +31,19 @@ static int listen_at(const char *path)
 	return listener;
 }
 
-static void write_report(const struct counters *counters, const char *path)
+static FILE *create_file(const char *path)
 {
 	FILE *out = fopen(path, "w");
 
 	if (!out)
 		err(2, "cannot write %s", path);
+	return out;
+}
+
+static void write_report(const struct counters *counters, const char *path)
+{
+	FILE *out = create_file(path);
+
 	fputs("{\n", out);
 	for (size_t opcode = 0; opcode < ARRAY_SIZE(counters->wqes); opcode++)
 		if (opcode_name(opcode))
@@ -77,6 +85,7 @@ int main(int argc, char **argv)
 		{ "profile", required_argument, NULL, 'p' },
 		{ "seed", required_argument, NULL, 'n' },
 		{ "report", required_argument, NULL, 'r' },
+		{ "trace", required_argument, NULL, 't' },
 		{ "list-profiles", no_argument, NULL, 'l' },
 		{}
 	};
@@ -98,6 +107,9 @@ int main(int argc, char **argv)
 			break;
 		case 'r':
 			report = optarg;
+			break;
+		case 't':
+			card.trace = create_file(optarg);
 			break;
 		case 'l':
 			profiles_list(stdout);

@@ -1,16 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Deliberate faults in a copy of the driver. The guest's tests must notice each."""
 
-import shutil
 from functools import partial
 
-from rig import build
-from rig.cache import CHECKOUT
-
-from . import guests
+from . import altered, guests
 from .outcome import Group, check
-
-DRIVER = "drivers/infiniband/hw/mlx5_rdma"
 
 # The file, a line and its replacement, and what the failure must mention.
 FAULTS = {
@@ -40,9 +34,9 @@ FAULTS = {
         "record-stale",
     ),
     "atomic-right-not-masked": (
-        "wq/send.c",
-        "(sq->umr_atomics ? MLX5_MKEY_MASK_A : 0)",
-        "(wr->access & IB_ACCESS_REMOTE_ATOMIC ? MLX5_MKEY_MASK_A : 0)",
+        "wq/umr.h",
+        "setup->mask);",
+        "setup->mask & ~(access & IB_ACCESS_REMOTE_ATOMIC ? 0 : MLX5_MKEY_MASK_A));",
         "consumer/atomics",
     ),
     "cq-not-purged": (
@@ -61,18 +55,7 @@ FAULTS = {
 
 
 def is_noticed(file, line, replacement, mention):
-    tree = build.BUILD / "faulty"
-    shutil.rmtree(tree, ignore_errors=True)
-    tree.mkdir(parents=True)
-    for name in build.DRIVER_SOURCES:
-        (shutil.copytree if (CHECKOUT / name).is_dir() else shutil.copy)(
-            CHECKOUT / name, tree / name
-        )
-    path = tree / DRIVER / file
-    source = path.read_text()
-    yield check("applies", source.count(line) == 1, f"{file} does not hold this once: {line}")
-    path.write_text(source.replace(line, replacement))
-
+    tree = altered.tree(file, line, replacement)
     outcomes = guests.boot(["nvmeof 1", "consumer"], tree=tree, timeout=120)
     failures = "\n".join(f"{o.name} {o.detail}" for o in outcomes if o.verdict == "fail")
     yield check("is noticed", mention in failures, failures or "every test passed")

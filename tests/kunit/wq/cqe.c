@@ -108,8 +108,34 @@ static void every_syndrome_is_an_error(struct kunit *test)
 	}
 }
 
+static void signature_errors_are_decoded(struct kunit *test)
+{
+	static const struct { u8 syndrome, kind; u32 expected, actual; } errors[] = {
+		{ 0x38, IB_SIG_BAD_GUARD, 0x1011, 0x1415 },
+		{ 0x18, IB_SIG_BAD_REFTAG, 0x18191a1b, 0x1c1d1e1f },
+		{ 0x10, IB_SIG_BAD_APPTAG, 0x1213, 0x1617 },
+	};
+	u8 bytes[64] __aligned(8);
+	int i;
+
+	for (i = 0; i < sizeof(bytes); i++)
+		bytes[i] = i;
+	for (i = 0; i < ARRAY_SIZE(errors); i++) {
+		struct ib_sig_err error;
+
+		bytes[32] = errors[i].syndrome;
+		error = mlxr_cqe_signature_error((void *)bytes);
+		KUNIT_EXPECT_EQ(test, error.err_type, errors[i].kind);
+		KUNIT_EXPECT_EQ(test, error.expected, errors[i].expected);
+		KUNIT_EXPECT_EQ(test, error.actual, errors[i].actual);
+		KUNIT_EXPECT_EQ(test, error.key, 0x24252627);
+		KUNIT_EXPECT_EQ(test, error.sig_err_offset, 0x28292a2b2c2d2e2f);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(purge_keeps_the_rest_in_order),
+	KUNIT_CASE(signature_errors_are_decoded),
 	KUNIT_CASE(receives_are_decoded),
 	KUNIT_CASE(every_syndrome_is_an_error),
 	{}

@@ -91,6 +91,26 @@ static void atomics(struct kunit *test)
 				 "0102030405060708 0000000000000000" DATA_0);
 }
 
+static void masked_atomics(struct kunit *test)
+{
+	struct ib_atomic_wr wr = {
+		.wr = { .opcode = IB_WR_MASKED_ATOMIC_CMP_AND_SWP, .sg_list = sges, .num_sge = 1 },
+		.remote_addr = REMOTE_ADDRESS,
+		.rkey = RKEY,
+		.compare_add = 0x0102030405060708,
+		.swap = 0x1112131415161718,
+		.compare_add_mask = 0x2122232425262728,
+		.swap_mask = 0x3132333435363738,
+	};
+
+	expect_wqe(test, &wr.wr, "09120014 0a0b0c05 00000000 00000000" REMOTE
+				 "1112131415161718 0102030405060708\n"
+				 "3132333435363738 2122232425262728" DATA_0);
+	wr.wr.opcode = IB_WR_MASKED_ATOMIC_FETCH_AND_ADD;
+	expect_wqe(test, &wr.wr, "09120015 0a0b0c04 00000000 00000000" REMOTE
+				 "0102030405060708 2122232425262728" DATA_0);
+}
+
 static void inline_data(struct kunit *test)
 {
 	static const char letters[] = "abcdefghijklm";
@@ -121,6 +141,37 @@ static void datagram(struct kunit *test)
 		      "0012000a 0a0b0c05 00000000 00000000 80010000 00000000 80123456 77777777\n"
 		      "77777777 77777777 77777777 77777777 77777777 77777777 77777777 77777777"
 		      DATA_0);
+}
+
+#define BLANK_ADDRESS "00000000 00000000 80000000 00000000" ZEROS_16 ZEROS_16
+
+static struct test_sq *offloading_sq(struct kunit *test)
+{
+	return sq_with_flags(test, &test_caps.wq, IB_QPT_UD, IB_QP_CREATE_IPOIB_UD_LSO,
+			     (struct ib_qp_cap){ .max_send_wr = 16 }, 0);
+}
+
+static void ethernet(struct kunit *test)
+{
+	struct mlx5_ib_ah *ah = kunit_kzalloc(test, sizeof(*ah), GFP_KERNEL);
+	struct ib_ud_wr wr = {
+		.wr = { .opcode = IB_WR_SEND, .sg_list = sges, .num_sge = 1 },
+		.ah = &ah->ibah,
+		.header = "abcde",
+		.hlen = 5,
+		.mss = 0x5a8,
+	};
+
+	expect_wqe_on(test, offloading_sq(test), &wr.wr,
+		      "0012000a 0a0b0c07 00000000 00000000" BLANK_ADDRESS ZEROS_16 ZEROS_16 DATA_0);
+	wr.wr.opcode = IB_WR_LSO;
+	wr.wr.send_flags = IB_SEND_IP_CSUM;
+	expect_wqe_on(test, offloading_sq(test), &wr.wr,
+		      "0012000e 0a0b0c08 00000000 00000000" BLANK_ADDRESS ZEROS_16
+		      "00000000 c00005a8 00000000 00056162 63646500 00000000 00000000 00000000"
+		      DATA_0);
+	wr.hlen = 147;
+	KUNIT_EXPECT_EQ(test, sq_post(offloading_sq(test), &wr.wr), -EINVAL);
 }
 
 #define LIVE_KEY(flags, octowords, page_shift) \
@@ -193,8 +244,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(sends),
 	KUNIT_CASE(remote_access),
 	KUNIT_CASE(atomics),
+	KUNIT_CASE(masked_atomics),
 	KUNIT_CASE(inline_data),
 	KUNIT_CASE(datagram),
+	KUNIT_CASE(ethernet),
 	KUNIT_CASE(registration),
 	KUNIT_CASE(invalidation),
 	KUNIT_CASE(drain_of_a_datagram_qp),

@@ -65,22 +65,25 @@ static void granted_requests_fit(struct kunit *test)
 static void refusals_name_what_fits(struct kunit *test)
 {
 	const struct mlxr_wq_caps *caps = &test_caps.wq;
-	struct ib_qp_cap wish = { .max_send_wr = 4097, .max_send_sge = 30 };
+	struct ib_qp_init_attr init = {
+		.qp_type = IB_QPT_RC, .cap = { .max_send_wr = 4097, .max_send_sge = 30 },
+	};
 	struct mlxr_wq_size size;
 	struct mlxr_refusal why;
 
-	KUNIT_EXPECT_EQ(test, mlxr_size_sq(caps, IB_QPT_RC, &wish, &size, &why), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, mlxr_size_sq(caps, &init, &size, &why), -ENOMEM);
 	KUNIT_EXPECT_EQ(test, why.limit, 4096);
-	wish.max_send_wr = U32_MAX;
-	KUNIT_EXPECT_EQ(test, mlxr_size_sq(caps, IB_QPT_RC, &wish, &size, &why), -ENOMEM);
+	init.cap.max_send_wr = U32_MAX;
+	KUNIT_EXPECT_EQ(test, mlxr_size_sq(caps, &init, &size, &why), -ENOMEM);
 
 	/* One byte more would need a 64th unit, which the size field cannot count. */
-	wish = (struct ib_qp_cap){ .max_send_wr = 1, .max_inline_data = 941 };
-	KUNIT_EXPECT_EQ(test, mlxr_size_sq(caps, IB_QPT_UD, &wish, &size, &why), -EINVAL);
+	init.qp_type = IB_QPT_UD;
+	init.cap = (struct ib_qp_cap){ .max_send_wr = 1, .max_inline_data = 941 };
+	KUNIT_EXPECT_EQ(test, mlxr_size_sq(caps, &init, &size, &why), -EINVAL);
 	KUNIT_EXPECT_EQ(test, why.limit, 940);
 
-	wish = (struct ib_qp_cap){ .max_recv_wr = 1, .max_recv_sge = 33 };
-	KUNIT_EXPECT_EQ(test, mlxr_size_rq(caps, &wish, &size, &why), -EINVAL);
+	init.cap = (struct ib_qp_cap){ .max_recv_wr = 1, .max_recv_sge = 33 };
+	KUNIT_EXPECT_EQ(test, mlxr_size_rq(caps, &init.cap, &size, &why), -EINVAL);
 	KUNIT_EXPECT_EQ(test, why.limit, 32);
 	KUNIT_EXPECT_EQ(test, mlxr_size_srq(caps, &(struct ib_srq_attr){ 32768 }, &size, &why),
 			-EINVAL);

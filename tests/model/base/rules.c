@@ -50,11 +50,14 @@ static const struct {
 	[RULE_UMR_FENCE] = { "umr-fence", "a registration has the fence that the card names" },
 	[RULE_FENCE_AFTER_UMR] = { "fence-after-umr",
 				   "the WQE after a registration has the small fence" },
+	[RULE_SIGNATURE] = { "signature",
+			     "a signature key has a whole BSF, and PSVs that are set" },
 	[RULE_KEY_ACCESS] = { "key-access", "an access suits its key's tag, PD, range and rights" },
 	[RULE_KEY_STATE] = { "key-state", "a UMR finds its key free or live, as it asks" },
 	[RULE_MESSAGE] = { "message", "a message suits both QPs and the receive that takes it" },
 	[RULE_DELIVERY] = { "delivery", "the peer takes a message before the retries run out" },
 	[RULE_CQ_OVERRUN] = { "cq-overrun", "a CQ has room for every completion" },
+	[RULE_PROTECTION] = { "protection", "a block's guard and tags are the expected ones" },
 };
 
 static unsigned int counts[RULE_COUNT];

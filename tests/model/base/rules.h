@@ -44,6 +44,7 @@ enum rule {
 	RULE_UMR_LIST,
 	RULE_UMR_FENCE,
 	RULE_FENCE_AFTER_UMR,
+	RULE_SIGNATURE,
 
 	/* A consumer can break the rest through a correct driver, so they do not fail a run. */
 	RULE_KEY_ACCESS,
@@ -51,6 +52,7 @@ enum rule {
 	RULE_MESSAGE,
 	RULE_DELIVERY,
 	RULE_CQ_OVERRUN,
+	RULE_PROTECTION,
 	RULE_COUNT
 };
 

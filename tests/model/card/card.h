@@ -15,6 +15,7 @@ enum kind {
 	KIND_EQ,
 	KIND_CQ,
 	KIND_MKEY,
+	KIND_PSV,
 	KIND_RMP,
 	KIND_XRC_SRQ,
 	KIND_QP,
@@ -41,6 +42,8 @@ enum cap_page {
 enum {
 	ATOMIC_COMPARE_SWAP = 1 << 0,
 	ATOMIC_FETCH_ADD = 1 << 1,
+	ATOMIC_MASKED_COMPARE_SWAP = 1 << 2,
+	ATOMIC_MASKED_FETCH_ADD = 1 << 3,
 };
 
 enum card_stage {
@@ -73,7 +76,15 @@ struct gid_entry {
 	enum roce_version version;
 };
 
+struct membership {
+	u8 gid[GID_BYTES];
+	u32 qpn;
+
+	LIST_ENTRY(membership) link;
+};
+
 struct port {
+	LIST_HEAD(, membership) members;
 	u8 vport[BYTES(nic_vport_context)];
 	struct gid_entry gids[GID_ENTRIES];
 	u16 mtu;
@@ -113,6 +124,8 @@ struct card {
 	void *claims;
 	struct port port;
 	struct counters counters;
+	/* Where each WQE and CQE of a QP is written as a line, or NULL. */
+	FILE *trace;
 	/* Whether WQEs run as soon as the record covers them, or wait for the doorbell. */
 	bool eager;
 	/* An eventfd for each vector, or -1. */

@@ -39,10 +39,14 @@ void cq_init(struct cq *cq)
 	cq->object.release = release;
 }
 
+u32 cq_unread(const struct cq *cq)
+{
+	return (cq->produced - guest_load32(cq->record)) & INDEX_MASK;
+}
+
 static bool has_room(struct cq *cq)
 {
-	u32 consumed = guest_load32(cq->record) & INDEX_MASK;
-	u32 unread = (cq->produced - consumed) & INDEX_MASK;
+	u32 unread = cq_unread(cq);
 	struct event event = {
 		.type = EVENT_CQ_ERROR,
 		.words = { [0] = cq->object.number, [2] = MLX5_CQ_ERROR_SYNDROME_CQ_OVERRUN },
@@ -52,8 +56,8 @@ static bool has_room(struct cq *cq)
 		return true;
 
 	broken(unread == BIT(cq->log_size) ? RULE_CQ_OVERRUN : RULE_RECORD_RANGE,
-	       object_culprit(&cq->object), "%u entries written, %u consumed, %llu fit",
-	       cq->produced & INDEX_MASK, consumed, BIT(cq->log_size));
+	       object_culprit(&cq->object), "%u entries written, %u unread, %llu fit",
+	       cq->produced & INDEX_MASK, unread, BIT(cq->log_size));
 	cq->overrun = true;
 	event_raise(cq->object.card, &event);
 	return false;

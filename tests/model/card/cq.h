@@ -47,6 +47,7 @@ struct wide_cqe {
 };
 
 void cq_init(struct cq *cq);
+u32 cq_unread(const struct cq *cq);
 /* False when the CQ is dead, or dies of this entry. */
 bool cq_post(struct cq *cq, struct wide_cqe *entry, bool solicited);
 void cq_doorbell(struct card *card, u32 uar, const u8 *bytes);

@@ -3,6 +3,8 @@
 #include "card/mkey.h"
 
 #define MTT_BYTES 8
+/* In the place of a list's first key, this makes the list a pattern that repeats. */
+#define REPEATED_BLOCK 0x400
 
 struct transfer {
 	u8 *buffer;
@@ -70,7 +72,7 @@ static const char *why_foreign(const struct mkey *mkey, const struct access *acc
 static const char *why_refused(const struct mkey *mkey, const struct access *access)
 {
 	const char *why = why_foreign(mkey, access);
-	u64 offset;
+	u64 offset, length;
 
 	if (why)
 		return why;
@@ -81,7 +83,8 @@ static const char *why_refused(const struct mkey *mkey, const struct access *acc
 	if (MKC(mkey, length64))
 		return NULL;
 	offset = access->address - MKC(mkey, start_addr);
-	if (offset > MKC(mkey, len) || access->length > MKC(mkey, len) - offset)
+	length = MKC(mkey, bsf_en) ? signature_wire_length(mkey) : MKC(mkey, len);
+	if (offset > length || access->length > length - offset)
 		return "they lie outside its range";
 	return NULL;
 }
@@ -125,43 +128,76 @@ static bool move_pages(const struct mkey *mkey, const struct access *access,
 
 static bool move(const struct access *access, struct transfer *transfer);
 
+/* Where a byte of an indirect key lies: in which key, and how many bytes follow it there. */
+struct extent {
+	u32 key;
+	u64 address;
+	u64 length;
+};
+
+static struct extent find_in_list(const struct mkey *mkey, u64 offset)
+{
+	for (const u8 *klm = mkey->table; klm < mkey->table + mkey->table_bytes; klm += OCTOWORD) {
+		u64 bytes = load32(klm) ?: BIT(31);
+
+		if (offset < bytes)
+			return (struct extent){ load32(klm + 4), load64(klm + 8) + offset,
+						bytes - offset };
+		offset -= bytes;
+	}
+	return (struct extent){};
+}
+
+static struct extent find_in_pattern(const struct mkey *mkey, u64 offset)
+{
+	u32 cycle_bytes = load32(mkey->table), entries = load16(mkey->table + 14);
+	u64 cycle = cycle_bytes ? offset / cycle_bytes : ~0ULL;
+
+	if (cycle >= load32(mkey->table + 8) || (entries + 1) * OCTOWORD > mkey->table_bytes)
+		return (struct extent){};
+	offset %= cycle_bytes;
+	for (const u8 *entry = mkey->table + OCTOWORD; entries--; entry += OCTOWORD) {
+		u16 stride = load16(entry), bytes = load16(entry + 2);
+
+		if (offset < bytes)
+			return (struct extent){ load32(entry + 4),
+						load64(entry + 8) + cycle * stride + offset,
+						bytes - offset };
+		offset -= bytes;
+	}
+	return (struct extent){};
+}
+
 static bool move_through_keys(const struct mkey *mkey, const struct access *access,
 			      struct transfer *transfer)
 {
-	u64 skip = access->address - MKC(mkey, start_addr);
+	bool repeats = mkey->table_bytes && load32(mkey->table + 4) == REPEATED_BLOCK;
+	u64 offset = access->address - MKC(mkey, start_addr);
 	struct access inner = *access;
-	u64 left = access->length;
 
 	if (++transfer->depth > CAP(access->card, max_indirection))
 		return refuse(access, "its keys nest too deep");
 	inner.right = transfer->to_guest ? RIGHT_LOCAL_WRITE : RIGHT_LOCAL_READ;
 
-	for (u64 at = 0; left && at < mkey->table_bytes; at += OCTOWORD) {
-		const u8 *klm = mkey->table + at;
-		u64 bytes = load32(klm) ?: BIT(31);
+	for (u64 done = 0; done < access->length; done += inner.length) {
+		struct extent extent = (repeats ? find_in_pattern : find_in_list)(mkey,
+										  offset + done);
 
-		if (skip >= bytes) {
-			skip -= bytes;
-			continue;
-		}
-		inner.key = load32(klm + 4);
-		inner.address = load64(klm + 8) + skip;
-		inner.length = MIN(left, bytes - skip);
+		if (!extent.length)
+			return refuse(access, "its key list ends before them");
+		inner.key = extent.key;
+		inner.address = extent.address;
+		inner.length = MIN(access->length - done, extent.length);
 		if (!move(&inner, transfer))
 			return false;
-		left -= inner.length;
-		skip = 0;
 	}
 	transfer->depth--;
-	return !left || refuse(access, "its key list ends before them");
+	return true;
 }
 
-static bool move(const struct access *access, struct transfer *transfer)
+static bool translate(const struct mkey *mkey, const struct access *access,
+		      struct transfer *transfer)
 {
-	const struct mkey *mkey = open_key(access);
-
-	if (!mkey)
-		return false;
 	switch (mkey_mode(mkey)) {
 	case MLX5_MKC_ACCESS_MODE_PA:
 		return move_physical(transfer, access->address, access->length);
@@ -170,6 +206,30 @@ static bool move(const struct access *access, struct transfer *transfer)
 	default:
 		return move_through_keys(mkey, access, transfer);
 	}
+}
+
+static bool move(const struct access *access, struct transfer *transfer)
+{
+	struct mkey *mkey = open_key(access);
+
+	if (!mkey)
+		return false;
+	if (!MKC(mkey, bsf_en))
+		return translate(mkey, access, transfer);
+	if (transfer->depth)
+		return refuse(access, "it has a signature, and lies within another key");
+	return signature_move(mkey, access, transfer->buffer, transfer->to_guest);
+}
+
+bool mkey_move_unprotected(const struct mkey *mkey, const struct access *access, u64 offset,
+			   u8 *buffer, u64 length, bool to_guest)
+{
+	struct transfer transfer = { buffer, to_guest };
+	struct access part = *access;
+
+	part.address = MKC(mkey, start_addr) + offset;
+	part.length = length;
+	return translate(mkey, &part, &transfer);
 }
 
 /* An access of no bytes needs no key. */

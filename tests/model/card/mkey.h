@@ -3,7 +3,7 @@
 #ifndef MODEL_CARD_MKEY_H
 #define MODEL_CARD_MKEY_H
 
-#include "card/object.h"
+#include "card/signature.h"
 
 #define OCTOWORD 16
 #define TRANSLATION_UNIT 64
@@ -24,6 +24,7 @@ struct mkey {
 	u64 capacity;
 	u64 table_bytes;
 	u8 *table;
+	struct signature signature;
 };
 
 #define MKC(mkey, name) GET(mkc, (mkey)->context, name)
@@ -47,5 +48,8 @@ bool mkey_check(const struct access *access);
 bool mkey_read(const struct access *access, void *to);
 bool mkey_write(const struct access *access, const void *from);
 bool mkey_invalidate_remotely(const struct access *access);
+/* Moves a signature key's bytes as they lie in memory, for an access that it has allowed. */
+bool mkey_move_unprotected(const struct mkey *mkey, const struct access *access, u64 offset,
+			   u8 *buffer, u64 length, bool to_guest);
 
 #endif

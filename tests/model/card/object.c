@@ -31,6 +31,7 @@ static const struct {
 	[KIND_EQ] = { "EQ", 0x10, FIELD(cmd_hca_cap, log_max_eq) },
 	[KIND_CQ] = { "CQ", 0x401, FIELD(cmd_hca_cap, log_max_cq) },
 	[KIND_MKEY] = { "mkey", 0x1001, FIELD(cmd_hca_cap, log_max_mkey) },
+	[KIND_PSV] = { "PSV", 0x2001, .quota = 0x100000 },
 	[KIND_RMP] = { "RMP", 0x31, FIELD(cmd_hca_cap, log_max_rmp) },
 	[KIND_XRC_SRQ] = { "XRC SRQ", 0x900000, FIELD(cmd_hca_cap, log_max_srq) },
 	[KIND_QP] = { "QP", 0x101, FIELD(cmd_hca_cap, log_max_qp) },

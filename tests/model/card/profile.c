@@ -35,6 +35,7 @@ static const struct setting roce[] = {
 	GENERAL(log_max_cq_sz, 22),
 	GENERAL(cqe_version, 1),
 	GENERAL(cq_oi, 1),
+	GENERAL(cq_resize, 1),
 	GENERAL(cq_moderation, 1),
 	GENERAL(sctr_data_cqe, 1),
 
@@ -57,12 +58,18 @@ static const struct setting roce[] = {
 	GENERAL(stat_rate_support, 1),
 	GENERAL(qkv, 1),
 	GENERAL(pkv, 1),
+	GENERAL(ipoib_basic_offloads, 1),
+	GENERAL(block_lb_mc, 1),
+	GENERAL(log_max_mcg, 21),
+	GENERAL(max_qp_mcg, 240),
 
 	GENERAL(log_max_mkey, 24),
 	GENERAL(log_max_mrw_sz, 64),
 	GENERAL(log_max_klm_list_size, 16),
 	GENERAL(max_indirection, 4),
 	GENERAL(imaicl, 1),
+	GENERAL(sho, 1),
+	GENERAL(log_max_bsf_list_size, 16),
 	GENERAL(umr_fence, MLX5_CAP_UMR_FENCE_SMALL),
 	GENERAL(umr_extended_translation_offset, 1),
 	GENERAL(relaxed_ordering_write, 1),
@@ -70,7 +77,8 @@ static const struct setting roce[] = {
 
 	GENERAL(atomic, 1),
 	ATOMIC(supported_atomic_req_8B_endianness_mode_1, 1),
-	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD),
+	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD |
+				  ATOMIC_MASKED_COMPARE_SWAP | ATOMIC_MASKED_FETCH_ADD),
 	ATOMIC(atomic_size_qp, MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES),
 
 	GENERAL(roce, 1),
@@ -115,7 +123,9 @@ static const struct setting minimal[] = {
 	GENERAL(relaxed_ordering_write, 0),
 	GENERAL(relaxed_ordering_read_pci_enabled, 0),
 	GENERAL(cqe_version, 0),
-	GENERAL(max_wqe_sz_sq, 512),
+	GENERAL(sho, 0),
+	GENERAL(ipoib_basic_offloads, 0),
+	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD),
 	GENERAL(max_sgl_for_optimized_performance, 0),
 	{}
 };

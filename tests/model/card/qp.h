@@ -8,6 +8,7 @@
 #define BLOCK_BYTES 64
 #define SEGMENT_BYTES 16
 #define WQE_MAX_BYTES 1024
+#define MAX_MTU 4096
 #define RECEIVE_MAX_SEGMENTS 32
 
 /* As bits, so that a table can name several. */

@@ -35,6 +35,13 @@ bool ring_read(const struct ring *ring, u64 offset, void *to, size_t length)
 	return reached;
 }
 
+void ring_drop(struct ring *ring, struct object *owner)
+{
+	for (u64 at = 0; at < ring->length; at += contiguous(ring, at))
+		object_unclaim(owner, ring_address(ring, at));
+	free(ring->pages);
+}
+
 bool ring_claim(const struct ring *ring, struct object *owner)
 {
 	for (u64 at = 0; at < ring->length; at += contiguous(ring, at))

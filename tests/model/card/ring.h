@@ -17,5 +17,7 @@ struct ring ring_of(u64 log_page_size, u64 page_offset, u64 length);
 u64 ring_address(const struct ring *ring, u64 offset);
 bool ring_read(const struct ring *ring, u64 offset, void *to, size_t length);
 bool ring_claim(const struct ring *ring, struct object *owner);
+/* Gives the memory back ahead of its owner's end. */
+void ring_drop(struct ring *ring, struct object *owner);
 
 #endif

@@ -3,7 +3,7 @@
 
 static const struct command_type *const tables[] = {
 	hca_commands, port_commands, queue_commands, mkey_commands,
-	qp_commands, transition_commands, ethernet_commands,
+	qp_commands, transition_commands, multicast_commands, ethernet_commands,
 };
 
 static const struct command_type *find_type(u16 opcode)

@@ -12,6 +12,7 @@ extern const struct command_type queue_commands[];
 extern const struct command_type mkey_commands[];
 extern const struct command_type qp_commands[];
 extern const struct command_type transition_commands[];
+extern const struct command_type multicast_commands[];
 extern const struct command_type ethernet_commands[];
 
 /* Brings a card with a profile to its state at power-on. */

@@ -3,6 +3,7 @@
 #include "firmware/firmware.h"
 
 #define ANY_QP 0xffffff
+#define MAX_PSVS 4
 
 static bool context_is_valid(struct command *command, const struct mkey *mkey)
 {
@@ -12,6 +13,8 @@ static bool context_is_valid(struct command *command, const struct mkey *mkey)
 	if (MKC(mkey, qpn) != ANY_QP)
 		return refuse(command, RULE_FIELD_VALUE, "the key is bound to QP %#llx",
 			      MKC(mkey, qpn));
+	if (MKC(mkey, bsf_en) && !MKC(mkey, free))
+		return refuse(command, RULE_SIGNATURE, "the key is live with no BSF");
 	if (mode != MLX5_MKC_ACCESS_MODE_PA && !mkey->capacity)
 		return refuse(command, RULE_FIELD_VALUE, "the key has no room for translations");
 	if (mode == MLX5_MKC_ACCESS_MODE_MTT && MKC(mkey, log_page_size) < PAGE_SHIFT)
@@ -50,6 +53,32 @@ static void create_mkey(struct command *command)
 		mkey_store(mkey, 0, AT(create_mkey_in, command->in, klm_pas_mtt), bytes);
 }
 
+static void create_psvs(struct command *command)
+{
+	struct object *pd = object_find(command->card, KIND_PD,
+					GET(create_psv_in, command->in, pd));
+	u32 count = GET(create_psv_in, command->in, num_psv);
+
+	if (!pd) {
+		refuse(command, RULE_OBJECT_EXISTS, "there is no such PD");
+		return;
+	}
+	if (!offered(command, "signatures", true, CAP(command->card, sho)) ||
+	    !within(command, "the count", count, MAX_PSVS) ||
+	    !output_holds(command, BYTES(create_psv_out)))
+		return;
+	for (u32 i = 0; i < count; i++) {
+		struct object *psv = object_create(command->card, KIND_PSV, sizeof(struct psv));
+
+		if (!psv) {
+			command->status = STATUS_LIMIT;
+			return;
+		}
+		object_use(psv, pd);
+		store32(AT(create_psv_out, command->out, reserved_at_80) + 4 * i, psv->number);
+	}
+}
+
 static void query_special(struct command *command)
 {
 	SET(query_special_contexts_out, command->out, resd_lkey, MLX5_INVALID_LKEY);
@@ -58,6 +87,8 @@ static void query_special(struct command *command)
 const struct command_type mkey_commands[] = {
 	RUNNING(CREATE_MKEY, create_mkey, create_mkey, KIND_MKEY),
 	ON(DESTROY_MKEY, destroy_mkey, destroy_object, KIND_MKEY, mkey_index),
+	RUNNING(CREATE_PSV, create_psv, create_psvs),
+	ON(DESTROY_PSV, destroy_psv, destroy_object, KIND_PSV, psvn),
 	RUNNING(QUERY_SPECIAL_CONTEXTS, query_special_contexts, query_special),
 	{}
 };

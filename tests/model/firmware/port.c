@@ -19,6 +19,12 @@
 
 void port_reset(struct port *port)
 {
+	struct membership *member;
+
+	while ((member = LIST_FIRST(&port->members))) {
+		LIST_REMOVE(member, link);
+		free(member);
+	}
 	*port = (struct port){ .mtu = DEFAULT_MTU };
 	store64(AT(nic_vport_context, port->vport, permanent_address), PORT_MAC);
 	SET(nic_vport_context, port->vport, node_guid, PORT_GUID);

@@ -5,6 +5,8 @@
 
 #define MODIFY_PERIOD BIT(0)
 #define MODIFY_COUNT BIT(1)
+/* The size, the page offset and the page size. */
+#define RESIZE_ALL 7
 
 /* Whether the last byte of every entry keeps software from taking it on the first lap. */
 static bool starts_empty(struct command *command, const struct ring *ring, u32 stride, u8 mask)
@@ -77,14 +79,46 @@ static void create_cq(struct command *command)
 		starts_empty(command, &cq->ring, cq->entry_bytes, MLX5_CQE_INVALID << 4);
 }
 
+/* The old ring ends with an entry that sends its reader to the new one. */
+static void resize_cq(struct command *command, struct cq *cq, const u8 *cqc)
+{
+	struct wide_cqe marker = { .cqe.op_own = MLX5_CQE_RESIZE_CQ << 4 };
+	unsigned int log_size = GET(cqc, cqc, log_cq_size);
+	struct ring ring = ring_of(GET(cqc, cqc, log_page_size), GET(cqc, cqc, page_offset),
+				   cq->entry_bytes * BIT(log_size));
+
+	if (!offered(command, "resizing", true, CAP(command->card, cq_resize)) ||
+	    !within(command, "log_cq_size", log_size, CAP(command->card, log_max_cq_sz)) ||
+	    !offered(command, "a new entry size",
+		     CQE_BYTES << GET(cqc, cqc, cqe_sz) != cq->entry_bytes, false))
+		return;
+	if (cq->overrun || cq_unread(cq) >= BIT(MIN(log_size, cq->log_size))) {
+		command->status = STATUS_TOO_MANY_CQES;
+		return;
+	}
+	if (!command_take_ring(command, &ring, OFFSET(modify_cq_in, pas)) ||
+	    !starts_empty(command, &ring, cq->entry_bytes, MLX5_CQE_INVALID << 4)) {
+		free(ring.pages);
+		return;
+	}
+	cq_post(cq, &marker, false);
+	ring_drop(&cq->ring, &cq->object);
+	cq->ring = ring;
+	cq->log_size = log_size;
+}
+
 static void modify_cq(struct command *command)
 {
 	u32 select = GET(modify_cq_in, command->in, modify_field_select_resize_field_select);
 	const u8 *cqc = AT(modify_cq_in, command->in, cq_context);
 	struct cq *cq = (struct cq *)command->object;
 
-	if (!offered(command, "resizing", command_op_mod(command), false) ||
-	    !offered(command, "that field", select & ~(MODIFY_PERIOD | MODIFY_COUNT), false) ||
+	if (command_op_mod(command) == MLX5_MODIFY_CQ_IN_OP_MOD_RESIZE_CQ) {
+		if (offered(command, "a partial resize", select != RESIZE_ALL, false))
+			resize_cq(command, cq, cqc);
+		return;
+	}
+	if (!offered(command, "that field", select & ~(MODIFY_PERIOD | MODIFY_COUNT), false) ||
 	    !offered(command, "moderation", true, CAP(command->card, cq_moderation)))
 		return;
 	if (select & MODIFY_PERIOD)

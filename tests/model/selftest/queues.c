@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Doorbells, WQEs, completions and keys. */
+#include "base/checksum.h"
 #include "selftest/cases.h"
 
 static void check_syndrome(u32 index, u8 syndrome)
@@ -225,6 +226,67 @@ static void list_beyond_key(void)
 	ring(wqe);
 }
 
+/*
+ * Gives a key one block, with a CRC on the wire alone, and writes a block of zeros and its
+ * tuple to it. The CRC of zeros is zero.
+ */
+static void write_protected(u16 guard, bool seeded)
+{
+	u8 *mkc = AT(create_mkey_in, command(MLX5_CMD_OP_CREATE_MKEY), memory_key_mkey_entry);
+	u32 psv, key;
+	u8 *wqe;
+
+	memcpy(mkc,
+	       ((struct mkey *)object_find(&client.card, KIND_MKEY, client.free_key >> 8))->context,
+	       BYTES(mkc));
+	SET(mkc, mkc, bsf_en, 1);
+	SET(mkc, mkc, bsf_octword_size, 4);
+	key = create() << 8;
+	SET(create_psv_in, command(MLX5_CMD_OP_CREATE_PSV), num_psv, 1);
+	SET(create_psv_in, client.in, pd, client.pd);
+	create();
+	psv = GET(create_psv_out, client.out, psv0_index);
+
+	client.free_key = key;
+	wqe = wqe_register(SMALL_FENCE, new_page());
+	memset(wqe_begin(0, 4, 0), 0, BSF_BYTES);
+	wqe[7] = 16;
+	store16(wqe + 22, 4);
+	store64(wqe + 24, load64(wqe + 24) | MLX5_WQE_UMR_CTRL_MKEY_MASK_SIG_ERR);
+	SET(mkc, wqe + 64, len, 512);
+	SET(mkc, wqe + 64, expected_sigerr_count, 1);
+	store32(wqe + 192, 0x80ff0100);
+	store32(wqe + 200, psv);
+	store16(wqe + 224, 0x8000);
+	wqe[232] = 1;
+	if (seeded)
+		store32(wqe_begin(MLX5_OPCODE_SET_PSV, 2, SMALL_FENCE) + 16, psv);
+
+	store16(at(client.data + 512), guard);
+	wqe = wqe_rdma(MLX5_OPCODE_RDMA_WRITE, SMALL_FENCE, client.data, client.dma_key, 0);
+	store32(wqe + 24, key);
+	store32(wqe + 32, 520);
+	ring(wqe);
+}
+
+static void good_guard(void)
+{
+	check(t10_crc(0, (const u8 *)"123456789", 9) == 0xd0db);
+	write_protected(0, true);
+	check(client.card.counters.cqes == 0);
+}
+
+static void bad_guard(void)
+{
+	write_protected(1, true);
+	check(cqe_at(0)->op_own >> 4 == MLX5_CQE_SIG_ERR);
+}
+
+static void psv_never_set(void)
+{
+	write_protected(0, false);
+}
+
 static void cq_never_consumed(void)
 {
 	for (int i = 0; i <= CQ_ENTRIES; i++)
@@ -291,6 +353,9 @@ const struct selftest queue_cases[] = {
 	CASE(page_list_without_fre, RULE_UMR_ALLOWED),
 	CASE(gated_mask_bit, RULE_UMR_MASK),
 	CASE(list_beyond_key, RULE_UMR_LIST),
+	CASE(good_guard, NO_RULE),
+	CASE(bad_guard, RULE_PROTECTION),
+	CASE(psv_never_set, RULE_SIGNATURE),
 	CASE(cq_never_consumed, RULE_CQ_OVERRUN),
 	CASE(eq_never_consumed, RULE_EQ_OVERRUN),
 	{}

@@ -39,8 +39,21 @@ void cqe_set_payload(struct wide_cqe *entry, const void *payload, u32 length)
 	entry->cqe.op_own |= fits_within ? MLX5_INLINE_SCATTER_32 : MLX5_INLINE_SCATTER_64;
 }
 
+void trace_bytes(const struct qp *qp, const char *what, const void *bytes, size_t length)
+{
+	FILE *trace = qp->object.card->trace;
+
+	if (!trace)
+		return;
+	fprintf(trace, "%s %u ", what, qp->object.number);
+	for (size_t at = 0; at < length; at++)
+		fprintf(trace, "%02x", ((const u8 *)bytes)[at]);
+	fputc('\n', trace);
+}
+
 void qp_complete(struct qp *qp, struct cq *cq, struct wide_cqe *entry, bool solicited)
 {
+	trace_bytes(qp, "cqe", &entry->cqe, sizeof(entry->cqe));
 	if (cq_post(cq, entry, solicited) || qp->state == MLX5_QPC_STATE_ERR)
 		return;
 	qp_fail(qp, MLX5_QPC_STATE_ERR);

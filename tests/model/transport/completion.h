@@ -29,6 +29,9 @@ u32 cqe_payload_limit(const struct cq *cq, unsigned int mode);
 void cqe_set_payload(struct wide_cqe *entry, const void *payload, u32 length);
 void qp_complete(struct qp *qp, struct cq *cq, struct wide_cqe *entry, bool solicited);
 
+/* Writes a line of the card's trace, if it has one. */
+void trace_bytes(const struct qp *qp, const char *what, const void *bytes, size_t length);
+
 /* Enters ERR or SQER. The flush follows later. */
 void qp_fail(struct qp *qp, unsigned int state);
 

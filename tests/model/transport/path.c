@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <netinet/in.h>
 
+#include "base/checksum.h"
 #include "transport/path.h"
 
 #define IPV4_HEADER 20
@@ -93,16 +94,12 @@ struct qp *path_follow(const struct card *card, const struct path *path)
 
 static void write_ipv4(const struct gid_entry *source, const struct path *path, u32 length, u8 *ip)
 {
-	u32 sum = 0;
-
 	store32(ip, 0x45 << 24 | path->traffic_class << 16 | (IPV4_HEADER + length));
 	store32(ip + 4, BIT(14));
 	store32(ip + 8, (u32)path->hop_limit << 24 | IPPROTO_UDP << 16);
 	memcpy(ip + 12, source->gid + IPV4_IN_GID, 4);
 	memcpy(ip + 16, path->gid + IPV4_IN_GID, 4);
-	for (int at = 0; at < IPV4_HEADER; at += 2)
-		sum += load16(ip + at);
-	store16(ip + 10, ~(sum % 0xffff));
+	store16(ip + 10, ~internet_sum(0, ip, IPV4_HEADER));
 }
 
 void path_write_grh(const struct gid_entry *source, const struct path *path, u32 payload, u8 *grh)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "transport/datagram.h"
 #include "transport/requester.h"
-#include "transport/responder.h"
 
-#define MAX_MTU 4096
 #define RETRY_FOR_EVER 7
 #define QKEY_FROM_CONTEXT BIT(31)
 
@@ -17,6 +16,7 @@ static struct packet packet_of(const struct wqe *wqe)
 		.solicited = wqe->control.fm_ce_se & MLX5_WQE_CTRL_SOLICITED,
 		.extra = wqe->control.imm,
 		.total = wqe->sgl.length,
+		.operands = wqe->operands,
 		.response = wqe->response,
 		.reads_in_flight = wqe->response ? qp->sq.reads_in_flight + 1 : 0,
 	};
@@ -30,10 +30,6 @@ static struct packet packet_of(const struct wqe *wqe)
 	if (wqe->remote) {
 		packet.address = be64toh(wqe->remote->raddr);
 		packet.rkey = be32toh(wqe->remote->rkey);
-	}
-	if (wqe->atomic) {
-		packet.swap_or_add = be64toh(wqe->atomic->swap_add);
-		packet.compare = be64toh(wqe->atomic->compare);
 	}
 	return packet;
 }
@@ -96,8 +92,8 @@ bool requester_send(struct wqe *wqe)
 	struct qp *peer = NULL;
 	u8 payload[MAX_MTU];
 
-	if (wqe->av && !path_check(card, &packet.path, wqe_culprit(wqe))) {
-		wqe->outcome = OUTCOME_MALFORMED;
+	if (wqe->av) {
+		wqe->outcome = datagram_send(wqe, &packet);
 		return true;
 	}
 	/* An Ethernet frame is read, and leaves on a wire with nobody else on it. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "transport/offload.h"
 #include "transport/receive.h"
 #include "transport/responder.h"
 
@@ -77,6 +78,9 @@ static void complete(struct qp *qp, const struct packet *packet, bool payload_in
 				       packet->source_qpn);
 	entry.cqe.ml_path = 0;
 	entry.cqe.hds_ip_ext = 0;
+	if (QPC(qp, ulp_stateless_offload_mode) &&
+	    offload_checksums_are_good(packet->payload, packet->length))
+		entry.cqe.hds_ip_ext = MLX5_CQE_L3_OK | MLX5_CQE_L4_OK;
 	entry.cqe.l4_hdr_type_etc = source->has_vlan ? CQE_HAS_VLAN : 0;
 	if (source->has_vlan)
 		entry.cqe.vlan_info = htobe16(packet->path.priority << 13 | source->vlan);
@@ -155,6 +159,23 @@ static enum reply take_read(struct qp *qp, struct packet *packet)
 	return mkey_read(&access, packet->response) ? REPLY_ACK : refuse(qp, REPLY_ACCESS_ERROR);
 }
 
+static u64 apply_atomic(const struct packet *packet, u64 value)
+{
+	bool masked = packet->operation->masked;
+	u64 first = load64(packet->operands), second = load64(packet->operands + 8);
+	u64 swapped, compared;
+
+	if (packet->operation->verb == VERB_FETCH_ADD) {
+		/* No carry leaves a bit that ends a field. */
+		u64 ends = masked ? second : 0;
+
+		return ((value & ~ends) + (first & ~ends)) ^ ((value ^ first) & ends);
+	}
+	swapped = masked ? load64(packet->operands + 16) : ~0ULL;
+	compared = masked ? load64(packet->operands + 24) : ~0ULL;
+	return (value ^ second) & compared ? value : (value & ~swapped) | (first & swapped);
+}
+
 static enum reply take_atomic(struct qp *qp, struct packet *packet)
 {
 	struct access access = remote_access(qp, packet, RIGHT_ATOMIC);
@@ -163,18 +184,16 @@ static enum reply take_atomic(struct qp *qp, struct packet *packet)
 
 	if (!QPC(qp, rae))
 		return invalid(qp, "the QP does not allow remote atomics");
+	if (packet->operation->masked && QPC(qp, atomic_mode) == MLX5_QPC_ATOMIC_MODE_IB_SPEC)
+		return invalid(qp, "the QP does not allow masked atomics");
 	if (packet->address % ATOMIC_BYTES)
 		return invalid(qp, "an atomic's address is not aligned");
 	if (!mkey_read(&access, packet->response))
 		return refuse(qp, REPLY_ACCESS_ERROR);
 
 	memcpy(&value, packet->response, sizeof(value));
-	value = host_order ? value : be64toh(value);
-	if (packet->operation->verb == VERB_FETCH_ADD)
-		value += packet->swap_or_add;
-	else if (value == packet->compare)
-		value = packet->swap_or_add;
-	value = host_order ? value : htobe64(value);
+	value = host_order ? apply_atomic(packet, value) :
+			     htobe64(apply_atomic(packet, be64toh(value)));
 	return mkey_write(&access, &value) ? REPLY_ACK : refuse(qp, REPLY_ACCESS_ERROR);
 }
 

@@ -23,8 +23,8 @@ struct packet {
 	u64 address;
 	u32 rkey;
 	u64 total;
-	u64 swap_or_add;
-	u64 compare;
+	/* Swap and compare, and then their masks; or the addend, and then its field boundaries. */
+	const u8 *operands;
 	unsigned int reads_in_flight;
 
 	const u8 *payload;

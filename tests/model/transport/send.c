@@ -97,6 +97,7 @@ static void check_fence(const struct wqe *wqe)
 static bool start(struct wqe *wqe)
 {
 	if (!wqe->outcome && !wqe->operation) {
+		trace_bytes(wqe->qp, "wqe", wqe->bytes, wqe->size);
 		wqe->outcome = wqe_parse(wqe);
 		if (!wqe->outcome)
 			check_fence(wqe);
@@ -105,6 +106,10 @@ static bool start(struct wqe *wqe)
 		return true;
 	if (!wait_for_earlier(wqe))
 		return false;
+	if (wqe->operation->verb == VERB_SET_PSV) {
+		wqe->outcome = psv_set(wqe);
+		return true;
+	}
 	if (wqe->operation->verb == VERB_UMR) {
 		wqe->held = true;
 		return true;

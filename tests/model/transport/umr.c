@@ -8,6 +8,7 @@
 #define FLAGS_RESERVED 0x0f
 #define MASK_PAGE_SIZE 1
 #define MASK_PD 7
+#define MASK_BSF 12
 #define MASK_ATOMIC 21
 #define MASK_RELAXED_WRITE 25
 #define MASK_RELAXED_READ 47
@@ -29,6 +30,8 @@ static const struct {
 	{ 6, FIELD(mkc, start_addr) },
 	{ MASK_PD, FIELD(mkc, pd) },
 	{ 8, FIELD(mkc, en_rinval) },
+	{ 9, FIELD(mkc, expected_sigerr_count) },
+	{ MASK_BSF, FIELD(mkc, bsf_en) },
 	{ 13, FIELD(mkc, mkey_7_0) },
 	{ 14, FIELD(mkc, qpn) },
 	{ 17, FIELD(mkc, lr) },
@@ -72,6 +75,16 @@ static u64 list_offset(const struct wqe *wqe)
 	return ((u64)load32(header->rsvd1) << 16 | be16toh(header->translation_offset)) * OCTOWORD;
 }
 
+/* The field that holds a list's offset otherwise counts the BSF, which follows the list. */
+static u64 bsf_bytes(const struct wqe *wqe)
+{
+	const struct mlx5_wqe_umr_ctrl_seg *header = &umr_of(wqe)->header;
+
+	if (header->flags & MLX5_WQE_UMR_CTRL_FLAG_TRNSLATION_OFFSET)
+		return 0;
+	return be16toh(header->bsf_octowords) * OCTOWORD;
+}
+
 static bool list_is_inline(const struct wqe *wqe)
 {
 	return umr_of(wqe)->header.flags & MLX5_WQE_UMR_CTRL_FLAG_INLINE;
@@ -80,7 +93,7 @@ static bool list_is_inline(const struct wqe *wqe)
 static bool shape_is_valid(const struct wqe *wqe)
 {
 	const struct mlx5_wqe_umr_ctrl_seg *header = &umr_of(wqe)->header;
-	u64 size = sizeof(struct umr);
+	u64 size = sizeof(struct umr) + bsf_bytes(wqe);
 
 	if (list_bytes(wqe))
 		size += list_is_inline(wqe) ? list_bytes(wqe) : SEGMENT_BYTES;
@@ -179,6 +192,45 @@ static bool load_by_pointer(struct wqe *wqe, struct mkey *mkey)
 	return loaded;
 }
 
+static bool load_bsf(const struct wqe *wqe, struct mkey *mkey)
+{
+	const u8 *context = umr_of(wqe)->context, *bsf = wqe->bytes + wqe->size - BSF_BYTES;
+	bool enables = mask_of(wqe) & BIT(MASK_BSF) ? GET(mkc, context, bsf_en) : MKC(mkey, bsf_en);
+	const char *why;
+
+	if (!bsf_bytes(wqe) && !(enables && umr_is_registration(wqe)))
+		return true;
+	if (bsf_bytes(wqe) != BSF_BYTES || MKC(mkey, bsf_octword_size) * OCTOWORD < BSF_BYTES)
+		why = "is missing, or the key has no room for it";
+	else
+		why = signature_fault(mkey->object.card, bsf);
+	if (why) {
+		broken(RULE_SIGNATURE, wqe_culprit(wqe), "the BSF %s", why);
+		return false;
+	}
+	memcpy(mkey->signature.bsf, bsf, BSF_BYTES);
+	mkey->signature.cqn = wqe->qp->send_cq->object.number;
+	mkey->signature.qpn = wqe->qp->object.number;
+	return true;
+}
+
+enum outcome psv_set(const struct wqe *wqe)
+{
+	const u8 *segment = wqe->bytes + SEGMENT_BYTES;
+	struct psv *psv = object_find(wqe->qp->object.card, KIND_PSV, load32(segment));
+
+	if (wqe->size != 2 * SEGMENT_BYTES || !psv) {
+		broken(RULE_SIGNATURE, wqe_culprit(wqe),
+		       "SET_PSV is not one segment that names a PSV");
+		return OUTCOME_MALFORMED;
+	}
+	psv->is_set = true;
+	psv->guard = load16(segment + 8);
+	psv->application = load16(segment + 10);
+	psv->reference = load32(segment + 12);
+	return OUTCOME_SUCCESS;
+}
+
 static void change_context(const struct wqe *wqe, struct mkey *mkey)
 {
 	struct card *card = mkey->object.card;
@@ -203,7 +255,7 @@ enum outcome umr_run(struct wqe *wqe)
 		broken(RULE_KEY_STATE, wqe_culprit(wqe), "key %#x %s", key, why);
 		return OUTCOME_UMR_REFUSED;
 	}
-	if (!request_is_valid(wqe, mkey))
+	if (!request_is_valid(wqe, mkey) || !load_bsf(wqe, mkey))
 		return OUTCOME_UMR_REFUSED;
 
 	if (list_is_inline(wqe))

@@ -2,8 +2,12 @@
 #include "transport/wqe.h"
 
 #define READ_MAX_BYTES 512
+/* Before segmentation. Each packet must then fit the MTU. */
+#define DATAGRAM_LIMIT BIT(18)
 #define MESSAGES (SERVICE_CONNECTED | SERVICE_DATAGRAM)
 #define FLAGS_RESERVED 0x11
+/* The opcode modifier of an extended atomic on eight bytes. */
+#define EXTENDED_8_BYTES 9
 #define ETHERNET_HEADER_AT offsetof(struct mlx5_wqe_eth_seg, inline_hdr_start)
 
 static const struct operation operations[256] = {
@@ -11,14 +15,19 @@ static const struct operation operations[256] = {
 	[MLX5_OPCODE_SEND] = { "SEND", VERB_SEND, MESSAGES | SERVICE_ETHERNET },
 	[MLX5_OPCODE_SEND_IMM] = { "SEND_IMM", VERB_SEND, MESSAGES, EXTRA_IMMEDIATE },
 	[MLX5_OPCODE_SEND_INVAL] = { "SEND_INVAL", VERB_SEND, SERVICE_RC, EXTRA_INVALIDATE },
-	[MLX5_OPCODE_TSO] = { "LSO", VERB_SEND, SERVICE_ETHERNET },
+	[MLX5_OPCODE_TSO] = { "LSO", VERB_SEND, SERVICE_ETHERNET | SERVICE_UD },
 	[MLX5_OPCODE_RDMA_WRITE] = { "WRITE", VERB_WRITE, SERVICE_CONNECTED },
 	[MLX5_OPCODE_RDMA_WRITE_IMM] = { "WRITE_IMM", VERB_WRITE, SERVICE_CONNECTED,
 					 EXTRA_IMMEDIATE },
 	[MLX5_OPCODE_RDMA_READ] = { "READ", VERB_READ, SERVICE_RC },
 	[MLX5_OPCODE_ATOMIC_CS] = { "COMPARE_SWAP", VERB_COMPARE_SWAP, SERVICE_RC },
 	[MLX5_OPCODE_ATOMIC_FA] = { "FETCH_ADD", VERB_FETCH_ADD, SERVICE_RC },
+	[MLX5_OPCODE_ATOMIC_MASKED_CS] = { "MASKED_COMPARE_SWAP", VERB_COMPARE_SWAP, SERVICE_RC,
+					   .masked = ATOMIC_MASKED_COMPARE_SWAP },
+	[MLX5_OPCODE_ATOMIC_MASKED_FA] = { "MASKED_FETCH_ADD", VERB_FETCH_ADD, SERVICE_RC,
+					   .masked = ATOMIC_MASKED_FETCH_ADD },
 	[MLX5_OPCODE_UMR] = { "UMR", VERB_UMR, SERVICE_CONNECTED | SERVICE_UMR },
+	[MLX5_OPCODE_SET_PSV] = { "SET_PSV", VERB_SET_PSV, SERVICE_RC },
 };
 
 const char *opcode_name(u8 opcode)
@@ -60,15 +69,25 @@ struct culprit wqe_culprit(const struct wqe *wqe)
 	return culprit;
 }
 
+static bool has_ethernet_segment(const struct qp *qp)
+{
+	return qp->service == SERVICE_ETHERNET ||
+	       (qp->service == SERVICE_UD && QPC(qp, ulp_stateless_offload_mode));
+}
+
 static bool control_is_valid(const struct wqe *wqe)
 {
 	const struct mlx5_wqe_ctrl_seg *control = &wqe->control;
+	u8 masked = wqe->operation->masked;
 
-	if (!(wqe->operation->services & wqe->qp->service))
+	if (!(wqe->operation->services & wqe->qp->service) ||
+	    masked & ~ATOMIC_CAP(wqe->qp->object.card, atomic_operations) ||
+	    (wqe_opcode(wqe) == MLX5_OPCODE_TSO && !has_ethernet_segment(wqe->qp)))
 		broken(RULE_WQE_OPCODE, wqe_culprit(wqe), "opcode %#x is foreign to the queue",
 		       wqe_opcode(wqe));
-	else if (be32toh(control->opmod_idx_opcode) >> 24 || control->dci_stream_channel_id ||
-		 control->fm_ce_se & FLAGS_RESERVED || wqe_fence(wqe) > FENCE_SMALL_AND_READS)
+	else if (be32toh(control->opmod_idx_opcode) >> 24 != (masked ? EXTENDED_8_BYTES : 0) ||
+		 control->dci_stream_channel_id || control->fm_ce_se & FLAGS_RESERVED ||
+		 wqe_fence(wqe) > FENCE_SMALL_AND_READS)
 		broken(RULE_WQE_OPCODE, wqe_culprit(wqe), "the control segment has undefined bits");
 	else
 		return true;
@@ -85,18 +104,21 @@ static u32 take_headers(struct wqe *wqe)
 		wqe->av = (void *)wqe->bytes + at;
 		at += sizeof(*wqe->av);
 	}
-	if (wqe->qp->service == SERVICE_ETHERNET) {
-		u16 header = load16(wqe->bytes + at + ETHERNET_HEADER_AT - 2) & MASK(10);
-
-		at += roundup(ETHERNET_HEADER_AT + header, SEGMENT_BYTES);
+	if (has_ethernet_segment(wqe->qp)) {
+		/* After an address vector, a segment of padding comes first. */
+		at += wqe->av ? SEGMENT_BYTES : 0;
+		wqe->ethernet = (void *)wqe->bytes + at;
+		wqe->header = wqe->bytes + at + ETHERNET_HEADER_AT;
+		wqe->header_length = be16toh(wqe->ethernet->inline_hdr_sz) & MASK(10);
+		at += roundup(ETHERNET_HEADER_AT + wqe->header_length, SEGMENT_BYTES);
 	}
 	if (verb == VERB_WRITE || verb_has_response(verb)) {
 		wqe->remote = (void *)wqe->bytes + at;
 		at += sizeof(*wqe->remote);
 	}
 	if (is_atomic(verb)) {
-		wqe->atomic = (void *)wqe->bytes + at;
-		at += sizeof(*wqe->atomic);
+		wqe->operands = wqe->bytes + at;
+		at += (wqe->operation->masked == ATOMIC_MASKED_COMPARE_SWAP ? 4 : 2) * ATOMIC_BYTES;
 	}
 	return at;
 }
@@ -105,7 +127,7 @@ static enum outcome take_data(struct wqe *wqe, u32 at)
 {
 	enum verb verb = wqe->operation->verb;
 	const struct qp *qp = wqe->qp;
-	u64 limit = qp->service & SERVICE_DATAGRAM ? qp_mtu(qp) : BIT(QPC(qp, log_msg_max));
+	u64 limit = qp->service & SERVICE_DATAGRAM ? DATAGRAM_LIMIT : BIT(QPC(qp, log_msg_max));
 
 	if (at > wqe->size || (verb == VERB_READ && wqe->size > READ_MAX_BYTES)) {
 		broken(RULE_WQE_SIZE, wqe_culprit(wqe), "%u bytes do not suit a %s", wqe->size,
@@ -148,7 +170,7 @@ enum outcome wqe_parse(struct wqe *wqe)
 
 	if (!control_is_valid(wqe))
 		return OUTCOME_MALFORMED;
-	if (wqe->operation->verb == VERB_NOP || wqe->operation->verb == VERB_UMR)
+	if (wqe->operation->verb == VERB_NOP || wqe->operation->verb >= VERB_UMR)
 		return OUTCOME_SUCCESS;
 	return take_data(wqe, take_headers(wqe));
 }

@@ -14,6 +14,7 @@ enum verb {
 	VERB_COMPARE_SWAP,
 	VERB_FETCH_ADD,
 	VERB_UMR,
+	VERB_SET_PSV,
 };
 
 enum fence {
@@ -36,6 +37,8 @@ struct operation {
 	enum verb verb;
 	enum service services;
 	enum extra extra;
+	/* For a masked atomic, its bit in the capabilities. */
+	u8 masked;
 };
 
 struct wqe {
@@ -49,7 +52,10 @@ struct wqe {
 	const struct operation *operation;
 	const struct mlx5_wqe_av *av;
 	const struct mlx5_wqe_raddr_seg *remote;
-	const struct mlx5_wqe_atomic_seg *atomic;
+	const u8 *operands;
+	const struct mlx5_wqe_eth_seg *ethernet;
+	const u8 *header;
+	u32 header_length;
 	struct sgl sgl;
 
 	u64 sent;

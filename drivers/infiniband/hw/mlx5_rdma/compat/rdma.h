@@ -8,6 +8,7 @@
 #include "generated/create_cq_bundle.h"
 #include "generated/has_core_port_events.h"
 #include "generated/reg_mr_dma_handle.h"
+#include "generated/user_only_cq_resize.h"
 
 /* The type behind the last argument of create_cq. */
 #if MLXR_PROBE_CREATE_CQ_BUNDLE
@@ -22,6 +23,15 @@
 #else
 #define MLXR_REG_MR_UDATA struct ib_udata
 #endif
+
+/* Sets the operation that resizes a kernel CQ, where the core still has one. */
+static inline void mlxr_set_resize_cq(struct ib_device *ibdev,
+				      int (*resize)(struct ib_cq *, int, struct ib_udata *))
+{
+#if !MLXR_PROBE_USER_ONLY_CQ_RESIZE
+	ibdev->ops.resize_cq = resize;
+#endif
+}
 
 /* Whether the core turns a netdev's state into port events by itself. */
 #define MLXR_CORE_REPORTS_PORT_STATE MLXR_PROBE_HAS_CORE_PORT_EVENTS

@@ -32,58 +32,114 @@ static __always_inline u64 retire_receive(struct mlxr_queue_pair *qp, const stru
 	return qp->srq ? retire_shared(qp->srq, cqe) : mlxr_rq_retire(&qp->receive.rq);
 }
 
-static noinline void complete_error(struct mlxr_queue_pair *qp, struct mlx5_cqe64 *cqe,
-				    struct ib_wc *wc)
+static __always_inline struct mlxr_queue_pair *begin_completion(struct mlxr_cq *cq,
+								struct mlx5_cqe64 *cqe,
+								struct ib_wc *wc)
 {
-	const struct mlx5_err_cqe *error = (const void *)cqe;
-	bool is_send = mlxr_cqe_is_send(cqe);
+	struct mlxr_queue_pair *qp = cq->last_qp;
 
-	if (is_send) {
-		mlxr_sq_retire(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
-	} else {
-		wc->wr_id = retire_receive(qp, cqe);
-		wc->opcode = IB_WC_RECV;
+	if (unlikely(!qp || qp->object.number != mlxr_cqe_qpn(cqe))) {
+		qp = look_up(cq, mlxr_cqe_qpn(cqe));
+		if (unlikely(!qp))
+			return NULL;
 	}
+	wc->qp = &qp->ibqp;
+	wc->status = IB_WC_SUCCESS;
+	wc->vendor_err = 0;
+	wc->wc_flags = 0;
+	return qp;
+}
+
+static bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
+{
+	struct mlxr_queue_pair *qp = begin_completion(cq, cqe, wc);
+	const struct mlx5_err_cqe *error = (const void *)cqe;
+	bool is_send = get_cqe_opcode(cqe) == MLX5_CQE_REQ_ERR;
+
+	if (!qp)
+		return false;
 	wc->status = mlxr_cqe_status(error);
 	wc->vendor_err = error->vendor_err_synd;
 	wc->byte_len = 0;
+	if (!is_send) {
+		wc->wr_id = retire_receive(qp, cqe);
+		wc->opcode = IB_WC_RECV;
+	} else if (!mlxr_sq_retire_error(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc)) {
+		return false;
+	}
 
 	if (wc->status != IB_WC_WR_FLUSH_ERR)
 		ibdev_warn_ratelimited(qp->ibqp.device,
-				       "QP %u: %s WQE %u failed: %s (completion opcode %d, syndrome %#x, vendor syndrome %#x)\n",
+				       "QP %u: %s WQE %u failed: %s (completion opcode %d, vendor syndrome %#x)\n",
 				       qp->ibqp.qp_num, is_send ? "send" : "receive",
 				       be16_to_cpu(cqe->wqe_counter), ib_wc_status_msg(wc->status),
-				       wc->opcode, error->syndrome, error->vendor_err_synd);
+				       wc->opcode, wc->vendor_err);
+	return true;
+}
+
+/* The transfer itself succeeds, and its consumer asks the MR afterwards. */
+static void note_signature_error(struct mlxr_dev *dev, const struct mlx5_cqe64 *cqe)
+{
+	struct ib_sig_err error = mlxr_cqe_signature_error((const void *)cqe);
+	struct mlxr_protection *protection;
+
+	xa_lock(&dev->signatures);
+	protection = xa_load(&dev->signatures, mlx5_mkey_to_idx(error.key));
+	if (protection) {
+		protection->error = error;
+		WRITE_ONCE(protection->failed, true);
+		WRITE_ONCE(protection->expected_errors, protection->expected_errors + 1);
+	}
+	xa_unlock(&dev->signatures);
+	ibdev_warn_ratelimited(&dev->ibdev, "key %#x: the %s at offset %llu is %#x, not %#x\n",
+			       error.key,
+			       error.err_type == IB_SIG_BAD_GUARD  ? "guard" :
+			       error.err_type == IB_SIG_BAD_REFTAG ? "reference tag" :
+								     "application tag",
+			       error.sig_err_offset, error.actual, error.expected);
+}
+
+static noinline bool complete_unusual(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
+{
+	switch (get_cqe_opcode(cqe)) {
+	case MLX5_CQE_REQ_ERR:
+	case MLX5_CQE_RESP_ERR:
+		return complete_error(cq, cqe, wc);
+	case MLX5_CQE_SIG_ERR:
+		note_signature_error(to_mlxr_dev(cq->ibcq.device), cqe);
+		break;
+	case MLX5_CQE_RESIZE_CQ:
+		cq->ring = cq->next_ring;
+		break;
+	default:
+		ibdev_warn_ratelimited(cq->ibcq.device, "CQ %u has an entry of unknown kind %u\n",
+				       cq->core.cqn, get_cqe_opcode(cqe));
+	}
+	return false;
 }
 
 /* Returns false for an entry that yields no completion. */
 static __always_inline bool complete_one(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe,
 					 struct ib_wc *wc)
 {
-	struct mlxr_queue_pair *qp = cq->last_qp;
 	u8 opcode = get_cqe_opcode(cqe);
+	struct mlxr_queue_pair *qp;
 
-	if (unlikely(!qp || qp->object.number != mlxr_cqe_qpn(cqe))) {
-		qp = look_up(cq, mlxr_cqe_qpn(cqe));
-		if (unlikely(!qp))
-			return false;
-	}
-	wc->qp = &qp->ibqp;
-	wc->status = IB_WC_SUCCESS;
-	wc->vendor_err = 0;
-	wc->wc_flags = 0;
+	if (unlikely(opcode > MLX5_CQE_RESP_SEND_INV))
+		return complete_unusual(cq, cqe, wc);
+	qp = begin_completion(cq, cqe, wc);
+	if (unlikely(!qp))
+		return false;
 
 	if (opcode == MLX5_CQE_REQ) {
 		/* Only a READ or an atomic has a length, in the verbs and in the entry. */
 		wc->byte_len = be32_to_cpu(cqe->byte_cnt);
 		mlxr_sq_retire(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
-	} else if (likely(opcode <= MLX5_CQE_RESP_SEND_INV)) {
+	} else {
 		wc->wr_id = retire_receive(qp, cqe);
 		mlxr_cqe_decode_receive(cqe, wc);
 		if (qp->is_datagram)
 			mlxr_cqe_decode_datagram(cqe, wc);
-	} else {
-		complete_error(qp, cqe, wc);
 	}
 	return true;
 }
@@ -131,16 +187,33 @@ int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 static void drop_entry(struct mlx5_cqe64 *cqe, void *context)
 {
 	struct mlxr_queue_pair *qp = context;
+	u8 opcode = get_cqe_opcode(cqe);
 
-	if (qp->srq && !mlxr_cqe_is_send(cqe))
+	if (opcode == MLX5_CQE_SIG_ERR)
+		note_signature_error(to_mlxr_dev(qp->ibqp.device), cqe);
+	else if (qp->srq && opcode != MLX5_CQE_REQ && opcode != MLX5_CQE_REQ_ERR)
 		retire_shared(qp->srq, cqe);
 }
 
 void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
 {
+	mutex_lock(&cq->resize_mutex);
 	spin_lock_irq(&cq->lock);
 	give_back(cq, mlxr_cqe_ring_purge(&cq->ring, cq->core.cons_index, qp->object.number,
 					  drop_entry, qp));
 	cq->last_qp = NULL;
+	spin_unlock_irq(&cq->lock);
+	mutex_unlock(&cq->resize_mutex);
+}
+
+void mlxr_cq_finish_resize(struct mlxr_cq *cq)
+{
+	spin_lock_irq(&cq->lock);
+	/* A poller that reached the old ring's last entry has moved on by itself. */
+	if (cq->ring.frags != cq->next_ring.frags) {
+		give_back(cq, mlxr_cqe_ring_move(&cq->ring, &cq->next_ring, cq->core.cons_index));
+		cq->ring = cq->next_ring;
+	}
+	cq->ibcq.cqe = cq->ring.mask;
 	spin_unlock_irq(&cq->lock);
 }

@@ -2,7 +2,7 @@
 /*
  * QPs, SRQs and CQs, as posting and polling see them.
  *
- * A CQ's lock may be held while an SRQ's is taken. No other two of these locks nest.
+ * A CQ's lock may be held while an SRQ's is taken. No other two of these spinlocks nest.
  */
 #ifndef MLXR_DATAPATH_QUEUES_H
 #define MLXR_DATAPATH_QUEUES_H
@@ -51,6 +51,9 @@ struct mlxr_cq {
 	struct mlx5_core_cq core;
 	void __iomem *uar;
 	struct mlxr_queue_memory memory;
+	struct mutex resize_mutex; /* keeps a purge away while entries lie in two rings */
+	/* The ring that follows the current one's resize entry. */
+	struct mlxr_ring next_ring;
 };
 
 static inline struct mlxr_queue_pair *to_mlxr_queue_pair(struct ib_qp *ibqp)
@@ -81,5 +84,7 @@ int mlxr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
 int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 /* Removes every trace of a QP, which the card has stopped, from a CQ. */
 void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp);
+/* Leaves the old ring, once the card has. */
+void mlxr_cq_finish_resize(struct mlxr_cq *cq);
 
 #endif

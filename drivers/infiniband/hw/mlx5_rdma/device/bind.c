@@ -124,11 +124,10 @@ static int __init mlxr_init(void)
 
 	bus_for_each_dev(driver.driver.bus, NULL, &found, explain_owner);
 	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
-		pr_notice(
-			"no device to take: mlx5_core offers none on a kernel without CONFIG_MLX5_INFINIBAND\n");
+		pr_notice("no device to take: the kernel lacks CONFIG_MLX5_INFINIBAND\n");
 	else if (!found)
-		pr_notice(
-			"no device to take yet: mlx5_core has no card, or it is in switchdev mode, or devlink's enable_rdma is off\n");
+		pr_notice("no device to take yet: mlx5_core has no card, or %s\n",
+			  "it is in switchdev mode, or devlink's enable_rdma is off");
 	return 0;
 }
 module_init(mlxr_init);

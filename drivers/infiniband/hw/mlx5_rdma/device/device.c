@@ -38,6 +38,9 @@ static const struct ib_device_ops operations = {
 	.map_mr_sg = mlxr_map_mr_sg,
 	.reg_user_mr = mlxr_reg_user_mr,
 	.dereg_mr = mlxr_dereg_mr,
+	.alloc_mr_integrity = mlxr_alloc_mr_integrity,
+	.map_mr_sg_pi = mlxr_map_mr_sg_pi,
+	.check_mr_status = mlxr_check_mr_status,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, mlxr_cq, ibcq),
 	.create_cq = mlxr_create_cq,
@@ -59,6 +62,8 @@ static const struct ib_device_ops operations = {
 	.query_qp = mlxr_query_qp,
 	.post_send = mlxr_post_send,
 	.post_recv = mlxr_post_recv,
+	.attach_mcast = mlxr_attach_mcast,
+	.detach_mcast = mlxr_detach_mcast,
 	.destroy_qp = mlxr_destroy_qp,
 };
 
@@ -181,6 +186,7 @@ struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
 	dev->ibdev.num_comp_vectors = mlx5_comp_vectors_max(mdev);
 	strscpy(dev->ibdev.node_desc, KBUILD_MODNAME, sizeof(dev->ibdev.node_desc));
 	ib_set_device_ops(&dev->ibdev, &operations);
+	mlxr_set_resize_cq(&dev->ibdev, mlxr_resize_cq);
 
 	for (stage = 0; stage < ARRAY_SIZE(stages); stage++) {
 		err = stages[stage].start(dev);

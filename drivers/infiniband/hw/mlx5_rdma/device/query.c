@@ -37,6 +37,31 @@ static void describe_limits(const struct mlxr_dev *dev, struct ib_device_attr *a
 	attr->max_mr_size = U64_MAX;
 	attr->page_size_cap = U32_MAX & ~(MLX5_ADAPTER_PAGE_SIZE - 1);
 	attr->max_fast_reg_page_list_len = caps->max_list_entries;
+
+	attr->max_mcast_grp = BIT(MLX5_CAP_GEN(mdev, log_max_mcg));
+	attr->max_mcast_qp_attach = MLX5_CAP_GEN(mdev, max_qp_mcg);
+	attr->max_total_mcast_qp_attach =
+		min_t(u64, (u64)attr->max_mcast_grp * attr->max_mcast_qp_attach, INT_MAX);
+}
+
+static void describe_features(const struct mlxr_caps *caps, struct ib_device_attr *attr)
+{
+	attr->atomic_cap = caps->wq.atomics ? IB_ATOMIC_HCA : IB_ATOMIC_NONE;
+	attr->masked_atomic_cap = caps->wq.masked_atomics ? IB_ATOMIC_HCA : IB_ATOMIC_NONE;
+	attr->kernel_cap_flags = (caps->key_lists ? IBK_SG_GAPS_REG : 0) |
+				 (caps->blocks_loopback ? IBK_BLOCK_MULTICAST_LOOPBACK : 0);
+	if (caps->datagram_offloads) {
+		attr->kernel_cap_flags |= IBK_UD_TSO;
+		attr->device_cap_flags |= IB_DEVICE_UD_IP_CSUM;
+	}
+	if (caps->wq.signatures) {
+		attr->kernel_cap_flags |= IBK_INTEGRITY_HANDOVER;
+		attr->sig_guard_cap = IB_GUARD_T10DIF_CSUM | IB_GUARD_T10DIF_CRC;
+		attr->sig_prot_cap = IB_PROT_T10DIF_TYPE_3 | IB_PROT_T10DIF_TYPE_2 |
+				     IB_PROT_T10DIF_TYPE_1;
+		/* Data and metadata share one list. */
+		attr->max_pi_fast_reg_page_list_len = caps->max_list_entries / 2;
+	}
 }
 
 int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata)
@@ -52,9 +77,8 @@ int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, stru
 		.hw_ver = mdev->pdev->revision,
 		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_PORT_ACTIVE_EVENT |
 				    IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_SYS_IMAGE_GUID,
-		.kernel_cap_flags = dev->caps.key_lists ? IBK_SG_GAPS_REG : 0,
-		.atomic_cap = dev->caps.wq.atomics ? IB_ATOMIC_HCA : IB_ATOMIC_NONE,
 	};
+	describe_features(&dev->caps, attr);
 	describe_limits(dev, attr);
 	return mlx5_core_query_vendor_id(mdev, &attr->vendor_id) ?:
 	       mlxr_cmd_query_guids(dev, &node_guid, &attr->sys_image_guid);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/mlx5/qp.h>
+#include <mlxr/ifc.h>
 
 #include "compat/mlx5.h"
 #include "fw/caps.h"
 
 #define BOTH_IP_VERSIONS (MLX5_ROCE_L3_TYPE_IPV4_CAP | MLX5_ROCE_L3_TYPE_IPV6_CAP)
 #define BASIC_ATOMICS (MLX5_ATOMIC_OPS_CMP_SWAP | MLX5_ATOMIC_OPS_FETCH_ADD)
+#define MASKED_ATOMICS (MLX5_ATOMIC_OPS_EXTENDED_CMP_SWAP | MLX5_ATOMIC_OPS_EXTENDED_FETCH_ADD)
 /* The fields that carry them: a path's GID index, and a UMR's count of 16-byte words. */
 #define GID_ENTRIES_LIMIT 256U
 #define LIST_ENTRIES_LIMIT 32768U
@@ -51,6 +53,10 @@ static void read_atomics(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	caps->wq.atomics = MLX5_CAP_ATOMIC(mdev, atomic_req_8B_endianness_mode) &&
 			   MLX5_CAP_ATOMIC(mdev, atomic_size_qp) &
 			   MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES;
+	caps->wq.masked_atomics = caps->wq.atomics &&
+		(MLX5_CAP_ATOMIC(mdev, atomic_operations) & MASKED_ATOMICS) == MASKED_ATOMICS;
+	if (caps->wq.masked_atomics)
+		caps->atomic_mode = MLX5_ATOMIC_MODE_8B;
 }
 
 int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
@@ -61,6 +67,7 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.wq.max_send_wqe_bytes = MLX5_CAP_GEN(mdev, max_wqe_sz_sq),
 		.wq.max_receive_wqe_bytes = MLX5_CAP_GEN(mdev, max_wqe_sz_rq),
 		.wq.umr_fence = umr_fence(mdev),
+		.wq.signatures = MLX5_CAP_GEN(mdev, sho),
 		.max_cq_entries = BIT(MLX5_CAP_GEN(mdev, log_max_cq_sz)),
 		.max_list_entries = min_t(u64, BIT_ULL(MLX5_CAP_GEN(mdev, log_max_klm_list_size)),
 					  LIST_ENTRIES_LIMIT),
@@ -76,6 +83,11 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.relaxed_writes = MLX5_CAP_GEN(mdev, relaxed_ordering_write),
 		.address_translation = MLX5_CAP_GEN(mdev, ats),
 		.cq_moderation = MLX5_CAP_GEN(mdev, cq_moderation),
+		.cq_resize = MLX5_CAP_GEN(mdev, cq_resize),
+		.datagram_offloads = MLX5_CAP_GEN(mdev, ipoib_basic_offloads),
+		.blocks_loopback = MLX5_CAP_GEN(mdev, block_lb_mc),
+		.go_back_n = MLX5_GET(mlxr_hca_cap, mdev->caps.hca[MLX5_CAP_GENERAL]->cur,
+				      go_back_n),
 		.user_indexes = MLX5_CAP_GEN(mdev, cqe_version) == 1,
 		.xrc = MLX5_CAP_GEN(mdev, xrc),
 		.roce_v1 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_1_CAP,

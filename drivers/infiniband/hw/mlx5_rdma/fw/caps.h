@@ -27,6 +27,11 @@ struct mlxr_caps {
 	bool relaxed_writes;
 	bool address_translation;
 	bool cq_moderation;
+	bool cq_resize;
+	bool datagram_offloads;
+	bool blocks_loopback;
+	/* Whether a QP can be told not to resend selectively. */
+	bool go_back_n;
 	bool user_indexes;
 	bool xrc;
 	bool roce_v1;

@@ -33,6 +33,8 @@ struct mlxr_dev {
 	/* struct mlxr_object, by number. */
 	struct xarray qps;
 	struct xarray srqs;
+	/* struct mlxr_protection, by its key's index. The lock also covers their errors. */
+	struct xarray signatures;
 	struct workqueue_struct *event_queue;
 	struct notifier_block event_notifier;
 

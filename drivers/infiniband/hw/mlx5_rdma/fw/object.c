@@ -68,6 +68,7 @@ int mlxr_objects_start(struct mlxr_dev *dev)
 
 	xa_init_flags(&dev->qps, XA_FLAGS_LOCK_IRQ);
 	xa_init_flags(&dev->srqs, XA_FLAGS_LOCK_IRQ);
+	xa_init_flags(&dev->signatures, XA_FLAGS_LOCK_IRQ);
 	/* Storage consumers destroy QPs, and so wait for this queue, on the way to reclaim. */
 	dev->event_queue = alloc_ordered_workqueue("mlx5_rdma", WQ_MEM_RECLAIM);
 	if (!dev->event_queue)
@@ -86,6 +87,7 @@ void mlxr_objects_stop(struct mlxr_dev *dev)
 	destroy_workqueue(dev->event_queue);
 	xa_destroy(&dev->qps);
 	xa_destroy(&dev->srqs);
+	xa_destroy(&dev->signatures);
 }
 
 int mlxr_object_publish(struct xarray *table, struct mlxr_object *object)

@@ -12,4 +12,11 @@ struct ib_mr *mlxr_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova
 			       MLXR_REG_MR_UDATA *udata);
 int mlxr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 
+struct ib_mr *mlxr_alloc_mr_integrity(struct ib_pd *pd, u32 data_entries, u32 meta_entries);
+int mlxr_map_mr_sg_pi(struct ib_mr *ibmr, struct scatterlist *data, int data_count,
+		      unsigned int *data_offset, struct scatterlist *meta, int meta_count,
+		      unsigned int *meta_offset);
+int mlxr_check_mr_status(struct ib_mr *ibmr, u32 mask, struct ib_mr_status *status);
+void mlxr_integrity_destroy(struct ib_mr *ibmr);
+
 #endif

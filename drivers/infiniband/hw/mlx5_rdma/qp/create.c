@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <mlxr/ifc.h>
+
 #include "fw/command.h"
 #include "qp/context.h"
 #include "qp/qp.h"
@@ -12,6 +14,13 @@ struct layout {
 	struct mlxr_wq_size sq;
 };
 
+static u32 flags_offered(const struct mlxr_caps *caps, enum ib_qp_type type)
+{
+	return (caps->blocks_loopback ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0) |
+	       (caps->datagram_offloads && type == IB_QPT_UD ? IB_QP_CREATE_IPOIB_UD_LSO : 0) |
+	       (caps->wq.signatures && type == IB_QPT_RC ? IB_QP_CREATE_INTEGRITY_EN : 0);
+}
+
 static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
 		       struct layout *layout, struct mlxr_refusal *why)
 {
@@ -20,9 +29,10 @@ static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
 
 	if (type != IB_QPT_RC && type != IB_QPT_UC && type != IB_QPT_UD && type != IB_QPT_GSI)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks QP type", type);
-	if (init->create_flags)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks create_flags",
-					 init->create_flags);
+	if (init->create_flags & ~flags_offered(&dev->caps, type))
+		return mlxr_refuse(why, -EOPNOTSUPP, "create_flags", init->create_flags,
+				   "has bits outside this QP type's",
+				   flags_offered(&dev->caps, type));
 	if (!init->send_cq && (init->cap.max_send_wr || !init->recv_cq))
 		return mlxr_refuse_value(why, -EINVAL, "there is no send_cq for max_send_wr",
 					 init->cap.max_send_wr);
@@ -31,7 +41,7 @@ static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
 					 init->cap.max_recv_wr);
 
 	return mlxr_size_rq(&dev->caps.wq, receives, &layout->rq, why) ?:
-	       mlxr_size_sq(&dev->caps.wq, type, &init->cap, &layout->sq, why);
+	       mlxr_size_sq(&dev->caps.wq, init, &layout->sq, why);
 }
 
 static void free_bookkeeping(struct mlxr_queue_pair *queues)
@@ -50,7 +60,7 @@ static int alloc_queues(struct mlxr_dev *dev, struct mlxr_qp *qp, const struct l
 
 	rq->wr_ids = kvmalloc_array(layout->rq.entries, sizeof(*rq->wr_ids), GFP_KERNEL);
 	sq->slots = kvmalloc_array(layout->sq.entries, sizeof(*sq->slots), GFP_KERNEL);
-	sq->bounce = kmalloc(mlxr_sq_bounce_bytes(&layout->sq), GFP_KERNEL);
+	sq->bounce = kmalloc(layout->sq.max_wqe_bytes, GFP_KERNEL);
 	if (rq->wr_ids && sq->slots && sq->bounce)
 		err = mlxr_memory_alloc(dev->mdev, &qp->memory,
 					rq_bytes + mlxr_wq_bytes(&layout->sq));
@@ -84,6 +94,7 @@ static void init_qp(struct mlxr_dev *dev, struct mlxr_qp *qp, const struct ib_qp
 
 	mutex_init(&qp->mutex);
 	qp->state = (struct mlxr_qp_state){ .type = init->qp_type, .state = IB_QPS_RESET };
+	qp->create_flags = init->create_flags;
 	qp->send_cq = to_mlxr_cq(init->send_cq ?: init->recv_cq);
 	qp->receive_cq = to_mlxr_cq(init->recv_cq ?: init->send_cq);
 	queues->srq = init->srq ? to_mlxr_srq(init->srq) : NULL;
@@ -95,9 +106,8 @@ static void init_qp(struct mlxr_dev *dev, struct mlxr_qp *qp, const struct ib_qp
 
 	spin_lock_init(&queues->send.lock);
 	queues->send.doorbell = dev->uar.map;
-	queues->send.sq.local_dma_lkey = queues->ibqp.pd->local_dma_lkey;
-	mlxr_sq_init(&queues->send.sq, &dev->caps.wq, &layout->sq, init->qp_type,
-		     init->sq_sig_type == IB_SIGNAL_ALL_WR);
+	queues->send.sq.umr.local_dma_lkey = queues->ibqp.pd->local_dma_lkey;
+	mlxr_sq_init(&queues->send.sq, &dev->caps.wq, &layout->sq, init);
 }
 
 void mlxr_qp_encode_identity(const struct mlxr_qp *qp, void *qpc)
@@ -131,6 +141,15 @@ static void encode_queues(const struct mlxr_dev *dev, const struct mlxr_qp *qp,
 	MLX5_SET(qpc, qpc, no_sq, !layout->sq.entries);
 	MLX5_SET(qpc, qpc, log_sq_size, order_base_2(layout->sq.entries));
 	MLX5_SET(qpc, qpc, uar_page, dev->uar.index);
+}
+
+static void encode_features(const struct mlxr_dev *dev, u32 flags, void *qpc)
+{
+	MLX5_SET(qpc, qpc, block_lb_mc, !!(flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK));
+	MLX5_SET(qpc, qpc, ulp_stateless_offload_mode, !!(flags & IB_QP_CREATE_IPOIB_UD_LSO));
+	/* A signature is computed over data that arrives in order. */
+	if (flags & IB_QP_CREATE_INTEGRITY_EN && dev->caps.go_back_n)
+		MLX5_SET(mlxr_qpc, qpc, retry_mode, MLXR_RETRY_GO_BACK_N);
 	/* Page lists name physical memory, so only a kernel QP may have this. */
 	MLX5_SET(qpc, qpc, fre, 1);
 	MLX5_SET(qpc, qpc, ts_format, dev->caps.timestamp_format);
@@ -147,6 +166,7 @@ static int create_in_firmware(struct mlxr_dev *dev, struct mlxr_qp *qp, const st
 		return -ENOMEM;
 	mlxr_qp_encode_identity(qp, MLX5_ADDR_OF(create_qp_in, command, qpc));
 	encode_queues(dev, qp, layout, MLX5_ADDR_OF(create_qp_in, command, qpc));
+	encode_features(dev, qp->create_flags, MLX5_ADDR_OF(create_qp_in, command, qpc));
 	err = mlxr_cmd_create(dev, MLX5_CMD_OP_CREATE_QP, command, length,
 			      &qp->queues.object.number);
 	kvfree(command);

@@ -89,6 +89,7 @@ int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.cap = attr->cap,
 		.sq_sig_type = qp->queues.send.sq.base_flags ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
+		.create_flags = qp->create_flags,
 		.port_num = MLXR_PORT,
 	};
 	return err;

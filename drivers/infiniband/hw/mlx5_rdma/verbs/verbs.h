@@ -19,6 +19,7 @@ int mlxr_destroy_ah(struct ib_ah *ibah, u32 flags);
 int mlxr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		   struct mlxr_cq_user_data *user);
 int mlxr_modify_cq(struct ib_cq *ibcq, u16 count, u16 period);
+int mlxr_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata);
 int mlxr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 
 int mlxr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata);

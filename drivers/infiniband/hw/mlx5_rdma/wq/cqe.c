@@ -10,7 +10,6 @@ void mlxr_cqe_ring_init(struct mlxr_ring *ring, const struct mlx5_buf_list *frag
 
 	mlxr_ring_init(ring, frags, entry_bytes - sizeof(struct mlx5_cqe64), entries,
 		       ilog2(entry_bytes));
-	/* With the owner bit of the lap before the first, that bit alone tells an entry's state. */
 	for (i = 0; i < entries; i++) {
 		struct mlx5_cqe64 *cqe = mlxr_ring_entry(ring, i);
 
@@ -30,6 +29,8 @@ void mlxr_cqe_decode_datagram(struct mlx5_cqe64 *cqe, struct ib_wc *wc)
 
 	wc->wc_flags |= IB_WC_WITH_NETWORK_HDR_TYPE | (flags & MLXR_CQE_GRH ? IB_WC_GRH : 0) |
 			(cqe_has_vlan(cqe) ? IB_WC_WITH_VLAN : 0);
+	if (cqe->hds_ip_ext & CQE_L3_OK && cqe->hds_ip_ext & CQE_L4_OK)
+		wc->wc_flags |= IB_WC_IP_CSUM_OK;
 	wc->network_hdr_type = networks[FIELD_GET(MLXR_CQE_ROCE_HEADER, flags)];
 	wc->vlan_id = tag & VLAN_VID_MASK;
 	wc->sl = tag >> VLAN_PRIO_SHIFT;
@@ -65,6 +66,52 @@ enum ib_wc_status mlxr_cqe_status(const struct mlx5_err_cqe *cqe)
 	return IB_WC_GENERAL_ERR;
 }
 
+#define BAD_REFERENCE	BIT(11)
+#define BAD_APPLICATION	BIT(12)
+#define BAD_GUARD	BIT(13)
+
+/* A syndrome that names no field counts against the guard, so that no error is lost. */
+struct ib_sig_err mlxr_cqe_signature_error(const struct mlx5_sig_err_cqe *cqe)
+{
+	u32 expected = be32_to_cpu(cqe->expected_trans_sig),
+	    actual = be32_to_cpu(cqe->actual_trans_sig);
+	u16 syndrome = be16_to_cpu(cqe->syndrome);
+	struct ib_sig_err error = { IB_SIG_BAD_GUARD, upper_16_bits(expected),
+				    upper_16_bits(actual) };
+
+	if ((syndrome & (BAD_GUARD | BAD_REFERENCE)) == BAD_REFERENCE)
+		error = (struct ib_sig_err){ IB_SIG_BAD_REFTAG, be32_to_cpu(cqe->expected_reftag),
+					     be32_to_cpu(cqe->actual_reftag) };
+	else if ((syndrome & (BAD_GUARD | BAD_APPLICATION)) == BAD_APPLICATION)
+		error = (struct ib_sig_err){ IB_SIG_BAD_APPTAG, (u16)expected, (u16)actual };
+	error.sig_err_offset = be64_to_cpu(cqe->err_offset);
+	error.key = be32_to_cpu(cqe->mkey);
+	return error;
+}
+
+static void place(const struct mlxr_ring *ring, u32 counter, const struct mlx5_cqe64 *cqe)
+{
+	struct mlx5_cqe64 *copy = mlxr_ring_entry(ring, counter);
+
+	*copy = *cqe;
+	copy->op_own = (cqe->op_own & ~MLX5_CQE_OWNER_MASK) | mlxr_cqe_lap(ring, counter);
+}
+
+/* The entry that ends the old ring has used up a count, so the others each move up by one. */
+u32 mlxr_cqe_ring_move(const struct mlxr_ring *from, const struct mlxr_ring *to, u32 consumed)
+{
+	struct mlx5_cqe64 *cqe;
+	u32 at;
+
+	for (at = consumed; at - consumed <= min(from->mask, to->mask); at++) {
+		cqe = mlxr_cqe_at(from, at);
+		if (!cqe || get_cqe_opcode(cqe) == MLX5_CQE_RESIZE_CQ)
+			break;
+		place(to, at + 1, cqe);
+	}
+	return consumed + 1;
+}
+
 u32 mlxr_cqe_ring_purge(const struct mlxr_ring *ring, u32 consumed, u32 qpn,
 			void (*drop)(struct mlx5_cqe64 *cqe, void *context), void *context)
 {
@@ -75,16 +122,12 @@ u32 mlxr_cqe_ring_purge(const struct mlxr_ring *ring, u32 consumed, u32 qpn,
 
 	/* The card goes on writing beyond the newest entry, so the gaps close towards it. */
 	for (to = from; from-- != consumed;) {
-		struct mlx5_cqe64 *cqe = mlxr_ring_entry(ring, from), *kept;
+		struct mlx5_cqe64 *cqe = mlxr_ring_entry(ring, from);
 
-		if (mlxr_cqe_qpn(cqe) == qpn) {
+		if (mlxr_cqe_qpn(cqe) == qpn)
 			drop(cqe, context);
-		} else if (--to != from) {
-			kept = mlxr_ring_entry(ring, to);
-			*kept = *cqe;
-			kept->op_own = (cqe->op_own & ~MLX5_CQE_OWNER_MASK) |
-				       mlxr_cqe_lap(ring, to);
-		}
+		else if (--to != from)
+			place(ring, to, cqe);
 	}
 	return to;
 }

@@ -22,8 +22,11 @@ static __always_inline bool mlxr_cqe_lap(const struct mlxr_ring *ring, u32 count
 static __always_inline struct mlx5_cqe64 *mlxr_cqe_at(const struct mlxr_ring *ring, u32 counter)
 {
 	struct mlx5_cqe64 *cqe = mlxr_ring_entry(ring, counter);
+	u8 op_own = READ_ONCE(cqe->op_own);
 
-	if ((READ_ONCE(cqe->op_own) & MLX5_CQE_OWNER_MASK) != mlxr_cqe_lap(ring, counter))
+	/* After a resize the counter may be on any lap of a ring that was never written. */
+	if ((op_own & MLX5_CQE_OWNER_MASK) != mlxr_cqe_lap(ring, counter) ||
+	    op_own >> 4 == MLX5_CQE_INVALID)
 		return NULL;
 	/* The rest of the entry may have been stale until the owner bit turned. */
 	dma_rmb();
@@ -33,11 +36,6 @@ static __always_inline struct mlx5_cqe64 *mlxr_cqe_at(const struct mlxr_ring *ri
 static __always_inline u32 mlxr_cqe_qpn(const struct mlx5_cqe64 *cqe)
 {
 	return be32_to_cpu(cqe->sop_drop_qpn) & MLXR_QPN_MASK;
-}
-
-static inline bool mlxr_cqe_is_send(struct mlx5_cqe64 *cqe)
-{
-	return get_cqe_opcode(cqe) == MLX5_CQE_REQ || get_cqe_opcode(cqe) == MLX5_CQE_REQ_ERR;
 }
 
 static __always_inline void mlxr_cqe_decode_receive(struct mlx5_cqe64 *cqe, struct ib_wc *wc)
@@ -59,6 +57,10 @@ static __always_inline void mlxr_cqe_decode_receive(struct mlx5_cqe64 *cqe, stru
 /* Adds the sender's address, which only a datagram has. */
 void mlxr_cqe_decode_datagram(struct mlx5_cqe64 *cqe, struct ib_wc *wc);
 enum ib_wc_status mlxr_cqe_status(const struct mlx5_err_cqe *cqe);
+struct ib_sig_err mlxr_cqe_signature_error(const struct mlx5_sig_err_cqe *cqe);
+
+/* Carries the unread entries over a resize, and returns the new consumer counter. */
+u32 mlxr_cqe_ring_move(const struct mlxr_ring *from, const struct mlxr_ring *to, u32 consumed);
 
 /* Removes a QP's entries, keeps the others in order, and returns the new consumer counter. */
 u32 mlxr_cqe_ring_purge(const struct mlxr_ring *ring, u32 consumed, u32 qpn,

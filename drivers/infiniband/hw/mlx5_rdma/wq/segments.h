@@ -8,9 +8,11 @@
 
 #include <mlxr/wqe.h>
 
-/* The first eight bytes are also the doorbell. */
+#include "wq/region.h"
+
+/* The first eight bytes are also the doorbell. @opcode has its modifier in the top byte. */
 static __always_inline void mlxr_write_control(struct mlx5_wqe_ctrl_seg *seg, u16 counter,
-					       u8 opcode, u32 qpn, u32 units, u8 flags,
+					       u32 opcode, u32 qpn, u32 units, u8 flags,
 					       __be32 immediate)
 {
 	seg->opmod_idx_opcode = cpu_to_be32(counter << MLX5_WQE_CTRL_WQE_INDEX_SHIFT | opcode);
@@ -85,6 +87,28 @@ static inline void *mlxr_write_datagram(struct mlx5_av *seg, const struct ib_ud_
 	return seg + 1;
 }
 
+static inline u32 mlxr_ethernet_bytes(u32 header_length)
+{
+	return MLXR_ETHERNET_PAD + ALIGN(MLXR_ETHERNET_HEADER_AT + header_length, MLX5_SEND_WQE_DS);
+}
+
+/* With padding before it, and for LSO the headers that each segment repeats. */
+static inline void *mlxr_write_ethernet(void *seg, bool checksum, u16 mss, const void *header,
+					u32 header_length)
+{
+	struct mlx5_wqe_eth_seg *ethernet = seg + MLXR_ETHERNET_PAD;
+	u32 bytes = mlxr_ethernet_bytes(header_length);
+
+	memset(seg, 0, bytes);
+	ethernet->cs_flags = checksum ? MLX5_ETH_WQE_L4_CSUM | MLX5_ETH_WQE_L3_CSUM : 0;
+	ethernet->mss = cpu_to_be16(mss);
+	ethernet->inline_hdr.sz = cpu_to_be16(header_length);
+	if (header_length)
+		memcpy(seg + MLXR_ETHERNET_PAD + MLXR_ETHERNET_HEADER_AT, header, header_length);
+	return seg + bytes;
+}
+
+/* Also the second half of a masked compare-and-swap, which holds the two masks. */
 static inline void *mlxr_write_atomic(struct mlx5_wqe_atomic_seg *seg, u64 swap_or_add, u64 compare)
 {
 	seg->swap_add = cpu_to_be64(swap_or_add);
@@ -118,17 +142,6 @@ static inline u8 mlxr_mkey_rights(int access)
 	       (access & IB_ACCESS_REMOTE_READ ? MLX5_PERM_REMOTE_READ : 0) |
 	       (access & IB_ACCESS_REMOTE_WRITE ? MLX5_PERM_REMOTE_WRITE : 0);
 }
-
-/* A memory region, as a work request registers it. */
-struct mlxr_region {
-	struct ib_mr ibmr;
-	/* Pages or key ranges, with zeros up to a whole unit. NULL in a DMA key. */
-	void *list;
-	dma_addr_t list_dma;
-	u32 list_bytes;
-	u8 access_mode;
-	u8 page_shift;
-};
 
 static inline void *mlxr_write_live_mkey(struct mlx5_mkey_seg *seg,
 					 const struct mlxr_region *region, u32 key, int access)

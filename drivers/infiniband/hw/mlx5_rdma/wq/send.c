@@ -14,6 +14,10 @@ const struct mlxr_operation mlxr_operations[MLXR_OPERATIONS] = {
 	OPERATION(RDMA_READ, RDMA_READ, RDMA_READ, RDMA, NONE),
 	OPERATION(ATOMIC_CMP_AND_SWP, ATOMIC_CS, COMP_SWAP, ATOMIC, NONE),
 	OPERATION(ATOMIC_FETCH_AND_ADD, ATOMIC_FA, FETCH_ADD, ATOMIC, NONE),
+	OPERATION(MASKED_ATOMIC_CMP_AND_SWP, ATOMIC_MASKED_CS, MASKED_COMP_SWAP, ATOMIC, NONE),
+	OPERATION(MASKED_ATOMIC_FETCH_AND_ADD, ATOMIC_MASKED_FA, MASKED_FETCH_ADD, ATOMIC, NONE),
+	OPERATION(LSO, LSO, LSO, DATAGRAM, NONE),
+	OPERATION(REG_MR_INTEGRITY, UMR, REG_MR, INTEGRITY, NONE),
 	OPERATION(REG_MR, UMR, REG_MR, REGISTER, NONE),
 	OPERATION(LOCAL_INV, UMR, LOCAL_INV, INVALIDATE, KEY),
 };
@@ -48,24 +52,13 @@ const u8 mlxr_control_flags[2 * MLXR_AFTER_UMR] = {
 	EVENT | SMALL,	EVENT | BOTH,	EVENT | CQE | SMALL,	EVENT | CQE | BOTH,
 };
 
-/* A registration sets every right, so that none stays from the key's last use. */
-#define REGISTER_MASK	(MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_KEY | MLX5_MKEY_MASK_START_ADDR | \
-			 MLX5_MKEY_MASK_LEN | MLX5_MKEY_MASK_PAGE_SIZE | MLX5_MKEY_MASK_RW | \
-			 MLX5_MKEY_MASK_RR | MLX5_MKEY_MASK_LW | MLX5_MKEY_MASK_LR | \
-			 MLX5_MKEY_MASK_EN_RINVAL | MLX5_MKEY_MASK_SMALL_FENCE)
-/* The kernel's name says what the check refuses; this one says what it demands. */
-#define KEY_MUST_BE_FREE MLX5_UMR_CHECK_NOT_FREE
+#define ATOMIC_HEADER	(sizeof(struct mlx5_wqe_raddr_seg) + sizeof(struct mlx5_wqe_atomic_seg))
 
-#define UMR_HEADER	(sizeof(struct mlx5_wqe_umr_ctrl_seg) + sizeof(struct mlx5_mkey_seg))
-
-static const u8 header_bytes[] = {
+static const u8 header_bytes[MLXR_SHAPES] = {
 	[MLXR_SHAPE_RDMA] = sizeof(struct mlx5_wqe_raddr_seg),
 	[MLXR_SHAPE_DATAGRAM] = sizeof(struct mlx5_av),
-	[MLXR_SHAPE_ATOMIC] = sizeof(struct mlx5_wqe_raddr_seg) +
-			      sizeof(struct mlx5_wqe_atomic_seg),
-	[MLXR_SHAPE_REGISTER] = UMR_HEADER,
-	[MLXR_SHAPE_INVALIDATE] = UMR_HEADER,
-	[MLXR_SHAPE_NOP] = 0,
+	[MLXR_SHAPE_ATOMIC] = ATOMIC_HEADER,
+	[MLXR_SHAPE_INVALIDATE] = MLXR_UMR_BYTES,
 };
 
 /* A request that has passed every check. */
@@ -81,32 +74,41 @@ static bool is_datagram(const struct mlxr_sq *sq)
 	return sq->type == IB_QPT_UD || sq->type == IB_QPT_GSI;
 }
 
+/* Every WQE of such a QP has an Ethernet segment. */
+static bool has_offloads(const struct mlxr_sq *sq)
+{
+	return sq->opcodes & OPCODE(LSO);
+}
+
 static bool state_allows_posting(enum ib_qp_state state)
 {
 	return state >= IB_QPS_RTS;
 }
 
-void mlxr_sq_init(struct mlxr_sq *sq, const struct mlxr_wq_caps *caps,
-		  const struct mlxr_wq_size *size, enum ib_qp_type type, bool signal_all)
+static u64 opcodes_of(const struct mlxr_wq_caps *caps, const struct ib_qp_init_attr *init)
 {
-	sq->type = type;
-	if (type == IB_QPT_RC)
-		sq->opcodes = RC_OPCODES | (caps->atomics ? ATOMIC_OPCODES : 0);
-	else
-		sq->opcodes = type == IB_QPT_UC ? UC_OPCODES : UD_OPCODES;
+	if (init->qp_type == IB_QPT_UC)
+		return UC_OPCODES;
+	if (init->qp_type != IB_QPT_RC)
+		return UD_OPCODES |
+		       (init->create_flags & IB_QP_CREATE_IPOIB_UD_LSO ? OPCODE(LSO) : 0);
+	return RC_OPCODES | (caps->atomics ? ATOMIC_OPCODES : 0) |
+	       (caps->masked_atomics ? MASKED_OPCODES : 0) |
+	       (init->create_flags & IB_QP_CREATE_INTEGRITY_EN ? OPCODE(REG_MR_INTEGRITY) : 0);
+}
+
+void mlxr_sq_init(struct mlxr_sq *sq, const struct mlxr_wq_caps *caps,
+		  const struct mlxr_wq_size *size, const struct ib_qp_init_attr *init)
+{
+	sq->type = init->qp_type;
+	sq->opcodes = opcodes_of(caps, init);
 	sq->max_wr = size->max_wr;
 	sq->max_sge = size->max_sge;
 	sq->max_inline = size->max_inline;
-	sq->base_flags = signal_all ? IB_SEND_SIGNALED : 0;
+	sq->base_flags = init->sq_sig_type == IB_SIGNAL_ALL_WR ? IB_SEND_SIGNALED : 0;
 	sq->umr_fence = caps->umr_fence;
-	sq->umr_atomics = caps->umr_atomics;
+	sq->umr.mask = MLXR_REGISTER_MASK | (caps->umr_atomics ? MLX5_MKEY_MASK_A : 0);
 	mlxr_sq_set_state(sq, IB_QPS_RESET);
-}
-
-size_t mlxr_sq_bounce_bytes(const struct mlxr_wq_size *size)
-{
-	/* No WQE is longer than one full of inline data, and no header is longer than a block. */
-	return ALIGN(size->max_inline, MLX5_SEND_WQE_BB) + MLX5_SEND_WQE_BB;
 }
 
 void mlxr_sq_set_state(struct mlxr_sq *sq, enum ib_qp_state state)
@@ -120,13 +122,14 @@ void mlxr_sq_set_state(struct mlxr_sq *sq, enum ib_qp_state state)
 	sq->head = 0;
 	sq->posted = 0;
 	sq->retired = 0;
+	sq->held_error.status = IB_WC_SUCCESS;
 	sq->next_flags = sq->base_flags;
 	sq->chain_flags = sq->base_flags;
 }
 
 static const struct mlxr_region *region_of(const struct ib_send_wr *wr)
 {
-	return container_of(reg_wr(wr)->mr, struct mlxr_region, ibmr);
+	return to_mlxr_region(reg_wr(wr)->mr);
 }
 
 static int choose_operation(struct mlxr_sq *sq, const struct ib_send_wr *wr, struct measured *wqe)
@@ -192,21 +195,38 @@ static int measure_registration(struct mlxr_sq *sq, const struct ib_reg_wr *wr,
 				struct measured *wqe)
 {
 	const struct mlxr_region *region = region_of(&wr->wr);
+	bool integrity = wqe->shape == MLXR_SHAPE_INTEGRITY;
 	struct mlxr_refusal *why = &sq->refusal;
 
-	if (unlikely(!wr->mr || !region->list))
-		return mlxr_refuse_value(why, -EINVAL, "ib_alloc_mr() did not make the MR of key",
+	if (unlikely(!wr->mr || (integrity ? !region->protection : !region->list)))
+		return mlxr_refuse_value(why, -EINVAL, "the opcode does not suit the MR of key",
 					 wr->key);
 	/* The card goes by the key, and would load this list into another MR. */
 	if (unlikely((wr->key ^ wr->mr->lkey) & ~MLXR_MKEY_TAG))
 		return mlxr_refuse(why, -EINVAL, "key", wr->key,
 				   "differs in more than its tag from the MR's", wr->mr->lkey);
-	if (unlikely(wr->access & IB_ACCESS_REMOTE_ATOMIC && !sq->umr_atomics))
-		return mlxr_refuse_value(why, -EINVAL, "the device cannot register atomic access",
+	if (unlikely(wr->access & IB_ACCESS_REMOTE_ATOMIC &&
+		     (integrity || !(sq->umr.mask & MLX5_MKEY_MASK_A))))
+		return mlxr_refuse_value(why, -EINVAL,
+					 "the MR cannot have the atomic right in access",
 					 wr->access);
 
-	wqe->bytes += region->list_bytes <= MLXR_LIST_UNIT ? region->list_bytes :
-							     sizeof(struct mlx5_wqe_data_seg);
+	wqe->bytes += mlxr_registration_bytes(region);
+	return integrity ? mlxr_signature_check(region, why) : 0;
+}
+
+static int measure_datagram(struct mlxr_sq *sq, const struct ib_ud_wr *wr, struct measured *wqe)
+{
+	bool lso = wr->wr.opcode == IB_WR_LSO;
+
+	if (unlikely(!wr->ah))
+		return mlxr_refuse_value(&sq->refusal, -EINVAL, "there is no address handle for QP",
+					 wr->remote_qpn);
+	if (lso && (mlxr_check_limit(&sq->refusal, "hlen", wr->hlen, MLXR_LSO_MAX_HEADER) ||
+		    mlxr_check_limit(&sq->refusal, "mss", wr->mss, U16_MAX)))
+		return -EINVAL;
+	if (has_offloads(sq))
+		wqe->bytes += mlxr_ethernet_bytes(lso ? wr->hlen : 0);
 	return 0;
 }
 
@@ -218,58 +238,70 @@ static int measure(struct mlxr_sq *sq, const struct ib_send_wr *wr, struct measu
 		return err;
 	wqe->bytes = sizeof(struct mlx5_wqe_ctrl_seg) + header_bytes[wqe->shape];
 
-	if (wqe->shape == MLXR_SHAPE_REGISTER)
+	if (wqe->shape == MLXR_SHAPE_REGISTER || wqe->shape == MLXR_SHAPE_INTEGRITY)
 		return measure_registration(sq, reg_wr(wr), wqe);
 	if (wqe->shape == MLXR_SHAPE_INVALIDATE)
 		return 0;
-	if (unlikely(wqe->shape == MLXR_SHAPE_DATAGRAM && !ud_wr(wr)->ah))
-		return mlxr_refuse_value(&sq->refusal, -EINVAL, "there is no address handle for QP",
-					 ud_wr(wr)->remote_qpn);
-	return measure_data(sq, wr, wqe);
+	if (wqe->shape == MLXR_SHAPE_DATAGRAM)
+		err = measure_datagram(sq, ud_wr(wr), wqe);
+	else if (wr->opcode == IB_WR_MASKED_ATOMIC_CMP_AND_SWP)
+		wqe->bytes += sizeof(struct mlx5_wqe_atomic_seg);
+	return err ?: measure_data(sq, wr, wqe);
 }
 
-static void write_registration(const struct mlxr_sq *sq, const struct ib_reg_wr *wr, void *seg)
+/* Contiguous memory for the next WQE. */
+static __always_inline struct mlx5_wqe_ctrl_seg *open_wqe(const struct mlxr_sq *sq, u32 bytes)
 {
-	const struct mlxr_region *region = region_of(&wr->wr);
-	bool by_pointer = region->list_bytes > MLXR_LIST_UNIT;
-
-	seg = mlxr_write_umr(seg, KEY_MUST_BE_FREE | (by_pointer ? 0 : MLX5_UMR_INLINE),
-			     region->list_bytes,
-			     REGISTER_MASK | (sq->umr_atomics ? MLX5_MKEY_MASK_A : 0));
-	seg = mlxr_write_live_mkey(seg, region, wr->key, wr->access);
-	if (by_pointer)
-		mlxr_write_data(seg, region->list_dma, region->list_bytes, sq->local_dma_lkey);
-	else if (region->list_bytes)
-		memcpy(seg, region->list, MLXR_LIST_UNIT);
+	if (likely(bytes <= mlxr_ring_contiguous(&sq->ring, sq->head)))
+		return mlxr_ring_entry(&sq->ring, sq->head);
+	return sq->bounce;
 }
 
-static void *write_atomic(const struct ib_atomic_wr *wr, void *seg)
+/* Adds the control segment, and returns it where it lies in the ring. */
+static __always_inline struct mlx5_wqe_ctrl_seg *close_wqe(const struct mlxr_sq *sq, void *wqe,
+							   u32 bytes, u32 opcode, u8 flags,
+							   __be32 extra)
+{
+	mlxr_write_control(wqe, sq->head, opcode, sq->qpn, bytes / MLX5_SEND_WQE_DS, flags, extra);
+	if (likely(wqe != sq->bounce))
+		return wqe;
+	mlxr_ring_write(&sq->ring, sq->head, wqe, bytes);
+	return mlxr_ring_entry(&sq->ring, sq->head);
+}
+
+static void *write_atomic(void *seg, const struct ib_atomic_wr *wr)
 {
 	seg = mlxr_write_remote(seg, wr->remote_addr, wr->rkey);
+	if (wr->wr.opcode == IB_WR_ATOMIC_FETCH_AND_ADD)
+		return mlxr_write_atomic(seg, wr->compare_add, 0);
+	if (wr->wr.opcode == IB_WR_MASKED_ATOMIC_FETCH_AND_ADD)
+		return mlxr_write_atomic(seg, wr->compare_add, wr->compare_add_mask);
+
+	seg = mlxr_write_atomic(seg, wr->swap, wr->compare_add);
 	if (wr->wr.opcode == IB_WR_ATOMIC_CMP_AND_SWP)
-		return mlxr_write_atomic(seg, wr->swap, wr->compare_add);
-	return mlxr_write_atomic(seg, wr->compare_add, 0);
+		return seg;
+	return mlxr_write_atomic(seg, wr->swap_mask, wr->compare_add_mask);
 }
 
-static void write_body(const struct mlxr_sq *sq, const struct ib_send_wr *wr,
-		       const struct measured *wqe, void *seg)
+static void *write_datagram(void *seg, const struct mlxr_sq *sq, const struct ib_ud_wr *wr)
 {
-	if (wqe->shape == MLXR_SHAPE_REGISTER) {
-		write_registration(sq, reg_wr(wr), seg);
-		return;
-	}
-	/* The key is not checked, since invalidating a free one must succeed. */
-	if (wqe->shape == MLXR_SHAPE_INVALIDATE) {
-		mlxr_write_free_mkey(mlxr_write_umr(seg, MLX5_UMR_INLINE, 0, MLX5_MKEY_MASK_FREE));
-		return;
-	}
+	bool checksum = wr->wr.send_flags & IB_SEND_IP_CSUM;
 
+	seg = mlxr_write_datagram(seg, wr);
+	if (wr->wr.opcode == IB_WR_LSO)
+		return mlxr_write_ethernet(seg, checksum, wr->mss, wr->header, wr->hlen);
+	return has_offloads(sq) ? mlxr_write_ethernet(seg, checksum, 0, NULL, 0) : seg;
+}
+
+static void write_transfer(void *seg, const struct mlxr_sq *sq, const struct ib_send_wr *wr,
+			   const struct measured *wqe)
+{
 	if (wqe->shape == MLXR_SHAPE_RDMA)
 		seg = mlxr_write_remote(seg, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
 	else if (wqe->shape == MLXR_SHAPE_DATAGRAM)
-		seg = mlxr_write_datagram(seg, ud_wr(wr));
+		seg = write_datagram(seg, sq, ud_wr(wr));
 	else if (wqe->shape == MLXR_SHAPE_ATOMIC)
-		seg = write_atomic(atomic_wr(wr), seg);
+		seg = write_atomic(seg, atomic_wr(wr));
 
 	if (wqe->inline_length)
 		mlxr_write_inline(seg, wr->sg_list, wr->num_sge, wqe->inline_length);
@@ -277,9 +309,13 @@ static void write_body(const struct mlxr_sq *sq, const struct ib_send_wr *wr,
 		mlxr_write_sges(seg, wr->sg_list, wr->num_sge);
 }
 
-/* A registration must not overtake earlier work that uses the key. */
-static u8 registration_flags(struct mlxr_sq *sq, const struct ib_send_wr *wr)
+/*
+ * A UMR runs beside its neighbours unless they wait. A registration waits for earlier work. The
+ * rest of its chain waits for it, and so does the first request of the next.
+ */
+static u8 fence_registration(struct mlxr_sq *sq, const struct ib_send_wr *wr)
 {
+	sq->chain_flags |= MLXR_AFTER_UMR;
 	if (sq->umr_fence == MLX5_FENCE_MODE_STRONG_ORDERING)
 		return (mlxr_sq_flags(sq, wr) & ~FENCE_MODE) | sq->umr_fence;
 	if (sq->umr_fence == SMALL)
@@ -287,20 +323,63 @@ static u8 registration_flags(struct mlxr_sq *sq, const struct ib_send_wr *wr)
 	return mlxr_sq_flags(sq, wr);
 }
 
-static void write_control(struct mlxr_sq *sq, const struct ib_send_wr *wr,
-			  const struct measured *wqe, void *seg)
+/* Ends a WQE that more of its request follow. It completes only with an error. */
+static void commit_part(struct mlxr_sq *sq, void *wqe, u32 bytes, u32 opcode, u8 flags, u32 key)
 {
-	bool registers = wqe->shape == MLXR_SHAPE_REGISTER;
+	close_wqe(sq, wqe, bytes, opcode, flags & ~CQE, cpu_to_be32(key));
+	sq->slots[sq->head & sq->ring.mask] = (struct mlxr_send_slot){
+		.posted = sq->posted,
+		.opcode = MLXR_WC_PART,
+	};
+	sq->head += DIV_ROUND_UP(bytes, MLX5_SEND_WQE_BB);
+}
 
-	mlxr_write_control(seg, sq->head, wqe->op->opcode, sq->qpn, wqe->bytes / MLX5_SEND_WQE_DS,
-			   registers ? registration_flags(sq, wr) : mlxr_sq_flags(sq, wr),
-			   registers ? cpu_to_be32(reg_wr(wr)->key) : mlxr_extra_of(wqe->op, wr));
+#define PSV_BYTES (sizeof(struct mlx5_wqe_ctrl_seg) + sizeof(struct mlx5_seg_set_psv))
+
+/* Up to four WQEs: the inner key, the signature key, and the seeds of both domains. */
+static noinline struct mlx5_wqe_ctrl_seg *build_integrity(struct mlxr_sq *sq,
+							  const struct ib_reg_wr *wr)
+{
+	const struct mlxr_region *region = region_of(&wr->wr);
+	const struct mlxr_protection *protection = region->protection;
+	const struct mlxr_region *inner = protection->inner;
+	u8 flags = fence_registration(sq, &wr->wr);
+	struct mlx5_wqe_ctrl_seg *wqe;
+	u32 bytes;
+
+	/* Nothing invalidates the inner key, so it is never free again, and has no remote right. */
+	if (protection->needs_inner) {
+		bytes = sizeof(*wqe) + mlxr_registration_bytes(inner);
+		wqe = open_wqe(sq, bytes);
+		mlxr_write_registration(wqe + 1, &sq->umr, inner, inner->ibmr.lkey,
+					IB_ACCESS_LOCAL_WRITE, 0);
+		commit_part(sq, wqe, bytes, MLX5_OPCODE_UMR, flags, inner->ibmr.lkey);
+	}
+
+	bytes = sizeof(*wqe) + MLXR_SIGNATURE_BYTES;
+	wqe = open_wqe(sq, bytes);
+	mlxr_write_signature(wqe + 1, region, wr->key, wr->access);
+	commit_part(sq, wqe, bytes, MLX5_OPCODE_UMR, flags, wr->key);
+
+	/* With the solicited bit, an error here wakes any armed consumer. */
+	wqe = open_wqe(sq, PSV_BYTES);
+	mlxr_write_psv((void *)(wqe + 1), protection->memory_psv, &wr->mr->sig_attrs->mem);
+	commit_part(sq, wqe, PSV_BYTES, MLX5_OPCODE_SET_PSV, SMALL | EVENT, 0);
+
+	wqe = open_wqe(sq, PSV_BYTES);
+	mlxr_write_psv((void *)(wqe + 1), protection->wire_psv, &wr->mr->sig_attrs->wire);
+	wqe = close_wqe(sq, wqe, PSV_BYTES, MLX5_OPCODE_SET_PSV, SMALL | EVENT | (flags & CQE), 0);
+	mlxr_sq_commit(sq, &mlxr_operations[IB_WR_REG_MR_INTEGRITY], &wr->wr, 1);
+	return wqe;
 }
 
 struct mlx5_wqe_ctrl_seg *mlxr_sq_build(struct mlxr_sq *sq, const struct ib_send_wr *wr)
 {
-	struct mlx5_wqe_ctrl_seg *in_ring, *control;
+	struct mlx5_wqe_ctrl_seg *control;
 	struct measured wqe = {};
+	__be32 extra;
+	u32 opcode;
+	u8 flags;
 	int err;
 
 	err = measure(sq, wr, &wqe);
@@ -308,23 +387,42 @@ struct mlx5_wqe_ctrl_seg *mlxr_sq_build(struct mlxr_sq *sq, const struct ib_send
 		return ERR_PTR(err);
 	if (unlikely(mlxr_sq_is_full(sq)))
 		return ERR_PTR(mlxr_refuse_value(&sq->refusal, -ENOMEM, NULL, 0));
+	if (wqe.shape == MLXR_SHAPE_INTEGRITY)
+		return build_integrity(sq, reg_wr(wr));
 
-	in_ring = mlxr_ring_entry(&sq->ring, sq->head);
-	control = likely(wqe.bytes <= mlxr_ring_contiguous(&sq->ring, sq->head)) ? in_ring :
-										   sq->bounce;
-	write_control(sq, wr, &wqe, control);
-	write_body(sq, wr, &wqe, control + 1);
-	if (unlikely(control != in_ring))
-		mlxr_ring_write(&sq->ring, sq->head, control, wqe.bytes);
+	control = open_wqe(sq, wqe.bytes);
+	if (wqe.shape == MLXR_SHAPE_REGISTER) {
+		mlxr_write_registration(control + 1, &sq->umr, region_of(wr), reg_wr(wr)->key,
+					reg_wr(wr)->access, MLXR_KEY_MUST_BE_FREE);
+		flags = fence_registration(sq, wr);
+		extra = cpu_to_be32(reg_wr(wr)->key);
+	} else {
+		if (wqe.shape == MLXR_SHAPE_INVALIDATE)
+			mlxr_write_invalidation(control + 1);
+		else
+			write_transfer(control + 1, sq, wr, &wqe);
+		flags = mlxr_sq_flags(sq, wr);
+		extra = mlxr_extra_of(wqe.op, wr);
+	}
+	opcode = wqe.op->opcode |
+		 (BIT_ULL(wr->opcode) & MASKED_OPCODES ? MLXR_EXTENDED_8_BYTES : 0);
+	control = close_wqe(sq, control, wqe.bytes, opcode, flags, extra);
 
-	/*
-	 * A UMR runs beside the WQEs after it, unless they wait. After a registration the rest of
-	 * the chain does, and so does the first request of the next.
-	 */
-	if (wqe.shape == MLXR_SHAPE_REGISTER)
-		sq->chain_flags |= MLXR_AFTER_UMR;
 	mlxr_sq_commit(sq, wqe.op, wr, DIV_ROUND_UP(wqe.bytes, MLX5_SEND_WQE_BB));
+	/* The request after an invalidation sees its effect. */
 	if (wqe.shape == MLXR_SHAPE_INVALIDATE)
 		sq->next_flags |= MLXR_AFTER_UMR;
-	return in_ring;
+	return control;
+}
+
+bool mlxr_sq_retire_error(struct mlxr_sq *sq, u16 counter, struct ib_wc *wc)
+{
+	if (sq->held_error.status != IB_WC_SUCCESS) {
+		wc->status = sq->held_error.status;
+		wc->vendor_err = sq->held_error.vendor_err;
+	}
+	mlxr_sq_retire(sq, counter, wc);
+	sq->held_error.status = wc->opcode == MLXR_WC_PART ? wc->status : IB_WC_SUCCESS;
+	sq->held_error.vendor_err = wc->vendor_err;
+	return wc->opcode != MLXR_WC_PART;
 }

@@ -7,8 +7,8 @@
 #define MLXR_WQ_SEND_H
 
 #include "wq/ring.h"
-#include "wq/segments.h"
 #include "wq/size.h"
+#include "wq/umr.h"
 
 /* What a completion needs to know of a WQE. It is kept at the index of the first block. */
 struct mlxr_send_slot {
@@ -18,6 +18,9 @@ struct mlxr_send_slot {
 	enum ib_wc_opcode opcode;
 };
 
+/* The opcode in the slot of a WQE that is not the last of its request. */
+#define MLXR_WC_PART		((enum ib_wc_opcode)(IB_WC_RECV - 1))
+
 /* The segments between control and data. */
 enum mlxr_shape {
 	MLXR_SHAPE_SEND,
@@ -26,7 +29,9 @@ enum mlxr_shape {
 	MLXR_SHAPE_ATOMIC,
 	MLXR_SHAPE_REGISTER,
 	MLXR_SHAPE_INVALIDATE,
+	MLXR_SHAPE_INTEGRITY,
 	MLXR_SHAPE_NOP,
+	MLXR_SHAPES
 };
 
 enum mlxr_extra {
@@ -43,7 +48,7 @@ struct mlxr_operation {
 	u8 extra;
 };
 
-#define MLXR_OPERATIONS		(IB_WR_REG_MR + 1)
+#define MLXR_OPERATIONS		(IB_WR_REG_MR_INTEGRITY + 1)
 extern const struct mlxr_operation mlxr_operations[MLXR_OPERATIONS];
 
 /* The control segment's flags, by these send flags and by MLXR_AFTER_UMR. */
@@ -75,21 +80,24 @@ struct mlxr_sq {
 	enum ib_qp_state state;
 	u32 max_sge;
 	u32 max_inline;
-	u32 local_dma_lkey;
-	bool umr_atomics;
+	struct mlxr_umr_setup umr;
 	/* A WQE that would cross an edge is built here, and then copied. */
 	void *bounce;
+	/* The failure of part of a request, which the poller keeps until the last part flushes. */
+	struct {
+		enum ib_wc_status status;
+		u32 vendor_err;
+	} held_error;
 	struct mlxr_refusal refusal;
 };
 
-/* The caller sets `ring`, `slots`, `bounce`, `qpn` and `local_dma_lkey`. */
+/* The caller sets `ring`, `slots`, `bounce`, `qpn` and `umr.local_dma_lkey`. */
 void mlxr_sq_init(struct mlxr_sq *sq, const struct mlxr_wq_caps *caps,
-		  const struct mlxr_wq_size *size, enum ib_qp_type type, bool signal_all);
-size_t mlxr_sq_bounce_bytes(const struct mlxr_wq_size *size);
+		  const struct mlxr_wq_size *size, const struct ib_qp_init_attr *init);
 void mlxr_sq_set_state(struct mlxr_sq *sq, enum ib_qp_state state);
 
 /*
- * Builds any request and returns its control segment in the ring. After an error nothing has
+ * Builds any request and returns its last control segment in the ring. After an error nothing has
  * changed but `refusal`, whose `what` is NULL when the queue is merely full.
  */
 struct mlx5_wqe_ctrl_seg *mlxr_sq_build(struct mlxr_sq *sq, const struct ib_send_wr *wr);
@@ -180,5 +188,11 @@ static __always_inline void mlxr_sq_retire(struct mlxr_sq *sq, u16 counter, stru
 	/* Pairs with mlxr_sq_is_full(), and spares posting the CQ's lock. */
 	smp_store_release(&sq->retired, slot->posted);
 }
+
+/*
+ * The same for a WQE whose error is in @wc. A request completes once, with its first error, so
+ * this returns false while more of its WQEs are to come.
+ */
+bool mlxr_sq_retire_error(struct mlxr_sq *sq, u16 counter, struct ib_wc *wc);
 
 #endif

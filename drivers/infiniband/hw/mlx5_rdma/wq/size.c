@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/log2.h>
 
-#include "wq/segments.h"
 #include "wq/size.h"
+#include "wq/umr.h"
 
 #define SGE_BYTES	sizeof(struct mlx5_wqe_data_seg)
 #define CONTROL_BYTES	sizeof(struct mlx5_wqe_ctrl_seg)
 #define RDMA_HEADER	(CONTROL_BYTES + sizeof(struct mlx5_wqe_raddr_seg))
 #define DATAGRAM_HEADER	(CONTROL_BYTES + sizeof(struct mlx5_av))
-#define REG_MR_BYTES	(CONTROL_BYTES + sizeof(struct mlx5_wqe_umr_ctrl_seg) + \
-			 sizeof(struct mlx5_mkey_seg) + MLXR_LIST_UNIT)
+#define REG_MR_BYTES	(CONTROL_BYTES + MLXR_UMR_BYTES + MLXR_LIST_UNIT)
+#define SIGNATURE_BYTES	(CONTROL_BYTES + MLXR_SIGNATURE_BYTES)
+/* The inner key, the signature key, and one block for each domain's seeds. */
+#define INTEGRITY_BYTES	(REG_MR_BYTES + SIGNATURE_BYTES + 2 * MLX5_SEND_WQE_BB)
 
 static u32 max_wqe_bytes(const struct mlxr_wq_caps *caps)
 {
@@ -32,45 +34,60 @@ u32 mlxr_max_receive_sge(const struct mlxr_wq_caps *caps)
 	return caps->max_receive_wqe_bytes / SGE_BYTES;
 }
 
+/* The most that comes before the data. */
+static u32 header_bytes_of(const struct ib_qp_init_attr *init)
+{
+	if (init->qp_type == IB_QPT_RC || init->qp_type == IB_QPT_UC)
+		return RDMA_HEADER;
+	if (init->create_flags & IB_QP_CREATE_IPOIB_UD_LSO)
+		return DATAGRAM_HEADER + mlxr_ethernet_bytes(MLXR_LSO_MAX_HEADER);
+	return DATAGRAM_HEADER;
+}
+
+/* The largest request that carries no data. */
+static u32 registration_bytes_of(const struct ib_qp_init_attr *init)
+{
+	if (init->qp_type != IB_QPT_RC)
+		return 0;
+	return init->create_flags & IB_QP_CREATE_INTEGRITY_EN ? INTEGRITY_BYTES : REG_MR_BYTES;
+}
+
 /*
- * Every request gets room for the largest WQE that the queue can be given, so posting counts
+ * Every request gets room for the largest that the queue can be given, so posting counts
  * requests and never blocks.
  */
-int mlxr_size_sq(const struct mlxr_wq_caps *caps, enum ib_qp_type type,
-		 const struct ib_qp_cap *wanted, struct mlxr_wq_size *size,
-		 struct mlxr_refusal *why)
+int mlxr_size_sq(const struct mlxr_wq_caps *caps, const struct ib_qp_init_attr *init,
+		 struct mlxr_wq_size *size, struct mlxr_refusal *why)
 {
-	bool connected = type == IB_QPT_RC || type == IB_QPT_UC;
-	u32 header = connected ? RDMA_HEADER : DATAGRAM_HEADER;
-	u32 inline_header = header + sizeof(struct mlx5_wqe_inline_seg);
+	const struct ib_qp_cap *wanted = &init->cap;
+	u32 header = header_bytes_of(init), room = max_wqe_bytes(caps) - header;
+	u32 max_sge = min_t(u32, mlxr_max_send_sge(caps), room / SGE_BYTES);
 	u32 bytes, blocks;
 	int err;
 
 	*size = (struct mlxr_wq_size){ .log_stride = ilog2(MLX5_SEND_WQE_BB) };
-	err = mlxr_check_limit(why, "max_send_sge", wanted->max_send_sge,
-			       mlxr_max_send_sge(caps)) ?:
+	err = mlxr_check_limit(why, "max_send_sge", wanted->max_send_sge, max_sge) ?:
 	      mlxr_check_limit(why, "max_inline_data", wanted->max_inline_data,
-			       max_wqe_bytes(caps) - inline_header);
+			       room - sizeof(struct mlx5_wqe_inline_seg));
 	if (err || !wanted->max_send_wr)
 		return err;
 
 	bytes = header + max_t(u32, max(wanted->max_send_sge, 1U) * SGE_BYTES,
 			       mlxr_inline_bytes(wanted->max_inline_data));
-	if (connected)
-		bytes = max_t(u32, bytes, REG_MR_BYTES);
-	blocks = DIV_ROUND_UP(bytes, MLX5_SEND_WQE_BB);
+	blocks = DIV_ROUND_UP(max(bytes, registration_bytes_of(init)), MLX5_SEND_WQE_BB);
 
 	/* Lustre and the SRP target ask for less after this error. */
 	if (wanted->max_send_wr > caps->max_entries / blocks)
 		return mlxr_refuse(why, -ENOMEM, "max_send_wr", wanted->max_send_wr,
-				   "is too many with these SGEs and inline data; the limit is",
+				   "is too many requests of this size; the limit is",
 				   caps->max_entries / blocks);
 
-	bytes = min(blocks * MLX5_SEND_WQE_BB, max_wqe_bytes(caps));
 	size->entries = roundup_pow_of_two(wanted->max_send_wr * blocks);
 	size->max_wr = size->entries / blocks;
-	size->max_sge = min_t(u32, (bytes - header) / SGE_BYTES, mlxr_max_send_sge(caps));
-	size->max_inline = bytes - inline_header;
+	size->max_wqe_bytes = min(blocks * MLX5_SEND_WQE_BB, max_wqe_bytes(caps));
+	room = size->max_wqe_bytes - header;
+	size->max_sge = min_t(u32, room / SGE_BYTES, max_sge);
+	size->max_inline = room - sizeof(struct mlx5_wqe_inline_seg);
 	return 0;
 }
 

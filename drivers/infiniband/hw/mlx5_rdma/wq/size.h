@@ -17,6 +17,8 @@ struct mlxr_wq_caps {
 	/* The fence of a registration, as MLX5_FENCE_MODE_*. */
 	u8 umr_fence;
 	bool atomics;
+	bool masked_atomics;
+	bool signatures;
 	/* Whether a registration can change a key's atomic right. */
 	bool umr_atomics;
 };
@@ -28,7 +30,12 @@ struct mlxr_wq_size {
 	u32 max_wr;
 	u32 max_sge;
 	u32 max_inline;
+	/* In a send queue, the largest WQE. */
+	u32 max_wqe_bytes;
 };
+
+/* Room for IPoIB's own header, and for those of IP and TCP with all their options. */
+#define MLXR_LSO_MAX_HEADER 146
 
 static inline u32 mlxr_wq_bytes(const struct mlxr_wq_size *size)
 {
@@ -40,9 +47,8 @@ u32 mlxr_max_send_wr(const struct mlxr_wq_caps *caps);
 u32 mlxr_max_send_sge(const struct mlxr_wq_caps *caps);
 u32 mlxr_max_receive_sge(const struct mlxr_wq_caps *caps);
 
-int mlxr_size_sq(const struct mlxr_wq_caps *caps, enum ib_qp_type type,
-		 const struct ib_qp_cap *wanted, struct mlxr_wq_size *size,
-		 struct mlxr_refusal *why);
+int mlxr_size_sq(const struct mlxr_wq_caps *caps, const struct ib_qp_init_attr *init,
+		 struct mlxr_wq_size *size, struct mlxr_refusal *why);
 int mlxr_size_rq(const struct mlxr_wq_caps *caps, const struct ib_qp_cap *wanted,
 		 struct mlxr_wq_size *size, struct mlxr_refusal *why);
 int mlxr_size_srq(const struct mlxr_wq_caps *caps, const struct ib_srq_attr *wanted,

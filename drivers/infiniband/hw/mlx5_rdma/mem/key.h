@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A firmware key and its list, from which each kind of MR is made. */
+#ifndef MLXR_MEM_KEY_H
+#define MLXR_MEM_KEY_H
+
+#include "wq/region.h"
+
+struct mlxr_mr {
+	struct mlxr_region region;
+	/* As firmware made it. Consumers change the tag of the copies in the ib_mr. */
+	u32 key;
+	u32 entries;
+	u32 max_entries;
+	/* The size of the list's buffer. */
+	u32 capacity;
+};
+
+static inline struct mlxr_mr *to_mlxr_mr(struct ib_mr *ibmr)
+{
+	return container_of(ibmr, struct mlxr_mr, region.ibmr);
+}
+
+/* With @protection the key takes a signature, and its work request carries the whole list. */
+struct mlxr_mr *mlxr_key_create(struct ib_pd *pd, u8 mode, u32 max_entries, int access,
+				struct mlxr_protection *protection);
+void mlxr_key_destroy(struct mlxr_mr *mr);
+
+/* A list is filled between these two. */
+void mlxr_list_open(struct mlxr_mr *mr);
+void mlxr_list_close(struct mlxr_mr *mr);
+/* Appends elements as ranges of the PD's DMA key, adds to the length, and returns their count. */
+int mlxr_list_add_ranges(struct mlxr_mr *mr, struct scatterlist *sgl, int count,
+			 unsigned int *offset);
+
+#endif
