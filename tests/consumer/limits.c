@@ -70,8 +70,24 @@ static void granted_requests_fit(struct test *t)
 	require_arrived(t, &link, 0, 10 * wr.wr.num_sge);
 }
 
+/* Consumers choose their methods by these, so they are the same on both drivers. */
+static void limits_that_steer(struct test *t)
+{
+	const struct ib_device_attr *limits = &t->device->attrs;
+	struct ib_qp_init_attr wish = qp_wish(IB_QPT_RC);
+
+	require_eq(t, limits->max_send_sge, 30);
+	require_eq(t, limits->max_sge_rd, 30);
+	require(t, limits->max_fast_reg_page_list_len >= 2048);
+
+	/* SMC-R asks for no inline data, and then sends 44 bytes so if it may. */
+	wish.cap = (struct ib_qp_cap){ 48, 48, 2, 1 };
+	require(t, end_new(t, wish)->granted.max_inline_data > 44);
+}
+
 const struct test_case limit_cases[] = {
 	CASE(advertised_limits_hold, OVERSTATED),
 	CASE(granted_requests_fit),
+	CASE(limits_that_steer),
 	{}
 };

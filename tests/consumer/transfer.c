@@ -122,6 +122,28 @@ static void inline_lengths(struct test *t)
 	}
 }
 
+/* The peer has no receive yet, so the card cannot have finished when the request is spoilt. */
+static void request_is_free_on_return(struct test *t)
+{
+	struct link link = link_new(t, IB_QPT_RC, SZ_4K);
+	struct buffer *copy = buffer_new(t, SZ_4K);
+	struct ib_sge sge = inline_sge_of(copy, 0, 40);
+	struct ib_rdma_wr wr = request(&link, IB_WR_SEND, &sge, 1);
+
+	memcpy(copy->bytes, link.source->bytes, sge.length);
+	wr.wr.send_flags |= IB_SEND_INLINE;
+	wr.wr.wr_id = 5;
+	must(t, ib_post_send(link.a->qp, &wr.wr, NULL));
+	buffer_scramble(t, copy);
+	memset(&sge, 0xff, sizeof(sge));
+	memset(&wr, 0xff, sizeof(wr));
+
+	post_receive(t, link.b, sge_of(t, link.target, 0, SZ_4K), 0);
+	require_eq(t, await(t, link.a, IB_WC_SEND).wr_id, 5);
+	require_eq(t, await(t, link.b, IB_WC_RECV).byte_len, 40);
+	require_arrived(t, &link, 0, 40);
+}
+
 /* The WRITE sends back what the READ fetched, which needs the fence. */
 static void fence_waits_for_read(struct test *t)
 {
@@ -298,6 +320,7 @@ const struct test_case transfer_cases[] = {
 	CASE(uc_opcodes),
 	CASE(receive_scatters, "mlx5_ib posts an empty SGE, which the card reads as 2 GiB"),
 	CASE(inline_lengths),
+	CASE(request_is_free_on_return),
 	CASE(fence_waits_for_read),
 	CASE(atomics, "mlx5_ib refuses atomics on kernel QPs"),
 	CASE(masked_atomics, "mlx5_ib posts a masked fetch-and-add without its operands"),
