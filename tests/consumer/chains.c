@@ -197,6 +197,7 @@ static void chains(struct test *t)
 	w->spare = mr_new(t, IB_MR_TYPE_MEM_REG, MOST_PAGES);
 	w->lent = mr_new(t, IB_MR_TYPE_MEM_REG, 1);
 	mr_map(t, w->lent, w->pages, 0, SZ_4K);
+	ib_update_fast_reg_key(w->lent, 0);
 
 	name_buffer(t, "source", w->source);
 	name_buffer(t, "target", w->target);

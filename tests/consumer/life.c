@@ -170,6 +170,7 @@ static void whole_life(struct test *t)
 	struct sockaddr_in6 address = {};
 	struct ib_port_attr port;
 	struct link link;
+	int err;
 
 	must(t, ib_query_port(t->device, PORT, &port));
 	require_eq(t, port.state, IB_PORT_ACTIVE);
@@ -186,7 +187,10 @@ static void whole_life(struct test *t)
 	caller = call(t, listener, &callee);
 	add_qp(t, callee);
 	post_receive(t, &callee->end, (struct ib_sge){}, 7);
-	must(t, rdma_accept(callee->id, &param));
+	rdma_lock_handler(callee->id);
+	err = rdma_accept(callee->id, &param);
+	rdma_unlock_handler(callee->id);
+	must(t, err);
 	await_cm(t, caller, RDMA_CM_EVENT_ESTABLISHED);
 	await_cm(t, callee, RDMA_CM_EVENT_ESTABLISHED);
 	must(t, memcmp(caller->private_data, "welcome!", 8));

@@ -4,8 +4,8 @@
 import struct
 from collections import defaultdict
 
-SEND_INVAL, UMR = 0x01, 0x25
-RDMA_OPCODES = {0x08, 0x09, 0x10}
+SEND_INVAL, READ, UMR = 0x01, 0x10, 0x25
+RDMA_OPCODES = {0x08, 0x09, READ}
 UD = "sender-4"
 INLINE = 1 << 31
 CQE_REQUESTER, CQE_SEND_INVAL = 0, 4
@@ -32,7 +32,7 @@ class Names:
 def decode_data(names, body):
     if body and (header := int.from_bytes(body[:4], "big")) & INLINE:
         end = 4 + header - INLINE
-        return {"inline": body[4:end], "padding": body[end:]}
+        return {"data": body[4:end]} | ({"padding": body[end:]} if end > 4 else {})
     segments = struct.iter_unpack(">IIQ", body)
     return {"data": [(length, names.key(key), names.address(at)) for length, key, at in segments]}
 
@@ -64,6 +64,9 @@ def decode_wqe(names, qp, wqe):
         "extra": names.key(extra) if opcode in (UMR, SEND_INVAL) else extra,
     }
     if opcode == UMR:
+        # The consumer chooses every key's tag but this one's.
+        if fields["extra"] == "target":
+            body = body[:55] + bytes(1) + body[56:]
         return fields | decode_umr(names, body)
     if opcode in RDMA_OPCODES:
         address, key, reserved = struct.unpack_from(">QII", body)
@@ -77,13 +80,13 @@ def decode_wqe(names, qp, wqe):
 def decode_cqe(names, cqe, ordinals):
     """A send's completion names its WQE by position, as WQEs may differ in size."""
     kind, counter = cqe[63] >> 4, int.from_bytes(cqe[60:62], "big")
+    fields = {"kind": (kind, cqe[63] & 0x0E)}
+    if kind == CQE_REQUESTER:
+        length = cqe[44:48] if cqe[56] == READ else None
+        return fields | {"of": ordinals[counter], "opcode": cqe[56], "length": length}
     extra = int.from_bytes(cqe[36:40], "big")
-    return {
-        "kind": (kind, cqe[63] & 0x0E, cqe[56]),
-        "of": ordinals[counter] if kind == CQE_REQUESTER else counter,
-        "length": cqe[44:48],
-        "extra": names.key(extra) if kind == CQE_SEND_INVAL else extra,
-    }
+    extra = names.key(extra) if kind == CQE_SEND_INVAL else extra
+    return fields | {"of": counter, "length": cqe[44:48], "extra": extra}
 
 
 def decode(names, lines):
