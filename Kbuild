@@ -6,15 +6,17 @@ mlxr-root := $(src)
 mlxr-dir := drivers/infiniband/hw/mlx5_rdma
 
 mlxr-wq := cqe receive send signature size
-mlxr-fw := caps command log memory object
+mlxr-fw := caps command cq log memory object placeholders srq
+mlxr-user := abi context ioctl mmap
 mlxr-datapath := poll post
-mlxr-mem := integrity key mr
+mlxr-mem := cache integrity key mr umr user window
 mlxr-port := gid link path
 mlxr-verbs := ah cq pd srq
-mlxr-qp := context create modify multicast plan
+mlxr-ethernet := flow interface match queue wq
+mlxr-qp := context create kernel modify multicast plan raw steering user
 mlxr-device := bind device query
 
-mlxr-folders := wq fw datapath mem port verbs qp device
+mlxr-folders := wq fw user datapath mem port verbs ethernet qp device
 mlx5_rdma-y := $(foreach f,$(mlxr-folders),$(mlxr-$(f):%=$(mlxr-dir)/$(f)/%.o))
 
 mlxr-objects := $(mlx5_rdma-y)

@@ -17,7 +17,7 @@ clean:
 	test ! -e $(KDIR)/Makefile || $(MAKE) -C $(KDIR) M=$(CURDIR) clean
 
 demo:
-	@echo "The first run sets up a guest: about 5 minutes, and 3 GiB in a cache." \
+	@echo "The first run sets up a guest: about 3 minutes, and 2 GiB in a cache." \
 		"Later runs take under a minute."
 	@start=$$(date +%s); scripts/vm run $(VM) -- /src/tests/guest/demo && \
 		echo "The demo passed in $$(($$(date +%s) - start)) s."

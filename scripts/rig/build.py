@@ -39,6 +39,13 @@ def model(target: str = "connectx") -> Path:
     return folder / target
 
 
+def user_tests() -> Path:
+    """Build the tests that use libibverbs. The guest finds them through /src."""
+    script = f"make -sj{os.cpu_count()} -C tests/user O=/work"
+    run("building the user-space tests", script, BUILD / "user", {})
+    return BUILD / "user/verbs"
+
+
 def profiles() -> list[str]:
     command = root.command(["/work/connectx", "--list-profiles"], {"/work": model().parent})
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -53,7 +60,7 @@ def kbuild(
     excludes = [f"--exclude={pattern}" for pattern in (*PRODUCTS, ".git")]
     copy = ["rsync", "-rLc", "--delete", *excludes, *(f"/share/{part}" for part in parts), "/work"]
     make = [
-        *("make", f"-sj{os.cpu_count()}", "-C", "/kernel/build", "M=/work", "modules"),
+        *("make", f"-skj{os.cpu_count()}", "-C", "/kernel/build", "M=/work", "modules"),
         *("MLXR_ROOT=/src", "CONFIG_DEBUG_INFO_BTF_MODULES=", *flags),
     ]
     mounts = {"/kernel": kernel.path, "/share": source}

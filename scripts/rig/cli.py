@@ -21,8 +21,7 @@ SHELL_SECONDS = 8 * 3600
 def number(low: int, high: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not text.isdecimal() or not low <= int(text) <= high:
-            allowed = f"a number from {low} to {high}" if low < high else f"{low}, the only choice"
-            raise argparse.ArgumentTypeError(f"{text} is not {allowed}")
+            raise argparse.ArgumentTypeError(f"{text} is not a number from {low} to {high}")
         return int(text)
 
     return parse
@@ -40,7 +39,7 @@ def add_guest_options(parser: argparse.ArgumentParser, timeout: int) -> None:
     add("--kernel", choices=kernels.NAMES, default=default.kernel, help="default: %(default)s")
     add("--driver", choices=machine.DRIVERS, default=default.driver, help="default: %(default)s")
     add("--profile", metavar="NAME", default=default.profile, help="the card; default: %(default)s")
-    add("--cards", metavar="N", type=number(1, 1), default=1, help="cards on the wire")
+    add("--cards", metavar="N", type=number(1, 2), default=1, help="cards on the wire")
     add("--icount", action="store_true", help="make the time stamp counter count instructions")
     add("--share", metavar="DIR", type=folder, help="a host folder, writable at /share")
     add(

@@ -42,6 +42,7 @@ class Options:
     kernel: str = "6.12"
     driver: str = DRIVERS[0]
     profile: str = "roce"
+    cards: int = 1
     icount: bool = False
     share: Path | None = None
     modules: Sequence[Path] = ()
@@ -96,7 +97,7 @@ def prepare(options: Options, kernel: kernels.Kernel) -> Path:
     for program in (*driver, build.model()):
         shutil.copy(program, work)
     (work / "job").write_text(
-        f"driver={options.driver}\nshared={'yes' if options.share else ''}\n"
+        f"driver={options.driver}\ncards={options.cards}\nshared={'yes' if options.share else ''}\n"
         f"command=({shlex.join(options.command)})\n"
     )
     pack = root.command(
@@ -202,14 +203,21 @@ def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> R
     mounts = {"/guest": root.path(), "/kernel": kernel.path, "/work": work}
     if options.share:
         mounts["/share"] = options.share
+    sockets = [f"card{number}.sock" for number in range(options.cards)]
     model_command = [
-        *("/work/connectx", "--socket", "/work/card.sock", "--report", "/work/report.json"),
+        *("/work/connectx", "--report", "/work/report.json"),
+        *(f"--socket=/work/{name}" for name in sockets),
         *("--profile", options.profile, "--seed", str(options.seed)),
         *(("--trace", "/work/trace.log") if options.trace else ()),
     ]
     interactive = not options.command
     qemu_command = qemu.command(
-        kernel_arguments(options), options.cpus, options.icount, bool(options.share), interactive
+        kernel_arguments(options),
+        sockets,
+        options.cpus,
+        options.icount,
+        bool(options.share),
+        interactive,
     )
     relays = [Relay(work / name, to) for name, to in zip(("stdout", "stderr"), outputs or ())]
 
@@ -217,12 +225,12 @@ def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> R
         model = stack.enter_context(
             started(root.command(model_command, mounts), work / "model.log")
         )
-        while not (work / "card.sock").exists() and model.poll() is None:
+        while not (work / sockets[-1]).exists() and model.poll() is None:
             time.sleep(POLL_SECONDS)
         with started(root.command(qemu_command, mounts), work / "qemu.log", interactive) as guest:
             in_time = watch(work, (model, guest), options.timeout, relays)
         # The model writes its report when QEMU hangs up.
         ends_in_time(model)
-    for name in ("connectx", "initramfs", "card.sock"):
+    for name in ("connectx", "initramfs", *sockets):
         (work / name).unlink(missing_ok=True)
     return judge(work, options, in_time, model.returncode)

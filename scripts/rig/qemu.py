@@ -58,15 +58,29 @@ def output_port(name: str) -> list[str]:
     ]
 
 
+def card(slot: int, socket: str) -> list[str]:
+    device = {
+        "driver": "vfio-user-pci",
+        "bus": f"slot{slot}",
+        "socket": {"type": "unix", "path": f"/work/{socket}"},
+    }
+    return [
+        "-device",
+        f"pcie-root-port,id=slot{slot},chassis={slot}",
+        "-device",
+        json.dumps(device),
+    ]
+
+
 def command(
-    kernel_arguments: Sequence[str], cpus: int, icount: bool, shared: bool, interactive: bool
+    kernel_arguments: Sequence[str],
+    sockets: Sequence[str],
+    cpus: int,
+    icount: bool,
+    shared: bool,
+    interactive: bool,
 ) -> list[str]:
     accelerator = "kvm" if not icount and kvm_works() else "tcg"
-    card = {
-        "driver": "vfio-user-pci",
-        "bus": "slot1",
-        "socket": {"type": "unix", "path": "/work/card.sock"},
-    }
     terminal = ("-chardev", "stdio,id=tty,signal=off", "-device", "virtconsole,chardev=tty")
     return [
         *BASE,
@@ -77,7 +91,7 @@ def command(
         *("-object", f"memory-backend-memfd,id=ram,size={MEMORY},share=on"),
         *("-kernel", "/kernel/vmlinuz", "-initrd", "/work/initramfs"),
         *("-append", " ".join(kernel_arguments), "-serial", "file:/work/console.log"),
-        *("-device", "pcie-root-port,id=slot1,chassis=1", "-device", json.dumps(card)),
+        *(word for slot, socket in enumerate(sockets, 1) for word in card(slot, socket)),
         *("-device", "virtio-serial-pci", *output_port("stdout"), *output_port("stderr")),
         *(terminal if interactive else ()),
         *share("guest", writable=False),

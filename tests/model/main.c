@@ -13,7 +13,7 @@
 #include "transport/wqe.h"
 
 #define USAGE \
-	"usage: connectx --socket PATH [--profile NAME] [--seed N]\n" \
+	"usage: connectx --socket PATH [--socket PATH] [--profile NAME] [--seed N]\n" \
 	"                [--report FILE] [--trace FILE]\n" \
 	"       connectx --list-profiles\n" \
 	"Exits with 0 after a clean run, 1 after a breach, and 2 when it cannot run."
@@ -56,6 +56,7 @@ static void write_report(const struct counters *counters, const char *path)
 	fprintf(out, "  \"doorbells\": %llu,\n", counters->doorbells);
 	fprintf(out, "  \"cqes\": %llu,\n", counters->cqes);
 	fprintf(out, "  \"interrupts\": %llu,\n", counters->interrupts);
+	fprintf(out, "  \"privileged_qps\": %llu,\n", counters->privileged_qps);
 	fprintf(out, "  \"teardowns\": %llu\n}\n", counters->teardowns);
 	fclose(out);
 }
@@ -89,15 +90,19 @@ int main(int argc, char **argv)
 		{ "list-profiles", no_argument, NULL, 'l' },
 		{}
 	};
-	const char *socket_path = NULL, *profile = "roce", *report = NULL;
-	static struct card card;
-	u32 seed = 0;
-	int option;
+	const char *profile = "roce", *report = NULL;
+	static struct card cards[MAX_CARDS];
+	static struct counters counters;
+	int listeners[MAX_CARDS], option;
+	u32 seed = 0, count = 0;
+	FILE *trace = NULL;
 
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		switch (option) {
 		case 's':
-			socket_path = optarg;
+			if (count == MAX_CARDS)
+				errx(2, "the wire has room for %d cards", MAX_CARDS);
+			listeners[count++] = listen_at(optarg);
 			break;
 		case 'p':
 			profile = optarg;
@@ -109,7 +114,7 @@ int main(int argc, char **argv)
 			report = optarg;
 			break;
 		case 't':
-			card.trace = create_file(optarg);
+			trace = create_file(optarg);
 			break;
 		case 'l':
 			profiles_list(stdout);
@@ -118,21 +123,29 @@ int main(int argc, char **argv)
 			errx(2, USAGE);
 		}
 	}
-	if (!socket_path || optind < argc)
+	if (!count || optind < argc)
 		errx(2, USAGE);
-	if (!profile_apply(&card, profile))
-		errx(2, "there is no profile %s; --list-profiles names them", profile);
-
 	rules_reset(stderr);
 	chance_seed(seed);
-	card.eager = seed % 2;
-	memset(card.interrupts, -1, sizeof(card.interrupts));
-	firmware_reset(&card);
-	vfio_user_serve(&card, listen_at(socket_path));
+	for (u32 i = 0; i < count; i++) {
+		struct card *card = &cards[i];
 
+		if (!profile_apply(card, profile))
+			errx(2, "there is no profile %s; --list-profiles names them", profile);
+		card->index = i;
+		card->peer = count > 1 ? &cards[!i] : NULL;
+		card->counters = &counters;
+		card->trace = trace;
+		card->eager = seed % 2;
+		memset(card->interrupts, -1, sizeof(card->interrupts));
+		firmware_reset(card);
+	}
+
+	vfio_user_serve(cards, listeners, count);
 	if (report)
-		write_report(&card.counters, report);
-	firmware_reset(&card);
+		write_report(&counters, report);
+	for (u32 i = 0; i < count; i++)
+		firmware_reset(&cards[i]);
 	guest_unmap(0, ~0ULL);
 	return breached();
 }

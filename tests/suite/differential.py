@@ -32,7 +32,10 @@ DIFFERENCES = {
         lambda ours, stock, _: ours.get("status") == 0 and ours["fence"] == BOTH,
     ),
     "atomic right": ("mask", lambda ours, stock, _: ours["mask"] == stock["mask"] | ATOMIC_RIGHT),
-    "empty inline data": ("data", lambda ours, stock, _: (ours["data"], stock["data"]) == ([], b"")),
+    "empty inline data": (
+        "data",
+        lambda ours, stock, _: (ours["data"], stock["data"]) == ([], b""),
+    ),
     "padding": ("padding", lambda ours, stock, _: not any(ours["padding"])),
 }
 

@@ -9,8 +9,8 @@ from .outcome import Group, check
 # The file, a line and its replacement, and what the failure must mention.
 FAULTS = {
     "no-doorbell-record": (
-        "datapath/post.c",
-        "WRITE_ONCE(*qp->send.record, cpu_to_be32(qp->send.sq.head));",
+        "datapath/doorbell.h",
+        "WRITE_ONCE(*record, cpu_to_be32(head));",
         "",
         "record-first",
     ),
@@ -46,19 +46,39 @@ FAULTS = {
         "consumer/purge_spares_neighbours",
     ),
     "leaked-xrc-domain": (
-        "device/device.c",
-        "alloc_xrcd, free_xrcd }",
-        "alloc_xrcd }",
+        "fw/placeholders.c",
+        "free_domains(dev, dev->caps.xrc);",
+        "free_domains(dev, false);",
         "object-leak",
     ),
 }
 
 
-def is_noticed(file, line, replacement, mention):
+USER_FAULTS = {
+    "key-not-revoked": (
+        "mem/user.c",
+        ".mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_PD,",
+        ".mask = MLX5_MKEY_MASK_PD,",
+        "user/regions_of_every_shape",
+    ),
+    "tag-not-changed": ("mem/user.c", "mr->key = ib_inc_rkey(mr->key);", "", "user/warm_keys"),
+    "list-offset-lost": ("mem/umr.c", "first += entries;", "", "user/long_list"),
+    "wide-responses": ("qp/create.c", " && !has_wide_entries(init->send_cq)", "", "wide_cqes"),
+    "ports-swapped": ("ethernet/match.c", ": BYTE_OF(udp_dport)", ": BYTE_OF(udp_sport)", "rules_"),
+    "uar-not-put": ("qp/create.c", "mlxr_uar_put(qp->uar);", "", "user/killed_under_traffic"),
+    "any-ring-size": ("user/abi.c", "count <= limit && ", "limit && ", "user/fields_are_checked"),
+}
+
+
+def is_noticed(steps, file, line, replacement, mention):
     tree = altered.tree(file, line, replacement)
-    outcomes = guests.boot(["nvmeof 1", "consumer"], tree=tree, timeout=120)
+    outcomes = guests.boot(steps, tree=tree, timeout=120)
     failures = "\n".join(f"{o.name} {o.detail}" for o in outcomes if o.verdict == "fail")
     yield check("is noticed", mention in failures, failures or "every test passed")
 
 
-GROUPS = [Group(f"fault/{name}", partial(is_noticed, *fault)) for name, fault in FAULTS.items()]
+GROUPS = [
+    Group(f"fault/{name}", partial(is_noticed, steps, *fault))
+    for steps, faults in ((["nvmeof 1", "consumer"], FAULTS), (["verbs"], USER_FAULTS))
+    for name, fault in faults.items()
+]

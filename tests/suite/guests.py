@@ -12,8 +12,14 @@ from .outcome import Group, capture, check, reported
 CONSUMER = CHECKOUT / "tests/consumer"
 # The steps that load a module.
 MODULES = {"consumer": CONSUMER, "rds": CONSUMER, "kunit": CHECKOUT / "tests/kunit"}
-# The steps that break rules on purpose, and how those counters' names begin.
-PROVOKED = {"consumer": "broken.", "nvmeof-pi": "broken.protection"}
+# The steps that break rules on purpose, and how those rules' names begin.
+PROVOKED = {
+    "consumer": ("key", "message", "delivery", "cq-overrun", "protection"),
+    "verbs": ("key-access", "message"),
+    "nvmeof-pi": ("protection",),
+}
+# The steps that run tests/user.
+USER_TESTS = {"verbs", "malformed", "open-contexts"}
 # The most that a call may cost, as a share of mlx5_ib's instructions.
 COST_LIMITS = {"post_send WRITE": 0.60, "post_send SEND": 0.60}
 
@@ -27,7 +33,10 @@ def model_selftest():
 
 def boot(steps, **options):
     """Run steps, then stop the card, and demand a clean end."""
-    names = [step.split()[0] for step in steps]
+    words = [word for step in steps for word in step.replace("'", " ").split()]
+    names = [word for word in words if (CHECKOUT / "tests/guest" / word).is_file()]
+    if USER_TESTS & set(names):
+        build.user_tests()
     options = machine.Options(
         command=["/src/tests/guest/steps", *steps, "teardown"],
         modules=sorted({MODULES[name] for name in names if name in MODULES}),
@@ -40,7 +49,7 @@ def boot(steps, **options):
     problems = list(result.problems)
     if not report.get("teardowns"):
         problems.append("the card was never torn down, so leaks went unchecked")
-    allowed = tuple(PROVOKED[name] for name in names if name in PROVOKED)
+    allowed = tuple(f"broken.{rule}" for name in names for rule in PROVOKED.get(name, ()))
     if errors := [n for n in report if n.startswith("broken.") and not n.startswith(allowed)]:
         problems.append(f"the model saw {', '.join(errors)}")
     if "nvmeof" in names:
@@ -59,6 +68,16 @@ def guest(name, steps, **options):
     return Group(name, partial(boot, steps, **options))
 
 
+def unprivileged():
+    """Only QP1 and the driver's UMR queue may name physical addresses."""
+    build.user_tests()
+    result = machine.run(machine.Options(command=["/src/tests/guest/verbs", *TRANSPORTS]))
+    count = result.report.get("privileged_qps")
+    yield check("the cases pass", result.status == 0 and not result.problems, result.output())
+    yield check("a process's QPs are unprivileged", count == 2, f"{count} QPs are privileged")
+    result.discard()
+
+
 def costs():
     rows = {row.call: row for row in bench.measure("6.12")}
     for call, limit in COST_LIMITS.items():
@@ -75,20 +94,41 @@ def wide_cqes():
 
 STOCK = {"driver": "mlx5_ib"}
 OURS = ["refusal-log", "nvmeof", "consumer", "binding", "unload-busy", "readme"]
+TRANSPORTS = ["messages", "datagrams_and_multicast", "xrc_stays_within_its_domain"]
+ACROSS = " ".join([*TRANSPORTS, "rdma", "window_of_type_2", "capture", "segmentation"])
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
 # An odd seed makes the card fetch WQEs early, and an even one late.
 QUICK = [
     Group("model/selftest", model_selftest),
-    guest("stock/6.1", ["user-tools", "nvmeof"], kernel="6.1", seed=1, **STOCK),
-    guest("stock/6.12", ["user-tools", "nvmeof", "consumer"], seed=2, **STOCK),
-    guest("stock/7.3", ["user-tools", "nvmeof"], kernel="7.3", seed=3, **STOCK),
+    guest("stock/6.1", ["user-tools pingpong", "nvmeof"], kernel="6.1", seed=1, **STOCK),
+    guest("stock/6.12", ["nvmeof", "consumer"], seed=2, **STOCK),
+    guest("stock/user", ["verbs", "user-tools"], cpus=2, seed=10, **STOCK),
+    guest("stock/7.3", ["user-tools pingpong", "nvmeof"], kernel="7.3", seed=3, **STOCK),
     guest("stock/storage", [*STORAGE, "rds"], seed=8, **STOCK),
-    guest("ours/6.1", OURS, kernel="6.1", seed=4),
+    guest("ours/6.1", [*OURS, "verbs"], kernel="6.1", seed=4),
     guest("ours/6.12", OURS, cpus=2, seed=5),
-    guest("ours/7.3", OURS, kernel="7.3", profile="roce-minimal", seed=6),
+    guest("ours/7.3", [*OURS, "verbs"], kernel="7.3", profile="roce-minimal", seed=6),
     guest("ours/storage", [*STORAGE, "rds atomics"], cpus=2, seed=9),
     guest("ours/debug", ["kunit", "nvmeof 1", "consumer", "smb"], kernel="debug", cpus=2, seed=7),
+    guest(
+        "ours/user", ["verbs", "user-tools", "open-contexts", "malformed 20000"], cpus=2, seed=11
+    ),
+    guest(
+        "ours/user-debug",
+        ["verbs", "open-contexts", "malformed 2000"],
+        kernel="debug",
+        cpus=2,
+        seed=12,
+    ),
+    guest(
+        "ours/two-cards",
+        [f"mixed 'verbs {ACROSS}' 'user-tools pingpong'"],
+        cards=2,
+        cpus=2,
+        seed=13,
+    ),
+    Group("ours/unprivileged", unprivileged),
     Group("ours/wide-cqes", wide_cqes),
     Group("bench/6.12", costs),
 ]
@@ -102,6 +142,17 @@ LONG = [
         for p in ("roce", "roce-minimal")
     ),
     *(guest(f"long/storage-{k}", [*STORAGE, "rds"], kernel=k, cpus=2) for k in ("6.1", "7.3")),
+    *(
+        guest(
+            f"long/user-{k}",
+            ["verbs", "user-tools", "open-contexts", "malformed 20000"],
+            kernel=k,
+            cpus=2,
+        )
+        for k in ("6.1", "7.3")
+    ),
+    guest("long/two-cards", ["mixed user-tools"], cards=2, cpus=2),
+    guest("long/leaks", ["malformed 2000"], kernel="debug", append=["kmemleak=on"], timeout=1800),
     guest("long/smb-stock", ["smb"], kernel="debug", cpus=2, **STOCK),
     guest("long/bounce-buffers", ["nvmeof", "consumer"], append=["swiotlb=force"]),
     guest("long/debug", ["binding", "unload-busy"], kernel="debug", cpus=2, timeout=1800),

@@ -25,7 +25,7 @@ def bad_input():
     cases = {
         "kernel": (["--kernel", "5.4"], "6.12"),
         "profile": (["--profile", "nope"], "no profile nope; the model has roce"),
-        "cards": (["--cards", "2"], "2 is not 1"),
+        "cards": (["--cards", "3"], "3 is not a number from 1 to 2"),
         "share": (["--share", "/nonexistent"], "/nonexistent is not a folder"),
         "module": (["--module", str(CHECKOUT / "include")], "neither a Kbuild file"),
         "icount": (["--icount", "--cpus", "2"], "not --cpus 2"),

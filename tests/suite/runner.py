@@ -7,11 +7,11 @@ from collections import Counter
 
 from rig.cache import RigError
 
-from . import differential, faults, guests, lint, rig_itself
+from . import differential, faults, guests, lint, pyverbs, rig_itself
 from .outcome import Outcome
 
-QUICK = [*lint.GROUPS, *guests.QUICK, *differential.QUICK, *rig_itself.GROUPS]
-LONG = [*guests.LONG, *differential.LONG, *faults.GROUPS]
+QUICK = [*lint.GROUPS, *guests.QUICK, *differential.QUICK, *pyverbs.QUICK, *rig_itself.GROUPS]
+LONG = [*guests.LONG, *differential.LONG, *pyverbs.LONG, *faults.GROUPS]
 
 
 def outcomes_of(group):

@@ -21,7 +21,7 @@
 #define MASK(bits) (BIT(bits) - 1)
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
-#define __printf(text, first) __attribute__((__format__(__printf__, text, first)))
+#define __printf(text, first) __attribute((format(printf, text, first)))
 
 #define PAGE_SHIFT 12
 #define PAGE_BYTES 4096

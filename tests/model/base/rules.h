@@ -45,6 +45,7 @@ enum rule {
 	RULE_UMR_FENCE,
 	RULE_FENCE_AFTER_UMR,
 	RULE_SIGNATURE,
+	RULE_STEERING,
 
 	/* A consumer can break the rest through a correct driver, so they do not fail a run. */
 	RULE_KEY_ACCESS,
@@ -53,6 +54,7 @@ enum rule {
 	RULE_DELIVERY,
 	RULE_CQ_OVERRUN,
 	RULE_PROTECTION,
+	RULE_UAR_IN_USE,
 	RULE_COUNT
 };
 

@@ -83,7 +83,15 @@ struct membership {
 	LIST_ENTRY(membership) link;
 };
 
+enum table_type {
+	TABLE_RECEIVE = 0,
+	TABLE_SNIFF_IN = 5,
+	TABLE_SNIFF_OUT = 6,
+	TABLE_TYPES
+};
+
 struct port {
+	u32 root_tables[TABLE_TYPES];
 	LIST_HEAD(, membership) members;
 	u8 vport[BYTES(nic_vport_context)];
 	struct gid_entry gids[GID_ENTRIES];
@@ -108,10 +116,17 @@ struct counters {
 	u64 cqes;
 	u64 interrupts;
 	u64 teardowns;
+	/* QPs that were made with a way to physical addresses. */
+	u64 privileged_qps;
 	u64 wqes[256];
 };
 
+#define MAX_CARDS 2
+
 struct card {
+	/* Its place on the wire, and the card at the other end, or NULL. */
+	u32 index;
+	struct card *peer;
 	u8 caps[CAP_PAGES][PAGE_BYTES];
 	u8 max_caps[CAP_PAGES][PAGE_BYTES];
 	enum card_stage stage;
@@ -123,7 +138,8 @@ struct card {
 	/* The guest memory that live objects hold, as a tsearch() tree. */
 	void *claims;
 	struct port port;
-	struct counters counters;
+	/* The cards share these. */
+	struct counters *counters;
 	/* Where each WQE and CQE of a QP is written as a line, or NULL. */
 	FILE *trace;
 	/* Whether WQEs run as soon as the record covers them, or wait for the doorbell. */

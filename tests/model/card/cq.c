@@ -73,7 +73,7 @@ bool cq_post(struct cq *cq, struct wide_cqe *entry, bool solicited)
 	entry->cqe.op_own |= cq->produced++ >> cq->log_size & 1;
 	guest_publish(ring_address(&cq->ring, slot * cq->entry_bytes),
 		      (u8 *)(entry + 1) - cq->entry_bytes, cq->entry_bytes);
-	cq->object.card->counters.cqes++;
+	cq->object.card->counters->cqes++;
 
 	if (solicited)
 		cq->produced_solicited = cq->produced;

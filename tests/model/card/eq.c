@@ -18,7 +18,7 @@ static void interrupt_if_due(struct eq *eq)
 	if (!eq->armed || !unread(eq))
 		return;
 	eq->armed = false;
-	card->counters.interrupts++;
+	card->counters->interrupts++;
 	if (card->interrupts[eq->vector] >= 0)
 		eventfd_write(card->interrupts[eq->vector], 1);
 }
@@ -65,6 +65,9 @@ void event_raise_for(struct object *object, enum event_type type)
 {
 	struct event event = { .type = type, .words[EVENT_NUMBER] = object->number };
 
+	/* The word before says which kind of queue has the number. */
+	event.words[EVENT_NUMBER - 1] = ((object->kind == KIND_RQ) + 2 * (object->kind == KIND_SQ))
+					<< 24;
 	event_raise(object->card, &event);
 }
 

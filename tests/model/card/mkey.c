@@ -66,6 +66,8 @@ static const char *why_foreign(const struct mkey *mkey, const struct access *acc
 		return "its tag differs";
 	if (access->pd != ANY_PD && MKC(mkey, pd) != access->pd)
 		return "it belongs to another PD";
+	if (MKC(mkey, qpn) != ANY_QP && MKC(mkey, qpn) != access->qpn)
+		return "it is bound to another QP";
 	return NULL;
 }
 
@@ -260,5 +262,6 @@ bool mkey_invalidate_remotely(const struct access *access)
 	if (why)
 		return refuse(access, why);
 	SET(mkc, mkey->context, free, 1);
+	SET(mkc, mkey->context, qpn, ANY_QP);
 	return true;
 }

@@ -8,6 +8,7 @@
 #define OCTOWORD 16
 #define TRANSLATION_UNIT 64
 #define ANY_PD (~0U)
+#define ANY_QP 0xffffff
 
 enum right {
 	RIGHT_LOCAL_READ,
@@ -33,6 +34,7 @@ struct access {
 	struct card *card;
 	struct culprit culprit;
 	u32 pd;
+	u32 qpn;
 	enum right right;
 	u32 key;
 	u64 address;

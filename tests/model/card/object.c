@@ -114,7 +114,22 @@ void object_unuse(struct object *user, struct object *used)
 	if (!used)
 		return;
 	*use_of(user, used) = NULL;
-	used->users--;
+	if (!--used->users && used->orphaned)
+		object_destroy(used);
+}
+
+void object_hold(struct card *card, enum kind kind, u32 number)
+{
+	((struct object *)object_find(card, kind, number))->users++;
+}
+
+void object_let_go(struct card *card, enum kind kind, u32 number)
+{
+	struct object *object = object_find(card, kind, number);
+
+	/* A reset destroys objects in any order. */
+	if (object)
+		object->users--;
 }
 
 /* Claims that overlap compare equal. */

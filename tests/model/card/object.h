@@ -14,6 +14,8 @@ struct object {
 	enum kind kind;
 	u32 number;
 	unsigned int users;
+	/* It has been freed under its users, and goes with the last of them. */
+	bool orphaned;
 	struct object *uses[OBJECT_USES];
 	struct claim *claims;
 	/* Frees what the kind adds to an object. */
@@ -28,6 +30,9 @@ void *object_create(struct card *card, enum kind kind, size_t size);
 void *object_find(const struct card *card, enum kind kind, u32 number);
 void object_use(struct object *user, struct object *used);
 void object_unuse(struct object *user, struct object *used);
+/* References that their holder keeps by number, as it may have any count of them. */
+void object_hold(struct card *card, enum kind kind, u32 number);
+void object_let_go(struct card *card, enum kind kind, u32 number);
 void object_destroy(struct object *object);
 void objects_destroy_all(struct card *card);
 

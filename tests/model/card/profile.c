@@ -12,8 +12,8 @@ struct setting {
 #define ATOMIC(name, value) { CAP_ATOMIC, FIELD(atomic_caps, name), value }
 #define ETHERNET(name, value) \
 	{ CAP_ETHERNET, FIELD(per_protocol_networking_offload_caps, name), value }
-#define RX_TABLE(name, value) \
-	{ CAP_FLOW_TABLE, FIELD(flow_table_nic_cap, flow_table_properties_nic_receive.name), value }
+#define STEERING(name, value) { CAP_FLOW_TABLE, FIELD(flow_table_nic_cap, name), value }
+#define RX_TABLE(name, value) STEERING(flow_table_properties_nic_receive.name, value)
 
 /* The features that the model has, with the limits that a ConnectX-6 Dx reports. */
 static const struct setting roce[] = {
@@ -35,6 +35,7 @@ static const struct setting roce[] = {
 	GENERAL(log_max_cq_sz, 22),
 	GENERAL(cqe_version, 1),
 	GENERAL(cq_oi, 1),
+	GENERAL(cqe_128_always, 1),
 	GENERAL(cq_resize, 1),
 	GENERAL(cq_moderation, 1),
 	GENERAL(sctr_data_cqe, 1),
@@ -112,6 +113,18 @@ static const struct setting roce[] = {
 	RX_TABLE(ft_support, 1),
 	RX_TABLE(log_max_ft_size, 16),
 	RX_TABLE(max_ft_level, 64),
+
+	/* With these, mlx5_core chains tables before and after the netdev's. */
+	RX_TABLE(flow_modify_en, 1),
+	RX_TABLE(modify_root, 1),
+	RX_TABLE(identified_miss_table_mode, 1),
+	RX_TABLE(flow_table_modify, 1),
+	STEERING(nic_rx_multi_path_tirs, 1),
+	STEERING(allow_sniffer_and_nic_rx_shared_tir, 1),
+	STEERING(flow_table_properties_nic_receive_sniffer.ft_support, 1),
+	STEERING(flow_table_properties_nic_transmit_sniffer.ft_support, 1),
+	GENERAL(disable_local_lb_uc, 1),
+	GENERAL(disable_local_lb_mc, 1),
 	{}
 };
 
@@ -123,6 +136,7 @@ static const struct setting minimal[] = {
 	GENERAL(relaxed_ordering_write, 0),
 	GENERAL(relaxed_ordering_read_pci_enabled, 0),
 	GENERAL(cqe_version, 0),
+	GENERAL(cqe_128_always, 0),
 	GENERAL(sho, 0),
 	GENERAL(ipoib_basic_offloads, 0),
 	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD),

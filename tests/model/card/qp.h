@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Queue pairs and shared receive queues. An Ethernet SQ is a QP that only sends. */
+/* Queue pairs and shared receive queues. An Ethernet SQ or RQ is a QP with only that queue. */
 #ifndef MODEL_CARD_QP_H
 #define MODEL_CARD_QP_H
 
@@ -19,7 +19,9 @@ enum service {
 	SERVICE_GSI = 1 << 3,
 	SERVICE_UMR = 1 << 4,
 	SERVICE_ETHERNET = 1 << 5,
-	SERVICE_CONNECTED = SERVICE_RC | SERVICE_UC,
+	SERVICE_XRC = 1 << 6,
+	SERVICE_RELIABLE = SERVICE_RC | SERVICE_XRC,
+	SERVICE_CONNECTED = SERVICE_RELIABLE | SERVICE_UC,
 	SERVICE_DATAGRAM = SERVICE_UD | SERVICE_GSI,
 	SERVICE_ANY = 0xff,
 };
@@ -57,7 +59,6 @@ struct header {
 struct receive {
 	bool taken;
 	u16 counter;
-	u32 pd;
 	unsigned int segment_count;
 	struct mlx5_wqe_data_seg segments[RECEIVE_MAX_SEGMENTS];
 };
@@ -79,6 +80,10 @@ struct srq {
 	u16 limit;
 	/* For each entry, whether a QP is still receiving into it. */
 	bool *busy;
+	/* Of an XRC queue only. */
+	struct cq *cq;
+	u32 xrcd;
+	u32 user_index;
 };
 
 /* The message that the responder is in the middle of. */
@@ -101,7 +106,11 @@ struct qp {
 	u64 record;
 	struct cq *send_cq;
 	struct cq *receive_cq;
+	/* An XRC target has the one that a message names, for as long as that lasts. */
 	struct srq *srq;
+	/* Of an Ethernet queue only. */
+	u32 transport_domain;
+	bool strips_vlan;
 	struct send_queue sq;
 	struct receive_queue rq;
 	struct inbound inbound;
@@ -119,6 +128,16 @@ static inline u32 qp_mtu(const struct qp *qp)
 static inline u32 qp_pd(const struct qp *qp)
 {
 	return QPC(qp, pd);
+}
+
+static inline u32 qp_receive_pd(const struct qp *qp)
+{
+	return qp->srq ? qp->srq->pd : qp_pd(qp);
+}
+
+static inline struct cq *qp_receive_cq(const struct qp *qp)
+{
+	return qp->srq && qp->srq->cq ? qp->srq->cq : qp->receive_cq;
 }
 
 #endif

@@ -5,6 +5,10 @@
 
 #include "card/object.h"
 
+/* A record holds the count of receives and then that of send blocks. */
+#define COUNTER_BYTES 4
+#define SEND_RECORD 4
+
 struct ring {
 	u64 *pages;
 	unsigned int page_shift;

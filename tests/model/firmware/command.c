@@ -3,8 +3,6 @@
 
 #include "firmware/command.h"
 
-#define RECORD_BYTES 8
-
 struct culprit command_culprit(const struct command *command)
 {
 	struct culprit culprit = { "command", load16(command->in) };
@@ -125,11 +123,21 @@ bool command_take_ring(struct command *command, struct ring *ring, u32 list_at)
 	return claimed(command, ring_claim(ring, command->object));
 }
 
-bool command_take_record(struct command *command, u64 address)
+bool command_take_record(struct command *command, u64 address, u32 bytes)
 {
-	if (!address || address % 4)
+	if (address < PAGE_BYTES || address % COUNTER_BYTES)
 		return refuse(command, RULE_FIELD_VALUE, "%#llx cannot be a record", address);
-	return claimed(command, object_claim(command->object, address, RECORD_BYTES));
+	return claimed(command, object_claim(command->object, address, bytes));
+}
+
+bool command_take_wq(struct command *command, struct ring *ring, u32 wq_at, u32 counter_at)
+{
+	const u8 *wq = command->in + wq_at;
+
+	*ring = ring_of(GET(wq, wq, log_wq_pg_sz), GET(wq, wq, page_offset),
+			BIT(GET(wq, wq, log_wq_sz) + GET(wq, wq, log_wq_stride)));
+	return command_take_record(command, GET(wq, wq, dbr_addr) + counter_at, COUNTER_BYTES) &&
+	       command_take_ring(command, ring, wq_at + OFFSET(wq, pas));
 }
 
 void create_plain(struct command *command)

@@ -74,7 +74,9 @@ void *command_create(struct command *command, size_t size);
 void *command_use(struct command *command, enum kind kind, u32 number);
 /* Takes a page list from the input. The caller has set the ring's other members. */
 bool command_take_ring(struct command *command, struct ring *ring, u32 list_at);
-bool command_take_record(struct command *command, u64 address);
+bool command_take_record(struct command *command, u64 address, u32 bytes);
+/* Takes the ring of an SQ, an RQ or an RMP from the work queue at `wq_at`, and its counter. */
+bool command_take_wq(struct command *command, struct ring *ring, u32 wq_at, u32 counter_at);
 
 /* Handlers for objects that are only a number. */
 void create_plain(struct command *command);

@@ -2,8 +2,8 @@
 #include "firmware/firmware.h"
 
 static const struct command_type *const tables[] = {
-	hca_commands, port_commands, queue_commands, mkey_commands,
-	qp_commands, transition_commands, multicast_commands, ethernet_commands,
+	hca_commands, port_commands, queue_commands, srq_commands, mkey_commands, qp_commands,
+	transition_commands, multicast_commands, ethernet_commands, steering_commands,
 };
 
 static const struct command_type *find_type(u16 opcode)
@@ -46,7 +46,7 @@ void firmware_execute(struct card *card, const u8 *in, u32 in_length, u8 *out, u
 	const struct command_type *type = find_type(load16(in));
 	struct command command = { card, type, in, in_length, out, out_length };
 
-	card->counters.commands++;
+	card->counters->commands++;
 	if (!type)
 		refuse(&command, RULE_COMMAND_KNOWN, "the model has no such command");
 	else if (card->stage < type->stage)

@@ -1,81 +1,194 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/*
- * The objects behind the netdev. Its sends are read and completed. No frame arrives, so receive
- * queues and steering tables are only numbered and checked.
- */
+/* Ethernet queues and their interfaces, behind both the netdev and raw packet QPs. */
+#include "card/steering.h"
 #include "firmware/firmware.h"
 #include "transport/engine.h"
+
+#define MODIFY_VLAN_STRIPPING BIT(1)
+
+static const unsigned int qp_states[16] = {
+	[MLX5_SQC_STATE_RST] = MLX5_QPC_STATE_RST,
+	[MLX5_SQC_STATE_RDY] = MLX5_QPC_STATE_RTS,
+	[MLX5_SQC_STATE_ERR] = MLX5_QPC_STATE_ERR,
+};
+
+/* An SQ's commands and context have the RQ's layout, apart from a few flags. */
+static struct qp *create_queue(struct command *command)
+{
+	const u8 *context = AT(create_rq_in, command->in, ctx);
+	struct qp *queue = command_create(command, sizeof(*queue));
+
+	if (!queue)
+		return NULL;
+	queue->service = SERVICE_ETHERNET;
+	queue->record = GET(rqc, context, wq.dbr_addr);
+	SET(qpc, queue->context, pd, GET(rqc, context, wq.pd));
+	SET(qpc, queue->context, user_index, GET(rqc, context, user_index));
+	engine_adopt(queue);
+	queue->send_cq = command_use(command, KIND_CQ, GET(rqc, context, cqn));
+	queue->receive_cq = queue->send_cq;
+	if (!queue->send_cq ||
+	    !within(command, "log_wq_sz", GET(rqc, context, wq.log_wq_sz),
+		    CAP(command->card, log_max_wq_sz)) ||
+	    !offered(command, "that kind of queue", true,
+		     GET(rqc, context, wq.wq_type) == MLX5_WQ_TYPE_CYCLIC) ||
+	    !offered(command, "that timestamp format", GET(rqc, context, ts_format), false))
+		return NULL;
+	return queue;
+}
 
 static void create_sq(struct command *command)
 {
 	const u8 *sqc = AT(create_sq_in, command->in, ctx);
-	struct qp *sq = command_create(command, sizeof(*sq));
+	struct qp *sq = create_queue(command);
+	const struct tis *tis;
 
 	if (!sq)
 		return;
-	sq->service = SERVICE_ETHERNET;
 	sq->sq.blocks = BIT(GET(sqc, sqc, wq.log_wq_sz));
-	sq->record = GET(sqc, sqc, wq.dbr_addr);
-	SET(qpc, sq->context, pd, GET(sqc, sqc, wq.pd));
 	SET(qpc, sq->context, uar_page, GET(sqc, sqc, wq.uar_page));
-	SET(qpc, sq->context, user_index, GET(sqc, sqc, user_index));
-	SET(qpc, sq->context, mtu, MLX5_QPC_MTU_4K_BYTES);
 	SET(qpc, sq->context, log_msg_max, CAP(command->card, log_max_msg));
-	engine_adopt(sq);
-
-	sq->send_cq = command_use(command, KIND_CQ, GET(sqc, sqc, cqn));
-	if (GET(sqc, sqc, tis_lst_sz))
-		command_use(command, KIND_TIS, GET(sqc, sqc, tis_num_0));
-	if (command_use(command, KIND_UAR, QPC(sq, uar_page)) &&
-	    within(command, "the size", sq->sq.blocks, BIT(CAP(command->card, log_max_wq_sz))))
-		command_take_wq(command, &sq->ring, OFFSET(create_sq_in, ctx.wq));
-}
-
-static void modify_sq(struct command *command)
-{
-	static const unsigned int states[16] = {
-		[MLX5_SQC_STATE_RST] = MLX5_QPC_STATE_RST,
-		[MLX5_SQC_STATE_RDY] = MLX5_QPC_STATE_RTS,
-		[MLX5_SQC_STATE_ERR] = MLX5_QPC_STATE_ERR,
-	};
-	struct qp *sq = (struct qp *)command->object;
-
-	if (sq->state != states[GET(modify_sq_in, command->in, sq_state)])
-		refuse(command, RULE_QP_TRANSITION, "the SQ is in state %u", sq->state);
-	else if (offered(command, "changing a field",
-			 GET(modify_sq_in, command->in, modify_bitmask), false))
-		engine_enter(sq, states[GET(modify_sq_in, command->in, ctx.state)]);
+	tis = GET(sqc, sqc, tis_lst_sz) ? command_use(command, KIND_TIS, GET(sqc, sqc, tis_num_0)) :
+					  NULL;
+	sq->transport_domain = tis ? tis->transport_domain : 0;
+	if (command_use(command, KIND_UAR, QPC(sq, uar_page)))
+		command_take_wq(command, &sq->ring, OFFSET(create_sq_in, ctx.wq), SEND_RECORD);
 }
 
 static void create_rq(struct command *command)
 {
-	struct ring ring = {};
+	const u8 *rqc = AT(create_rq_in, command->in, ctx);
+	struct qp *rq = create_queue(command);
 
-	if (command_create(command, sizeof(struct object)) &&
-	    command_use(command, KIND_CQ, GET(create_rq_in, command->in, ctx.cqn)))
-		command_take_wq(command, &ring, OFFSET(create_rq_in, ctx.wq));
-	free(ring.pages);
+	if (!rq)
+		return;
+	rq->rq.entries = BIT(GET(rqc, rqc, wq.log_wq_sz));
+	rq->rq.stride = BIT(GET(rqc, rqc, wq.log_wq_stride));
+	rq->strips_vlan = !GET(rqc, rqc, vsd);
+	if (within(command, "the stride", rq->rq.stride, CAP(command->card, max_wqe_sz_rq)) &&
+	    offered(command, "scattering the FCS", GET(rqc, rqc, scatter_fcs), false))
+		command_take_wq(command, &rq->ring, OFFSET(create_rq_in, ctx.wq), 0);
+}
+
+static void modify_queue(struct command *command)
+{
+	unsigned int to = qp_states[GET(modify_rq_in, command->in, ctx.state)];
+	u64 fields = GET(modify_rq_in, command->in, modify_bitmask);
+	struct qp *queue = (struct qp *)command->object;
+
+	if (queue->state != qp_states[GET(modify_rq_in, command->in, rq_state)] ||
+	    (queue->state == MLX5_QPC_STATE_ERR && to == MLX5_QPC_STATE_RTS)) {
+		if (!queue->failed_by_itself)
+			refuse(command, RULE_QP_TRANSITION, "the queue is in state %u",
+			       queue->state);
+		command->status = STATUS_BAD_QP_STATE;
+		return;
+	}
+	if (!offered(command, "changing that field",
+		     fields & ~(queue->rq.entries ? MODIFY_VLAN_STRIPPING : 0), false))
+		return;
+	if (fields)
+		queue->strips_vlan = !GET(modify_rq_in, command->in, ctx.vsd);
+	engine_enter(queue, to);
+}
+
+static void query_queue(struct command *command)
+{
+	const struct qp *queue = (struct qp *)command->object;
+	unsigned int state = 0;
+
+	while (qp_states[state] != queue->state)
+		state++;
+	if (output_holds(command, BYTES(query_rq_out)))
+		SET(query_rq_out, command->out, rq_context.state, state);
 }
 
 static void create_tis(struct command *command)
 {
-	if (command_create(command, sizeof(struct object)))
-		command_use(command, KIND_TRANSPORT_DOMAIN,
-			    GET(create_tis_in, command->in, ctx.transport_domain));
+	struct tis *tis = command_create(command, sizeof(*tis));
+
+	if (!tis)
+		return;
+	tis->transport_domain = GET(create_tis_in, command->in, ctx.transport_domain);
+	command_use(command, KIND_TRANSPORT_DOMAIN, tis->transport_domain);
 }
 
 static void create_tir(struct command *command)
 {
-	if (command_create(command, sizeof(struct object)))
-		command_use(command, KIND_TRANSPORT_DOMAIN,
-			    GET(create_tir_in, command->in, ctx.transport_domain));
+	struct tir *tir = command_create(command, sizeof(*tir));
+
+	if (!tir)
+		return;
+	memcpy(tir->context, AT(create_tir_in, command->in, ctx), sizeof(tir->context));
+	command_use(command, KIND_TRANSPORT_DOMAIN, TIRC(tir, transport_domain));
+	if (TIRC(tir, disp_type) == MLX5_TIRC_DISP_TYPE_DIRECT)
+		command_use(command, KIND_RQ, TIRC(tir, inline_rqn));
+	else
+		command_use(command, KIND_RQT, TIRC(tir, indirect_table));
 }
 
-static void create_flow_group(struct command *command)
+static void modify_tir(struct command *command)
 {
-	if (command_create(command, sizeof(struct object)))
-		command_use(command, KIND_FLOW_TABLE,
-			    GET(create_flow_group_in, command->in, table_id));
+	static const struct field hash[] = {
+		FIELD(tirc, rx_hash_fn),
+		FIELD(tirc, rx_hash_toeplitz_key),
+		FIELD(tirc, rx_hash_field_selector_outer),
+	};
+	const u8 *wanted = AT(modify_tir_in, command->in, ctx);
+	struct tir *tir = (struct tir *)command->object;
+
+	if (GET(modify_tir_in, command->in, bitmask.self_lb_en))
+		SET(tirc, tir->context, self_lb_block, GET(tirc, wanted, self_lb_block));
+	if (GET(modify_tir_in, command->in, bitmask.hash))
+		for (size_t i = 0; i < ARRAY_SIZE(hash); i++)
+			field_copy(tir->context, wanted, hash[i]);
+}
+
+static void release_rqt(struct object *object)
+{
+	struct rqt *rqt = (struct rqt *)object;
+
+	for (u32 i = 0; i < rqt->count; i++)
+		object_let_go(object->card, KIND_RQ, rqt->queues[i]);
+	free(rqt->queues);
+}
+
+static void load_rqt(struct command *command)
+{
+	u32 count = GET(create_rqt_in, command->in, rqt_context.rqt_actual_size);
+	const u8 *list = command->in + BYTES(create_rqt_in);
+	struct rqt *rqt = (struct rqt *)command->object;
+
+	if (!count || count & (count - 1) || count > rqt->capacity ||
+	    command->in_length < BYTES(create_rqt_in) + count * sizeof(u32)) {
+		refuse(command, RULE_FIELD_VALUE, "%u queues do not suit the table", count);
+		return;
+	}
+	for (u32 i = 0; i < count; i++) {
+		if (!object_find(command->card, KIND_RQ, load32(list + 4 * i))) {
+			refuse(command, RULE_OBJECT_EXISTS, "entry %u names no RQ", i);
+			return;
+		}
+	}
+	release_rqt(&rqt->object);
+	rqt->queues = allocate(count * sizeof(u32));
+	rqt->count = count;
+	for (u32 i = 0; i < count; i++) {
+		rqt->queues[i] = load32(list + 4 * i);
+		object_hold(command->card, KIND_RQ, rqt->queues[i]);
+	}
+}
+
+static void create_rqt(struct command *command)
+{
+	struct rqt *rqt = command_create(command, sizeof(*rqt));
+
+	if (!rqt)
+		return;
+	rqt->object.release = release_rqt;
+	rqt->capacity = GET(create_rqt_in, command->in, rqt_context.rqt_max_size);
+	if (within(command, "the size", rqt->capacity, BIT(CAP(command->card, log_max_rqt_size))))
+		load_rqt(command);
 }
 
 const struct command_type ethernet_commands[] = {
@@ -86,25 +199,18 @@ const struct command_type ethernet_commands[] = {
 	RUNNING(CREATE_TIS, create_tis, create_tis, KIND_TIS),
 	ON(DESTROY_TIS, destroy_tis, destroy_object, KIND_TIS, tisn),
 	RUNNING(CREATE_SQ, create_sq, create_sq, KIND_SQ),
-	ON(MODIFY_SQ, modify_sq, modify_sq, KIND_SQ, sqn),
+	ON(MODIFY_SQ, modify_sq, modify_queue, KIND_SQ, sqn),
+	ON(QUERY_SQ, query_sq, query_queue, KIND_SQ, sqn),
 	ON(DESTROY_SQ, destroy_sq, destroy_object, KIND_SQ, sqn),
 	RUNNING(CREATE_RQ, create_rq, create_rq, KIND_RQ),
-	ON(MODIFY_RQ, modify_rq, NULL, KIND_RQ, rqn),
+	ON(MODIFY_RQ, modify_rq, modify_queue, KIND_RQ, rqn),
+	ON(QUERY_RQ, query_rq, query_queue, KIND_RQ, rqn),
 	ON(DESTROY_RQ, destroy_rq, destroy_object, KIND_RQ, rqn),
-	RUNNING(CREATE_RQT, create_rqt, create_plain, KIND_RQT),
-	ON(MODIFY_RQT, modify_rqt, NULL, KIND_RQT, rqtn),
+	RUNNING(CREATE_RQT, create_rqt, create_rqt, KIND_RQT),
+	ON(MODIFY_RQT, modify_rqt, load_rqt, KIND_RQT, rqtn),
 	ON(DESTROY_RQT, destroy_rqt, destroy_object, KIND_RQT, rqtn),
 	RUNNING(CREATE_TIR, create_tir, create_tir, KIND_TIR),
-	ON(MODIFY_TIR, modify_tir, NULL, KIND_TIR, tirn),
+	ON(MODIFY_TIR, modify_tir, modify_tir, KIND_TIR, tirn),
 	ON(DESTROY_TIR, destroy_tir, destroy_object, KIND_TIR, tirn),
-
-	RUNNING(CREATE_FLOW_TABLE, create_flow_table, create_plain, KIND_FLOW_TABLE),
-	ON(SET_FLOW_TABLE_ROOT, set_flow_table_root, NULL, KIND_FLOW_TABLE, table_id),
-	ON(MODIFY_FLOW_TABLE, modify_flow_table, NULL, KIND_FLOW_TABLE, table_id),
-	ON(DESTROY_FLOW_TABLE, destroy_flow_table, destroy_object, KIND_FLOW_TABLE, table_id),
-	RUNNING(CREATE_FLOW_GROUP, create_flow_group, create_flow_group, KIND_FLOW_GROUP),
-	ON(DESTROY_FLOW_GROUP, destroy_flow_group, destroy_object, KIND_FLOW_GROUP, group_id),
-	ON(SET_FLOW_TABLE_ENTRY, set_fte, NULL, KIND_FLOW_TABLE, table_id),
-	ON(DELETE_FLOW_TABLE_ENTRY, delete_fte, NULL, KIND_FLOW_TABLE, table_id),
 	{}
 };

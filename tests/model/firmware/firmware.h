@@ -9,21 +9,20 @@
 extern const struct command_type hca_commands[];
 extern const struct command_type port_commands[];
 extern const struct command_type queue_commands[];
+extern const struct command_type srq_commands[];
 extern const struct command_type mkey_commands[];
 extern const struct command_type qp_commands[];
 extern const struct command_type transition_commands[];
 extern const struct command_type multicast_commands[];
 extern const struct command_type ethernet_commands[];
+extern const struct command_type steering_commands[];
 
 /* Brings a card with a profile to its state at power-on. */
 void firmware_reset(struct card *card);
-void port_reset(struct port *port);
+void port_reset(struct card *card);
 /* The output is zeroed, and both buffers have at least 16 bytes. */
 void firmware_execute(struct card *card, const u8 *in, u32 in_length, u8 *out, u32 out_length);
 /* Runs the entries of the command queue that a doorbell names. */
 void firmware_doorbell(struct card *card, u32 slots);
-
-/* Takes the ring and the record of an SQ, an RQ or an RMP from the work queue at `wq_at`. */
-bool command_take_wq(struct command *command, struct ring *ring, u32 wq_at);
 
 #endif

@@ -29,7 +29,7 @@ void firmware_reset(struct card *card)
 	card->stage = STAGE_OFF;
 	card->issi = 0;
 	memcpy(card->caps, card->max_caps, sizeof(card->caps));
-	port_reset(&card->port);
+	port_reset(card);
 }
 
 static void enable(struct command *command)
@@ -69,7 +69,7 @@ static void teardown(struct command *command)
 			       "%u of kind %s are left", card->objects[kind].live, kind_name(kind));
 	objects_destroy_all(card);
 	card->stage = STAGE_ENABLED;
-	card->counters.teardowns++;
+	card->counters->teardowns++;
 }
 
 static void query_issi(struct command *command)
@@ -182,6 +182,19 @@ static void query_adapter(struct command *command)
 	memcpy(AT(query_adapter_param_block, adapter, vsd_contd_psid), BOARD_ID, strlen(BOARD_ID));
 }
 
+/* mlx5_ib lets a process do this, and libmlx5 does when a context is closed with live queues. */
+static void free_uar(struct command *command)
+{
+	struct object *uar = command->object;
+
+	if (!uar->users || uar->orphaned) {
+		destroy_object(command);
+		return;
+	}
+	broken(RULE_UAR_IN_USE, object_culprit(uar), "%u queues remain", uar->users);
+	uar->orphaned = true;
+}
+
 const struct command_type hca_commands[] = {
 	COMMAND(ENABLE_HCA, enable_hca, enable, STAGE_OFF),
 	COMMAND(DISABLE_HCA, disable_hca, disable, STAGE_ENABLED),
@@ -199,7 +212,7 @@ const struct command_type hca_commands[] = {
 	RUNNING(ALLOC_PD, alloc_pd, create_plain, KIND_PD),
 	ON(DEALLOC_PD, dealloc_pd, destroy_object, KIND_PD, pd),
 	RUNNING(ALLOC_UAR, alloc_uar, create_plain, KIND_UAR),
-	ON(DEALLOC_UAR, dealloc_uar, destroy_object, KIND_UAR, uar),
+	ON(DEALLOC_UAR, dealloc_uar, free_uar, KIND_UAR, uar),
 	RUNNING(ALLOC_XRCD, alloc_xrcd, create_plain, KIND_XRCD),
 	ON(DEALLOC_XRCD, dealloc_xrcd, destroy_object, KIND_XRCD, xrcd),
 	{}

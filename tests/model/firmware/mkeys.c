@@ -2,7 +2,6 @@
 #include "card/mkey.h"
 #include "firmware/firmware.h"
 
-#define ANY_QP 0xffffff
 #define MAX_PSVS 4
 
 static bool context_is_valid(struct command *command, const struct mkey *mkey)

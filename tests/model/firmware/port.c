@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The port: its registers, its virtual port, its GID table and its counters. */
+/* The port: its registers, its virtual port, its GID table and its counters-> */
 #include "card/eq.h"
 #include "firmware/firmware.h"
 
@@ -17,8 +17,9 @@
 #define MAD_STATUS_AT 4
 #define MAD_UNSUPPORTED_ATTRIBUTE 0x000c
 
-void port_reset(struct port *port)
+void port_reset(struct card *card)
 {
+	struct port *port = &card->port;
 	struct membership *member;
 
 	while ((member = LIST_FIRST(&port->members))) {
@@ -26,11 +27,13 @@ void port_reset(struct port *port)
 		free(member);
 	}
 	*port = (struct port){ .mtu = DEFAULT_MTU };
-	store64(AT(nic_vport_context, port->vport, permanent_address), PORT_MAC);
-	SET(nic_vport_context, port->vport, node_guid, PORT_GUID);
-	SET(nic_vport_context, port->vport, port_guid, PORT_GUID);
-	SET(nic_vport_context, port->vport, system_image_guid, PORT_GUID);
+	store64(AT(nic_vport_context, port->vport, permanent_address), PORT_MAC + card->index);
+	SET(nic_vport_context, port->vport, node_guid, PORT_GUID + card->index);
+	SET(nic_vport_context, port->vport, port_guid, PORT_GUID + card->index);
+	SET(nic_vport_context, port->vport, system_image_guid, PORT_GUID + card->index);
 	SET(nic_vport_context, port->vport, mtu, DEFAULT_MTU);
+	SET(nic_vport_context, port->vport, disable_uc_local_lb, 1);
+	SET(nic_vport_context, port->vport, disable_mc_local_lb, 1);
 }
 
 /* Each register's `data` starts as a copy of the input. */
@@ -132,16 +135,26 @@ static void query_vport(struct command *command)
 		       command->card->port.vport, BYTES(nic_vport_context));
 }
 
+#define VPORT_FIELD(...) { FIELD(modify_nic_vport_context_in, field_select.__VA_ARGS__), \
+			   FIELD(nic_vport_context, __VA_ARGS__) }
+
+/* The address lists are a switch's business, and the steering tables filter again anyway. */
 static void modify_vport(struct command *command)
 {
+	static const struct {
+		struct field select;
+		struct field field;
+	} kept[] = {
+		VPORT_FIELD(roce_en),
+		VPORT_FIELD(mtu),
+		VPORT_FIELD(disable_uc_local_lb),
+		VPORT_FIELD(disable_mc_local_lb),
+	};
 	const u8 *wanted = AT(modify_nic_vport_context_in, command->in, nic_vport_context);
-	u8 *vport = command->card->port.vport;
 
-	/* The other fields filter received frames, and none arrive. */
-	if (GET(modify_nic_vport_context_in, command->in, field_select.roce_en))
-		SET(nic_vport_context, vport, roce_en, GET(nic_vport_context, wanted, roce_en));
-	if (GET(modify_nic_vport_context_in, command->in, field_select.mtu))
-		SET(nic_vport_context, vport, mtu, GET(nic_vport_context, wanted, mtu));
+	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+		if (field_get(command->in, kept[i].select))
+			field_copy(command->card->port.vport, wanted, kept[i].field);
 }
 
 static void set_gid(struct command *command)

@@ -9,6 +9,7 @@ static const enum service services[256] = {
 	[MLX5_QPC_ST_RC] = SERVICE_RC,
 	[MLX5_QPC_ST_UC] = SERVICE_UC,
 	[MLX5_QPC_ST_UD] = SERVICE_UD,
+	[MLX5_QPC_ST_XRC] = SERVICE_XRC,
 	[MLX5_QPC_ST_QP1] = SERVICE_GSI,
 	[MLX5_QPC_ST_REG_UMR] = SERVICE_UMR,
 };
@@ -59,19 +60,22 @@ static bool take_queues(struct command *command, struct qp *qp)
 	return within(command, "the SQ size", qp->sq.blocks, max_size) &&
 	       within(command, "the RQ size", qp->rq.entries, max_size) &&
 	       within(command, "the RQ stride", qp->rq.stride, CAP(card, max_wqe_sz_rq)) &&
-	       command_take_record(command, qp->record) &&
+	       /* An XRC target has no queue, and needs no record. */
+	       ((!qp->ring.length && !qp->record) ||
+		command_take_record(command, qp->record, 2 * COUNTER_BYTES)) &&
 	       command_take_ring(command, &qp->ring, OFFSET(create_qp_in, pas));
 }
 
 /* Even a number that the QP has no use for must name a live object. */
 static bool take_references(struct command *command, struct qp *qp)
 {
+	bool is_xrc = qp->service == SERVICE_XRC;
 	struct srq *srq;
 
 	qp->send_cq = command_use(command, KIND_CQ, QPC(qp, cqn_snd));
 	qp->receive_cq = command_use(command, KIND_CQ, QPC(qp, cqn_rcv));
-	srq = command_use(command, KIND_RMP, QPC(qp, srqn_rmpn_xrqn));
-	qp->srq = QPC(qp, rq_type) == RQ_SHARED ? srq : NULL;
+	srq = command_use(command, is_xrc ? KIND_XRC_SRQ : KIND_RMP, QPC(qp, srqn_rmpn_xrqn));
+	qp->srq = QPC(qp, rq_type) == RQ_SHARED && !is_xrc ? srq : NULL;
 	if (CAP(command->card, xrc))
 		command_use(command, KIND_XRCD, QPC(qp, xrcd));
 	if (qp->service != SERVICE_UMR)
@@ -90,6 +94,7 @@ static void create_qp(struct command *command)
 	memcpy(qp->context, AT(create_qp_in, command->in, qpc), sizeof(qp->context));
 	qp->service = services[QPC(qp, st)];
 	engine_adopt(qp);
+	command->card->counters->privileged_qps += QPC(qp, fre) || QPC(qp, rlky);
 	if (features_are_offered(command, qp) && take_queues(command, qp) &&
 	    take_references(command, qp) && qp->service == SERVICE_GSI)
 		command->card->port.gsi_qpn = qp->object.number;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Event, completion and shared receive queues. */
+/* Event and completion queues. */
 #include "card/qp.h"
 #include "firmware/firmware.h"
 
@@ -7,6 +7,7 @@
 #define MODIFY_COUNT BIT(1)
 /* The size, the page offset and the page size. */
 #define RESIZE_ALL 7
+#define WIDE_AND_PADDED 2
 
 /* Whether the last byte of every entry keeps software from taking it on the first lap. */
 static bool starts_empty(struct command *command, const struct ring *ring, u32 stride, u8 mask)
@@ -49,6 +50,14 @@ static void create_eq(struct command *command)
 		eq->subscribed = GET(create_eq_in, command->in, event_bitmask[0]);
 }
 
+/* The model always writes a whole entry, so padding changes nothing. */
+static u32 entry_bytes(const struct card *card, const u8 *cqc)
+{
+	u32 code = GET(cqc, cqc, cqe_sz);
+
+	return CQE_BYTES << (code == WIDE_AND_PADDED && CAP(card, cqe_128_always) ? 1 : code);
+}
+
 static void create_cq(struct command *command)
 {
 	const u8 *cqc = AT(create_cq_in, command->in, cq_context);
@@ -59,7 +68,7 @@ static void create_cq(struct command *command)
 		return;
 	cq_init(cq);
 	cq->log_size = GET(cqc, cqc, log_cq_size);
-	cq->entry_bytes = CQE_BYTES << GET(cqc, cqc, cqe_sz);
+	cq->entry_bytes = entry_bytes(card, cqc);
 	cq->uar = GET(cqc, cqc, uar_page);
 	cq->record = GET(cqc, cqc, dbr_addr);
 	cq->ignore_overrun = GET(cqc, cqc, oi);
@@ -74,7 +83,7 @@ static void create_cq(struct command *command)
 	    within(command, "the entry size", cq->entry_bytes, sizeof(struct wide_cqe)) &&
 	    offered(command, "compression", GET(cqc, cqc, cqe_comp_en), false) &&
 	    offered(command, "oi", cq->ignore_overrun, CAP(card, cq_oi)) &&
-	    command_take_record(command, cq->record) &&
+	    command_take_record(command, cq->record, 2 * COUNTER_BYTES) &&
 	    command_take_ring(command, &cq->ring, OFFSET(create_cq_in, pas)))
 		starts_empty(command, &cq->ring, cq->entry_bytes, MLX5_CQE_INVALID << 4);
 }
@@ -90,7 +99,7 @@ static void resize_cq(struct command *command, struct cq *cq, const u8 *cqc)
 	if (!offered(command, "resizing", true, CAP(command->card, cq_resize)) ||
 	    !within(command, "log_cq_size", log_size, CAP(command->card, log_max_cq_sz)) ||
 	    !offered(command, "a new entry size",
-		     CQE_BYTES << GET(cqc, cqc, cqe_sz) != cq->entry_bytes, false))
+		     entry_bytes(command->card, cqc) != cq->entry_bytes, false))
 		return;
 	if (cq->overrun || cq_unread(cq) >= BIT(MIN(log_size, cq->log_size))) {
 		command->status = STATUS_TOO_MANY_CQES;
@@ -127,96 +136,11 @@ static void modify_cq(struct command *command)
 		cq->max_count = GET(cqc, cqc, cq_max_count);
 }
 
-bool command_take_wq(struct command *command, struct ring *ring, u32 wq_at)
-{
-	const u8 *wq = command->in + wq_at;
-
-	*ring = ring_of(GET(wq, wq, log_wq_pg_sz), GET(wq, wq, page_offset),
-			BIT(GET(wq, wq, log_wq_sz) + GET(wq, wq, log_wq_stride)));
-	return command_take_record(command, GET(wq, wq, dbr_addr)) &&
-	       command_take_ring(command, ring, wq_at + OFFSET(wq, pas));
-}
-
-static void release_srq(struct object *object)
-{
-	struct srq *srq = (struct srq *)object;
-
-	free(srq->ring.pages);
-	free(srq->busy);
-}
-
-static void create_rmp(struct command *command)
-{
-	const u8 *wq = AT(create_rmp_in, command->in, ctx.wq);
-	struct srq *srq = command_create(command, sizeof(*srq));
-	struct card *card = command->card;
-
-	if (!srq)
-		return;
-	srq->object.release = release_srq;
-	srq->queue.entries = BIT(GET(wq, wq, log_wq_sz));
-	srq->queue.stride = BIT(GET(wq, wq, log_wq_stride));
-	srq->record = GET(wq, wq, dbr_addr);
-	srq->pd = GET(wq, wq, pd);
-	srq->limit = GET(wq, wq, lwm);
-
-	if (GET(create_rmp_in, command->in, ctx.state) != MLX5_RMPC_STATE_RDY ||
-	    GET(wq, wq, wq_type) != MLX5_WQ_TYPE_LINKED_LIST || srq->queue.stride <= SEGMENT_BYTES)
-		refuse(command, RULE_FIELD_VALUE, "an RMP is a ready, linked list with segments");
-	else if (within(command, "the size", srq->queue.entries, BIT(CAP(card, log_max_srq_sz))) &&
-		 within(command, "the stride", srq->queue.stride, CAP(card, max_wqe_sz_rq)) &&
-		 command_use(command, KIND_PD, srq->pd) &&
-		 command_take_wq(command, &srq->ring, OFFSET(create_rmp_in, ctx.wq)))
-		srq->busy = allocate(srq->queue.entries * sizeof(*srq->busy));
-}
-
-static void modify_rmp(struct command *command)
-{
-	u16 limit = GET(modify_rmp_in, command->in, ctx.wq.lwm);
-	struct srq *srq = (struct srq *)command->object;
-
-	if (GET(modify_rmp_in, command->in, rmp_state) != MLX5_RMPC_STATE_RDY ||
-	    GET(modify_rmp_in, command->in, ctx.state) != MLX5_RMPC_STATE_RDY)
-		refuse(command, RULE_FIELD_VALUE, "an RMP goes from ready to ready");
-	else if (GET(modify_rmp_in, command->in, bitmask.lwm) &&
-		 within(command, "the limit", limit, srq->queue.entries - 1))
-		srq->limit = limit;
-}
-
-static void query_rmp(struct command *command)
-{
-	u8 *rmpc = AT(query_rmp_out, command->out, rmp_context);
-	struct srq *srq = (struct srq *)command->object;
-
-	if (!output_holds(command, BYTES(query_rmp_out)))
-		return;
-	SET(rmpc, rmpc, state, MLX5_RMPC_STATE_RDY);
-	SET(rmpc, rmpc, wq.lwm, srq->limit);
-	SET(rmpc, rmpc, wq.pd, srq->pd);
-}
-
-/* The model carries no XRC traffic, but mlx5_ib names an XRC SRQ in QPs that have none. */
-static void create_xrc_srq(struct command *command)
-{
-	const u8 *srqc = AT(create_xrc_srq_in, command->in, xrc_srq_context_entry);
-
-	if (command_create(command, sizeof(struct object)) &&
-	    command_use(command, KIND_PD, GET(xrc_srqc, srqc, pd)) &&
-	    command_use(command, KIND_CQ, GET(xrc_srqc, srqc, cqn)))
-		command_use(command, KIND_XRCD, GET(xrc_srqc, srqc, xrcd));
-}
-
 const struct command_type queue_commands[] = {
 	RUNNING(CREATE_EQ, create_eq, create_eq, KIND_EQ),
 	ON(DESTROY_EQ, destroy_eq, destroy_object, KIND_EQ, eq_number),
 	RUNNING(CREATE_CQ, create_cq, create_cq, KIND_CQ),
 	ON(MODIFY_CQ, modify_cq, modify_cq, KIND_CQ, cqn),
 	ON(DESTROY_CQ, destroy_cq, destroy_object, KIND_CQ, cqn),
-	RUNNING(CREATE_RMP, create_rmp, create_rmp, KIND_RMP),
-	ON(MODIFY_RMP, modify_rmp, modify_rmp, KIND_RMP, rmpn),
-	ON(QUERY_RMP, query_rmp, query_rmp, KIND_RMP, rmpn),
-	ON(DESTROY_RMP, destroy_rmp, destroy_object, KIND_RMP, rmpn),
-	RUNNING(CREATE_XRC_SRQ, create_xrc_srq, create_xrc_srq, KIND_XRC_SRQ),
-	ON(DESTROY_XRC_SRQ, destroy_xrc_srq, destroy_object, KIND_XRC_SRQ, xrc_srqn),
 	{}
 };

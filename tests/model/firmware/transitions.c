@@ -60,9 +60,9 @@ static const struct parameter {
 	{ QP_FIELD(q_key), SERVICE_GSI, TO_INIT },
 	{ QP_FIELD(q_key), SERVICE_UD, TO_INIT, AFTER_INIT, OPTION_QKEY },
 	{ QP_FIELD(rwe), SERVICE_CONNECTED, TO_INIT, AFTER_INIT, OPTION_WRITE },
-	{ QP_FIELD(rre), SERVICE_RC, TO_INIT, AFTER_INIT, OPTION_READ },
-	{ QP_FIELD(rae), SERVICE_RC, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
-	{ QP_FIELD(atomic_mode), SERVICE_RC, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
+	{ QP_FIELD(rre), SERVICE_RELIABLE, TO_INIT, AFTER_INIT, OPTION_READ },
+	{ QP_FIELD(rae), SERVICE_RELIABLE, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
+	{ QP_FIELD(atomic_mode), SERVICE_RELIABLE, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
 
 	{ QP_FIELD(mtu), SERVICE_ANY, TO_RTR },
 	{ QP_FIELD(log_msg_max), SERVICE_ANY, TO_RTR },
@@ -79,17 +79,17 @@ static const struct parameter {
 	{ PATH_FIELD(eth_prio), SERVICE_CONNECTED, TO_RTR },
 	{ PATH_FIELD(rmac_47_32), SERVICE_CONNECTED, TO_RTR },
 	{ PATH_FIELD(rmac_31_0), SERVICE_CONNECTED, TO_RTR },
-	{ QP_FIELD(log_rra_max), SERVICE_RC, TO_RTR },
-	{ QP_FIELD(min_rnr_nak), SERVICE_RC, TO_RTR, TO_RTS | RTS_AGAIN | RECOVER,
+	{ QP_FIELD(log_rra_max), SERVICE_RELIABLE, TO_RTR },
+	{ QP_FIELD(min_rnr_nak), SERVICE_RELIABLE, TO_RTR, TO_RTS | RTS_AGAIN | RECOVER,
 	  OPTION_RNR_TIMER },
 	{ QP_FIELD(secondary_address_path), SERVICE_CONNECTED, 0, TO_RTR | TO_RTS | RTS_AGAIN,
 	  OPTION_ALTERNATE_PATH },
 
 	{ QP_FIELD(next_send_psn), SERVICE_ANY, TO_RTS },
-	{ QP_FIELD(log_sra_max), SERVICE_RC, TO_RTS },
-	{ QP_FIELD(retry_count), SERVICE_RC, TO_RTS },
-	{ QP_FIELD(rnr_retry), SERVICE_RC, TO_RTS },
-	{ PATH_FIELD(ack_timeout), SERVICE_RC, TO_RTS },
+	{ QP_FIELD(log_sra_max), SERVICE_RELIABLE, TO_RTS },
+	{ QP_FIELD(retry_count), SERVICE_RELIABLE, TO_RTS },
+	{ QP_FIELD(rnr_retry), SERVICE_RELIABLE, TO_RTS },
+	{ PATH_FIELD(ack_timeout), SERVICE_RELIABLE, TO_RTS },
 	{ QP_FIELD(pm_state), SERVICE_CONNECTED, 0, TO_RTS | RTS_AGAIN, OPTION_MIGRATION },
 	{}
 };
@@ -119,16 +119,18 @@ static bool take_parameters(struct command *command, enum step step, u8 *next)
 static bool may_enter_init(struct command *command, const struct qp *qp, const u8 *next)
 {
 	const u8 *wanted = AT(rst2init_qp_in, command->in, qpc);
+	bool receives_itself = !(qp->service & (SERVICE_UMR | SERVICE_XRC));
 	u32 set = GET(qpc, next, counter_set_id);
 	/* libmlx5 lets a program post receives in RESET. */
 	u32 receives = QPC(qp, fre) ? guest_load32(qp->record) : 0;
-	u32 sends = guest_load32(qp->record + 4);
+	u32 sends = qp->sq.blocks ? guest_load32(qp->record + SEND_RECORD) : 0;
 
 	if (receives || sends)
 		return refuse(command, RULE_RECORD_STALE, "they hold %u receives and %u blocks",
 			      receives, sends);
-	if (GET(qpc, wanted, cqn_snd) != QPC(qp, cqn_snd) ||
-	    (qp->service != SERVICE_UMR &&
+	command->card->counters->privileged_qps += GET(qpc, wanted, rlky) && !QPC(qp, fre);
+	if (((qp->sq.blocks || receives_itself) && GET(qpc, wanted, cqn_snd) != QPC(qp, cqn_snd)) ||
+	    (receives_itself &&
 	     (GET(qpc, wanted, pd) != qp_pd(qp) || GET(qpc, wanted, cqn_rcv) != QPC(qp, cqn_rcv))))
 		return refuse(command, RULE_FIELD_VALUE, "the PD and the CQs are not the QP's");
 	/* Set 0 is the function's own. */

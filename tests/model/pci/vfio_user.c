@@ -59,7 +59,9 @@ struct message {
 struct server {
 	struct card *card;
 	struct config_space config;
+	/* It listens until the client has connected. */
 	int socket;
+	bool connected;
 	/* A request, which its handler turns into the reply. */
 	struct message message;
 	/* The descriptors that came with it. A handler that keeps one sets it to -1. */
@@ -82,8 +84,8 @@ static int map_memory(struct server *server, struct message *message)
 {
 	void *memory;
 
-	/* ROMs come without a descriptor, and the card has no business there. */
-	if (!server->fd_count)
+	/* ROMs come without a descriptor. Every card sees the memory that the first is given. */
+	if (!server->fd_count || server->card->index)
 		return 0;
 	memory = mmap(NULL, message->map.length, PROT_READ | PROT_WRITE, MAP_SHARED, server->fds[0],
 		      message->map.offset);
@@ -95,8 +97,10 @@ static int map_memory(struct server *server, struct message *message)
 
 static int unmap_memory(struct server *server, struct message *message)
 {
-	guest_unmap(message->unmap.address,
-		    message->unmap.flags & VFIO_DMA_UNMAP_FLAG_ALL ? ~0ULL : message->unmap.length);
+	bool all = message->unmap.flags & VFIO_DMA_UNMAP_FLAG_ALL;
+
+	if (!server->card->index)
+		guest_unmap(message->unmap.address, all ? ~0ULL : message->unmap.length);
 	return sizeof(message->unmap);
 }
 
@@ -264,30 +268,51 @@ static bool serve_one(struct server *server)
 	return send(server->socket, message, message->header.size, MSG_NOSIGNAL) > 0;
 }
 
-static bool message_arrives(const struct server *server, u64 wait)
+static bool take_turn(struct server *server)
 {
-	struct timespec limit = { wait / (1000 * MILLISECOND), wait % (1000 * MILLISECOND) };
-	struct pollfd readable = { server->socket, POLLIN };
+	int listener = server->socket;
 
-	return ppoll(&readable, 1, wait == NEVER ? NULL : &limit, NULL) > 0;
+	if (server->connected)
+		return serve_one(server);
+	server->socket = accept(listener, NULL, NULL);
+	if (server->socket < 0)
+		err(2, "accept");
+	close(listener);
+	server->connected = true;
+	return true;
 }
 
-void vfio_user_serve(struct card *card, int listener)
+/* Returns the count of messages served, or -1 when a client has hung up. */
+static int serve_arrivals(struct server *servers, u32 count, u64 wait)
 {
-	struct server server = { .card = card, .socket = accept(listener, NULL, NULL) };
-	bool open = true;
+	struct timespec limit = { wait / (1000 * MILLISECOND), wait % (1000 * MILLISECOND) };
+	struct pollfd readable[MAX_CARDS];
+	int ready;
 
-	if (server.socket < 0)
-		err(2, "accept");
-	config_reset(&server.config);
-	while (open) {
-		u64 wait = timers_run();
+	for (u32 i = 0; i < count; i++)
+		readable[i] = (struct pollfd){ servers[i].socket, POLLIN };
+	ready = ppoll(readable, count, wait == NEVER ? NULL : &limit, NULL);
+	for (u32 i = 0; i < count && ready > 0; i++)
+		if (readable[i].revents && !take_turn(&servers[i]))
+			return -1;
+	return MAX(ready, 0);
+}
 
-		for (int n = 0; open && n < MESSAGES_PER_TURN && message_arrives(&server, wait);
-		     n++) {
-			open = serve_one(&server);
-			wait = 0;
-		}
+void vfio_user_serve(struct card *cards, const int *listeners, u32 count)
+{
+	static struct server servers[MAX_CARDS];
+	int served = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		servers[i].card = &cards[i];
+		servers[i].socket = listeners[i];
+		config_reset(&servers[i].config);
 	}
-	close(server.socket);
+	while (served >= 0) {
+		served = serve_arrivals(servers, count, timers_run());
+		for (int n = 1; served > 0 && n < MESSAGES_PER_TURN; n++)
+			served = serve_arrivals(servers, count, 0);
+	}
+	for (u32 i = 0; i < count; i++)
+		close(servers[i].socket);
 }

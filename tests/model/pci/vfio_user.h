@@ -5,7 +5,7 @@
 
 #include "card/card.h"
 
-/* Serves one client on a listening socket, until it hangs up. */
-void vfio_user_serve(struct card *card, int listener);
+/* Serves one client on each card's listening socket, until one hangs up. */
+void vfio_user_serve(struct card *cards, const int *listeners, u32 count);
 
 #endif

@@ -209,6 +209,7 @@ void client_start(const char *profile, bool eager)
 
 	check(profile_apply(&client.card, profile));
 	client.card.eager = eager;
+	client.card.counters = &client.counters;
 	memset(client.card.interrupts, -1, sizeof(client.card.interrupts));
 	firmware_reset(&client.card);
 	start_card();

@@ -16,6 +16,7 @@
 
 struct client {
 	struct card card;
+	struct counters counters;
 	u8 in[2 * PAGE_BYTES];
 	u8 out[2 * PAGE_BYTES];
 	u32 uar, pd, xrcd, eq, cq, rmp, qp, dma_key, free_key;

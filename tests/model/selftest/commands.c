@@ -40,6 +40,24 @@ static void reserved_bit_in_context(void)
 	check(execute() == STATUS_BAD_PARAMETER);
 }
 
+static void table_misses_to_its_own_level(void)
+{
+	u32 first;
+	u8 *in;
+
+	command(MLX5_CMD_OP_CREATE_FLOW_TABLE);
+	first = create();
+	in = command(MLX5_CMD_OP_CREATE_FLOW_TABLE);
+	SET(create_flow_table_in, in, flow_table_context.table_miss_action, 1);
+	SET(create_flow_table_in, in, flow_table_context.table_miss_id, first);
+	check(execute() == STATUS_BAD_PARAMETER);
+}
+
+static void uar_freed_under_its_queues(void)
+{
+	check(!execute_on(MLX5_CMD_OP_DEALLOC_UAR, client.uar));
+}
+
 static void unaligned_ring(void)
 {
 	cq_command(new_page() + 64, new_page());
@@ -133,6 +151,8 @@ const struct selftest command_cases[] = {
 	CASE(short_command, RULE_COMMAND_FORMAT),
 	CASE(command_after_teardown, RULE_COMMAND_ORDER),
 	CASE(reserved_bit_in_context, RULE_RESERVED_BITS),
+	CASE(table_misses_to_its_own_level, RULE_STEERING),
+	CASE(uar_freed_under_its_queues, RULE_UAR_IN_USE),
 	CASE(unaligned_ring, RULE_FIELD_VALUE),
 	CASE(oversized_cq, RULE_CAPABILITY),
 	CASE(cq_on_missing_eq, RULE_OBJECT_EXISTS),

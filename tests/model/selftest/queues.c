@@ -273,7 +273,7 @@ static void good_guard(void)
 {
 	check(t10_crc(0, (const u8 *)"123456789", 9) == 0xd0db);
 	write_protected(0, true);
-	check(client.card.counters.cqes == 0);
+	check(client.card.counters->cqes == 0);
 }
 
 static void bad_guard(void)

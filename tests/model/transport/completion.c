@@ -7,13 +7,15 @@
 
 void cqe_begin(struct wide_cqe *entry, const struct qp *qp, u8 opcode, u16 counter)
 {
-	u32 index = QPC(qp, user_index);
+	u32 index = qp->srq && qp->srq->cq ? qp->srq->user_index : QPC(qp, user_index);
 
 	if (!CAP(qp->object.card, cqe_version) || index == CQE_VERSION_0_INDEX)
 		index = qp->srq ? qp->srq->object.number : 0;
 
 	fill_with_junk(entry, sizeof(*entry));
 	entry->cqe.srqn_uidx = htobe32(index);
+	/* libmlx5 reads this in every entry, for tag matching. */
+	entry->cqe.app = 0;
 	entry->cqe.timestamp = htobe64(now());
 	entry->cqe.sop_drop_qpn = htobe32(chance_below(256) << 24 | qp->object.number);
 	entry->cqe.wqe_counter = htobe16(counter);
@@ -66,6 +68,6 @@ void qp_fail(struct qp *qp, unsigned int state)
 		return;
 	qp->state = state;
 	qp->failed_by_itself = true;
-	qp->owes_last_wqe_event = qp->srq && state == MLX5_QPC_STATE_ERR;
+	qp->owes_last_wqe_event = qp->srq && !qp->srq->cq && state == MLX5_QPC_STATE_ERR;
 	timer_start(&qp->work, chance_below(FLUSH_DELAY_US) * MICROSECOND);
 }

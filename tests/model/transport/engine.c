@@ -86,7 +86,7 @@ void engine_doorbell(struct card *card, u32 uar, const u8 *bytes)
 	struct qp *qp = object_find(card, KIND_QP, culprit.number) ?:
 			object_find(card, KIND_SQ, culprit.number);
 
-	card->counters.doorbells++;
+	card->counters->doorbells++;
 	if (!qp) {
 		broken(RULE_DOORBELL_BYTES, culprit, "the doorbell names no queue");
 	} else if (QPC(qp, uar_page) != uar) {

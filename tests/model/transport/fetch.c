@@ -2,7 +2,6 @@
 #include "base/guest.h"
 #include "transport/fetch.h"
 
-#define SEND_RECORD 4
 #define SIZE_MASK 0x3f
 
 static u16 counter_in(const u8 *header)

@@ -3,34 +3,51 @@
 #include <netinet/in.h>
 
 #include "base/checksum.h"
+#include "base/layout.h"
 #include "transport/offload.h"
 
-#define LINK_HEADER 4
+#define IPOIB_HEADER 4
 #define IPV4_HEADER 20
 #define IPV6_HEADER 40
 #define TCP_HEADER 20
 #define UDP_HEADER 8
 #define TCP_FIN_AND_PUSH 0x09
 
-struct headers {
-	bool ipv4;
-	u8 protocol;
-	/* Offsets in the frame. Zero where the frame has no such part. */
-	u32 transport;
-	u32 checksum;
-};
-
-static struct headers parse(const u8 *frame, u32 length)
+static struct headers parse_link(enum link link, const u8 *frame, u32 length)
 {
-	const u8 *ip = frame + LINK_HEADER;
 	struct headers h = {};
 
-	if (length >= LINK_HEADER + IPV4_HEADER && load16(frame) == ETHERTYPE_IP)
-		h = (struct headers){ true, ip[9], LINK_HEADER + (ip[0] & 0xf) * 4 };
-	else if (length >= LINK_HEADER + IPV6_HEADER && load16(frame) == ETHERTYPE_IPV6)
-		h = (struct headers){ false, ip[6], LINK_HEADER + IPV6_HEADER };
+	if (link == LINK_IPOIB && length >= IPOIB_HEADER)
+		return (struct headers){ .type = load16(frame), .network = IPOIB_HEADER };
+	if (link == LINK_IPOIB || length < ETHER_HDR_LEN)
+		return h;
+	h.tagged = load16(frame + ETHERNET_TYPE_AT) == ETHERTYPE_VLAN &&
+		   length >= ETHER_HDR_LEN + VLAN_TAG_BYTES;
+	h.network = ETHER_HDR_LEN + h.tagged * VLAN_TAG_BYTES;
+	h.type = load16(frame + h.network - ETHER_TYPE_LEN);
+	return h;
+}
+
+struct headers offload_parse(enum link link, const u8 *frame, u32 length)
+{
+	struct headers h = parse_link(link, frame, length);
+	const u8 *ip = frame + h.network;
+
+	if (h.type == ETHERTYPE_IP && length >= h.network + IPV4_HEADER) {
+		h.version = 4;
+		h.protocol = ip[9];
+		h.transport = h.network + MAX((ip[0] & 0xf) * 4, IPV4_HEADER);
+		h.end = h.network + load16(ip + 2);
+	} else if (h.type == ETHERTYPE_IPV6 && length >= h.network + IPV6_HEADER) {
+		h.version = 6;
+		h.protocol = ip[6];
+		h.transport = h.network + IPV6_HEADER;
+		h.end = h.transport + load16(ip + 4);
+	}
 	if (h.transport > length)
-		return (struct headers){};
+		return parse_link(link, frame, length);
+	if (h.end < h.transport || h.end > length)
+		h.end = length;
 	if (h.protocol == IPPROTO_TCP && h.transport + TCP_HEADER <= length)
 		h.checksum = h.transport + 16;
 	if (h.protocol == IPPROTO_UDP && h.transport + UDP_HEADER <= length)
@@ -40,54 +57,56 @@ static struct headers parse(const u8 *frame, u32 length)
 
 static u16 network_sum(const u8 *frame, const struct headers *h)
 {
-	return h->ipv4 ? internet_sum(0, frame + LINK_HEADER, h->transport - LINK_HEADER) : 0xffff;
+	return h->version == 4 ? internet_sum(0, frame + h->network, h->transport - h->network) :
+				 0xffff;
 }
 
-static u16 transport_sum(const u8 *frame, u32 length, const struct headers *h)
+static u16 transport_sum(const u8 *frame, const struct headers *h)
 {
-	const u8 *addresses = frame + LINK_HEADER + (h->ipv4 ? 12 : 8);
-	u16 pseudo = internet_sum(h->protocol + length - h->transport, addresses, h->ipv4 ? 8 : 32);
+	const u8 *addresses = frame + h->network + (h->version == 4 ? 12 : 8);
+	u32 length = h->end - h->transport;
+	u16 pseudo = internet_sum(h->protocol + length, addresses, h->version == 4 ? 8 : 32);
 
-	return internet_sum(pseudo, frame + h->transport, length - h->transport);
+	return internet_sum(pseudo, frame + h->transport, length);
 }
 
-void offload_fill_checksums(u8 *frame, u32 length, bool network, bool transport)
+void offload_fill_checksums(enum link link, u8 *frame, u32 length, bool network, bool transport)
 {
-	struct headers h = parse(frame, length);
+	struct headers h = offload_parse(link, frame, length);
 
-	if (network && h.ipv4) {
-		store16(frame + LINK_HEADER + 10, 0);
-		store16(frame + LINK_HEADER + 10, ~network_sum(frame, &h));
+	if (network && h.version == 4) {
+		store16(frame + h.network + 10, 0);
+		store16(frame + h.network + 10, ~network_sum(frame, &h));
 	}
 	if (transport && h.checksum) {
 		store16(frame + h.checksum, 0);
-		store16(frame + h.checksum, (u16)~transport_sum(frame, length, &h) ?: 0xffff);
+		store16(frame + h.checksum, (u16)~transport_sum(frame, &h) ?: 0xffff);
 	}
 }
 
-bool offload_checksums_are_good(const u8 *frame, u32 length)
+u8 offload_good_checksums(enum link link, const u8 *frame, u32 length)
 {
-	struct headers h = parse(frame, length);
+	struct headers h = offload_parse(link, frame, length);
 
-	return h.checksum && network_sum(frame, &h) == 0xffff &&
-	       transport_sum(frame, length, &h) == 0xffff;
+	return (h.version && network_sum(frame, &h) == 0xffff ? MLX5_CQE_L3_OK : 0) |
+	       (h.checksum && transport_sum(frame, &h) == 0xffff ? MLX5_CQE_L4_OK : 0);
 }
 
-bool offload_is_tcp_header(const u8 *frame, u32 header_length)
+bool offload_is_tcp_header(enum link link, const u8 *frame, u32 header_length)
 {
-	struct headers h = parse(frame, header_length);
+	struct headers h = offload_parse(link, frame, header_length);
 
 	return h.protocol == IPPROTO_TCP && h.checksum &&
 	       h.transport + (frame[h.transport + 12] >> 4) * 4 == header_length;
 }
 
-void offload_make_segment(u8 *frame, u32 length, u32 index, u32 offset, bool last)
+void offload_make_segment(enum link link, u8 *frame, u32 length, u32 index, u32 offset, bool last)
 {
-	struct headers h = parse(frame, length);
-	u8 *ip = frame + LINK_HEADER, *tcp = frame + h.transport;
+	struct headers h = offload_parse(link, frame, length);
+	u8 *ip = frame + h.network, *tcp = frame + h.transport;
 
-	if (h.ipv4) {
-		store16(ip + 2, length - LINK_HEADER);
+	if (h.version == 4) {
+		store16(ip + 2, length - h.network);
 		store16(ip + 4, load16(ip + 4) + index);
 	} else {
 		store16(ip + 4, length - h.transport);

@@ -84,8 +84,13 @@ struct qp *path_follow(const struct card *card, const struct path *path)
 	const struct gid_entry *source = &card->port.gids[path->gid_index];
 	struct qp *qp;
 
-	if (!source->valid || !port_accepts(&card->port, source, path))
+	if (!source->valid)
 		return NULL;
+	if (!port_accepts(&card->port, source, path)) {
+		card = card->peer;
+		if (!card || !port_accepts(&card->port, source, path))
+			return NULL;
+	}
 	if (path->qpn == GSI_WIRE_QPN)
 		return object_find(card, KIND_QP, card->port.gsi_qpn);
 	qp = object_find(card, KIND_QP, path->qpn);

@@ -36,9 +36,12 @@ static bool take_own(struct qp *qp, struct receive *receive)
 	if (!queue->entries || !available(queue, qp->record, &qp->object))
 		return false;
 	receive->counter = queue->taken++;
-	receive->pd = qp_pd(qp);
 	load_segments(receive, &qp->ring, receive->counter % queue->entries * queue->stride,
 		      queue->stride);
+	/* Here the top bit lets the card pad ahead of a frame, which it need not do. */
+	if (qp->service == SERVICE_ETHERNET)
+		for (u32 i = 0; i < receive->segment_count; i++)
+			receive->segments[i].byte_count &= htobe32(MASK(31));
 	return true;
 }
 
@@ -61,7 +64,6 @@ static bool take_shared(struct srq *srq, struct receive *receive)
 	}
 
 	receive->counter = srq->next;
-	receive->pd = srq->pd;
 	load_segments(receive, &srq->ring, at + sizeof(link), queue->stride - sizeof(link));
 	srq->busy[srq->next] = true;
 	srq->next = next;
@@ -89,7 +91,7 @@ struct sgl receive_sgl(const struct qp *qp)
 	struct sgl sgl = {
 		.segments = (const u8 *)receive->segments,
 		.segment_bytes = receive->segment_count * SEGMENT_BYTES,
-		.owner = { qp->object.card, object_culprit(&qp->object), receive->pd },
+		.owner = qp_access(qp, qp_receive_pd(qp)),
 	};
 
 	sgl.owner.culprit.bytes = sgl.segments;
@@ -108,12 +110,18 @@ void receive_abandon(struct qp *qp)
 	if (qp->srq && receive->taken)
 		qp->srq->busy[receive->counter] = false;
 	receive->taken = false;
+	if (qp->service == SERVICE_XRC && qp->srq) {
+		object_unuse(&qp->object, &qp->srq->object);
+		qp->srq = NULL;
+	}
 }
 
 void receive_complete(struct qp *qp, struct wide_cqe *entry, bool solicited)
 {
+	struct cq *cq = qp_receive_cq(qp);
+
 	receive_abandon(qp);
-	qp_complete(qp, qp->receive_cq, entry, solicited);
+	qp_complete(qp, cq, entry, solicited);
 }
 
 void receive_fail(struct qp *qp, enum outcome outcome)

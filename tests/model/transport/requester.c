@@ -16,6 +16,7 @@ static struct packet packet_of(const struct wqe *wqe)
 		.solicited = wqe->control.fm_ce_se & MLX5_WQE_CTRL_SOLICITED,
 		.extra = wqe->control.imm,
 		.total = wqe->sgl.length,
+		.srq = wqe->remote_srq,
 		.operands = wqe->operands,
 		.response = wqe->response,
 		.reads_in_flight = wqe->response ? qp->sq.reads_in_flight + 1 : 0,
@@ -89,16 +90,14 @@ bool requester_send(struct wqe *wqe)
 	struct packet packet = packet_of(wqe);
 	struct qp *qp = wqe->qp;
 	struct card *card = qp->object.card;
-	struct qp *peer = NULL;
+	struct qp *peer;
 	u8 payload[MAX_MTU];
 
-	if (wqe->av) {
+	if (!(qp->service & SERVICE_CONNECTED)) {
 		wqe->outcome = datagram_send(wqe, &packet);
 		return true;
 	}
-	/* An Ethernet frame is read, and leaves on a wire with nobody else on it. */
-	if (qp->service != SERVICE_ETHERNET)
-		peer = path_follow(card, &packet.path);
+	peer = path_follow(card, &packet.path);
 
 	do {
 		enum reply reply;
@@ -108,7 +107,7 @@ bool requester_send(struct wqe *wqe)
 			return true;
 		}
 		reply = peer ? responder_receive(peer, &packet) : REPLY_NONE;
-		if (qp->service == SERVICE_RC && reply != REPLY_ACK)
+		if (qp->service & SERVICE_RELIABLE && reply != REPLY_ACK)
 			return retry_or_fail(wqe, &packet, reply);
 
 		qp->sq.timeouts = 0;

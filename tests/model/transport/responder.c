@@ -15,11 +15,11 @@ u32 packet_psn_count(const struct packet *packet, u32 mtu)
 	return packet->operation->verb == VERB_READ ? MAX(howmany(packet->total, mtu), 1) : 1;
 }
 
-/* Refuses a request. Only RC tells the sender, and it fails the QP. */
+/* Refuses a request. Only a reliable QP tells the sender, and it fails the QP. */
 static enum reply refuse(struct qp *qp, enum reply reply)
 {
 	qp->inbound.open = false;
-	if (qp->service == SERVICE_RC) {
+	if (qp->service & SERVICE_RELIABLE) {
 		qp_fail(qp, MLX5_QPC_STATE_ERR);
 		event_raise_for(&qp->object, reply == REPLY_ACCESS_ERROR ? EVENT_ACCESS_ERROR :
 									   EVENT_INVALID_REQUEST);
@@ -42,15 +42,13 @@ static enum reply fail_receive(struct qp *qp, enum outcome local, enum reply ans
 
 static struct access remote_access(struct qp *qp, const struct packet *packet, enum right right)
 {
-	return (struct access){
-		.card = qp->object.card,
-		.culprit = object_culprit(&qp->object),
-		.pd = qp_pd(qp),
-		.right = right,
-		.key = packet->rkey,
-		.address = packet->address,
-		.length = packet->total,
-	};
+	struct access access = qp_access(qp, qp->service == SERVICE_XRC ? qp->srq->pd : qp_pd(qp));
+
+	access.right = right;
+	access.key = packet->rkey;
+	access.address = packet->address;
+	access.length = packet->total;
+	return access;
 }
 
 static u8 cqe_opcode(const struct operation *operation)
@@ -78,9 +76,9 @@ static void complete(struct qp *qp, const struct packet *packet, bool payload_in
 				       packet->source_qpn);
 	entry.cqe.ml_path = 0;
 	entry.cqe.hds_ip_ext = 0;
-	if (QPC(qp, ulp_stateless_offload_mode) &&
-	    offload_checksums_are_good(packet->payload, packet->length))
-		entry.cqe.hds_ip_ext = MLX5_CQE_L3_OK | MLX5_CQE_L4_OK;
+	if (QPC(qp, ulp_stateless_offload_mode))
+		entry.cqe.hds_ip_ext = offload_good_checksums(LINK_IPOIB, packet->payload,
+							      packet->length);
 	entry.cqe.l4_hdr_type_etc = source->has_vlan ? CQE_HAS_VLAN : 0;
 	if (source->has_vlan)
 		entry.cqe.vlan_info = htobe16(packet->path.priority << 13 | source->vlan);
@@ -92,7 +90,7 @@ static void complete(struct qp *qp, const struct packet *packet, bool payload_in
 static enum reply take_send(struct qp *qp, struct packet *packet)
 {
 	u32 grh_bytes = qp->service & SERVICE_DATAGRAM ? GRH_BYTES : 0;
-	u32 cqe_room = cqe_payload_limit(qp->receive_cq, QPC(qp, cs_res));
+	u32 cqe_room = cqe_payload_limit(qp_receive_cq(qp), QPC(qp, cs_res));
 	bool in_cqe = cqe_room && !grh_bytes && packet->total <= cqe_room;
 	struct inbound *inbound = &qp->inbound;
 	u8 grh[GRH_BYTES];
@@ -220,6 +218,19 @@ static bool expects(const struct qp *qp, const struct packet *packet)
 	return packet->psn == QPC(qp, next_rcv_psn) && packet->first != qp->inbound.open;
 }
 
+static bool bind_xrc_srq(struct qp *qp, u32 number)
+{
+	struct srq *srq = object_find(qp->object.card, KIND_XRC_SRQ, number);
+
+	if (qp->srq)
+		return qp->srq == srq;
+	if (!srq || srq->xrcd != QPC(qp, xrcd))
+		return false;
+	object_use(&qp->object, &srq->object);
+	qp->srq = srq;
+	return true;
+}
+
 enum reply responder_receive(struct qp *qp, struct packet *packet)
 {
 	enum reply reply;
@@ -236,10 +247,15 @@ enum reply responder_receive(struct qp *qp, struct packet *packet)
 	if (packet->reads_in_flight > BIT(QPC(qp, log_rra_max)))
 		return invalid(qp, "more reads are in flight than the QP has room for");
 
+	if (qp->service == SERVICE_XRC && !bind_xrc_srq(qp, packet->srq))
+		return invalid(qp, "the message names no SRQ of the XRC domain");
+
 	if (packet->first)
 		qp->inbound.received = 0;
 	packet->not_ready_timer = QPC(qp, min_rnr_nak);
 	reply = takers[packet->operation->verb](qp, packet);
+	if (!qp->inbound.receive.taken)
+		receive_abandon(qp);
 	if (reply == REPLY_ACK) {
 		qp->inbound.open = !packet->last;
 		SET(qpc, qp->context, next_rcv_psn,

@@ -22,6 +22,7 @@ struct packet {
 	/* Of the whole message. */
 	u64 address;
 	u32 rkey;
+	u32 srq;
 	u64 total;
 	/* Swap and compare, and then their masks; or the addend, and then its field boundaries. */
 	const u8 *operands;

@@ -1,8 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "card/qp.h"
 #include "transport/sgl.h"
 
 #define INLINE_HEADER 4
+
+struct access qp_access(const struct qp *qp, u32 pd)
+{
+	return (struct access){
+		.card = qp->object.card,
+		.culprit = object_culprit(&qp->object),
+		.pd = pd,
+		.qpn = qp->object.number,
+	};
+}
 
 static bool is_inline(const u8 *segment)
 {

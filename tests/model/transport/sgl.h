@@ -4,6 +4,7 @@
 #define MODEL_TRANSPORT_SGL_H
 
 #include "card/mkey.h"
+#include "card/qp.h"
 
 struct sgl {
 	const u8 *segments;
@@ -14,6 +15,9 @@ struct sgl {
 	/* The card, PD and culprit of each access. */
 	struct access owner;
 };
+
+/* An access on behalf of a QP, whose key and range are yet to be filled in. */
+struct access qp_access(const struct qp *qp, u32 pd);
 
 /* Checks the segments, and fills in `length` and `has_inline`. */
 bool sgl_measure(struct sgl *sgl);

@@ -5,7 +5,7 @@
 #define CHECK_SHIFT 5
 #define CHECK_MUST_BE_FREE 1
 #define CHECK_MUST_BE_LIVE 2
-#define FLAGS_RESERVED 0x0f
+#define FLAGS_RESERVED 0x07
 #define MASK_PAGE_SIZE 1
 #define MASK_PD 7
 #define MASK_BSF 12
@@ -164,6 +164,9 @@ static const char *why_key_refuses(const struct wqe *wqe, const struct mkey *mke
 		return "takes no UMR";
 	if (wqe->sgl.owner.pd != ANY_PD && wqe->sgl.owner.pd != MKC(mkey, pd))
 		return "belongs to another PD";
+	if (umr_of(wqe)->header.flags & MLX5_WQE_UMR_CTRL_FLAG_CHECK_QPN &&
+	    MKC(mkey, qpn) != ANY_QP && MKC(mkey, qpn) != wqe->qp->object.number)
+		return "is bound to another QP";
 	if (check == CHECK_MUST_BE_FREE && !MKC(mkey, free))
 		return "is not free";
 	if (check == CHECK_MUST_BE_LIVE && MKC(mkey, free))

@@ -14,17 +14,17 @@ static const struct operation operations[256] = {
 	[MLX5_OPCODE_NOP] = { "NOP", VERB_NOP, SERVICE_ANY },
 	[MLX5_OPCODE_SEND] = { "SEND", VERB_SEND, MESSAGES | SERVICE_ETHERNET },
 	[MLX5_OPCODE_SEND_IMM] = { "SEND_IMM", VERB_SEND, MESSAGES, EXTRA_IMMEDIATE },
-	[MLX5_OPCODE_SEND_INVAL] = { "SEND_INVAL", VERB_SEND, SERVICE_RC, EXTRA_INVALIDATE },
+	[MLX5_OPCODE_SEND_INVAL] = { "SEND_INVAL", VERB_SEND, SERVICE_RELIABLE, EXTRA_INVALIDATE },
 	[MLX5_OPCODE_TSO] = { "LSO", VERB_SEND, SERVICE_ETHERNET | SERVICE_UD },
 	[MLX5_OPCODE_RDMA_WRITE] = { "WRITE", VERB_WRITE, SERVICE_CONNECTED },
 	[MLX5_OPCODE_RDMA_WRITE_IMM] = { "WRITE_IMM", VERB_WRITE, SERVICE_CONNECTED,
 					 EXTRA_IMMEDIATE },
-	[MLX5_OPCODE_RDMA_READ] = { "READ", VERB_READ, SERVICE_RC },
-	[MLX5_OPCODE_ATOMIC_CS] = { "COMPARE_SWAP", VERB_COMPARE_SWAP, SERVICE_RC },
-	[MLX5_OPCODE_ATOMIC_FA] = { "FETCH_ADD", VERB_FETCH_ADD, SERVICE_RC },
-	[MLX5_OPCODE_ATOMIC_MASKED_CS] = { "MASKED_COMPARE_SWAP", VERB_COMPARE_SWAP, SERVICE_RC,
-					   .masked = ATOMIC_MASKED_COMPARE_SWAP },
-	[MLX5_OPCODE_ATOMIC_MASKED_FA] = { "MASKED_FETCH_ADD", VERB_FETCH_ADD, SERVICE_RC,
+	[MLX5_OPCODE_RDMA_READ] = { "READ", VERB_READ, SERVICE_RELIABLE },
+	[MLX5_OPCODE_ATOMIC_CS] = { "COMPARE_SWAP", VERB_COMPARE_SWAP, SERVICE_RELIABLE },
+	[MLX5_OPCODE_ATOMIC_FA] = { "FETCH_ADD", VERB_FETCH_ADD, SERVICE_RELIABLE },
+	[MLX5_OPCODE_ATOMIC_MASKED_CS] = { "MASKED_COMPARE_SWAP", VERB_COMPARE_SWAP,
+					   SERVICE_RELIABLE, .masked = ATOMIC_MASKED_COMPARE_SWAP },
+	[MLX5_OPCODE_ATOMIC_MASKED_FA] = { "MASKED_FETCH_ADD", VERB_FETCH_ADD, SERVICE_RELIABLE,
 					   .masked = ATOMIC_MASKED_FETCH_ADD },
 	[MLX5_OPCODE_UMR] = { "UMR", VERB_UMR, SERVICE_CONNECTED | SERVICE_UMR },
 	[MLX5_OPCODE_SET_PSV] = { "SET_PSV", VERB_SET_PSV, SERVICE_RC },
@@ -104,6 +104,10 @@ static u32 take_headers(struct wqe *wqe)
 		wqe->av = (void *)wqe->bytes + at;
 		at += sizeof(*wqe->av);
 	}
+	if (wqe->qp->service == SERVICE_XRC) {
+		wqe->remote_srq = load32(wqe->bytes + at);
+		at += SEGMENT_BYTES;
+	}
 	if (has_ethernet_segment(wqe->qp)) {
 		/* After an address vector, a segment of padding comes first. */
 		at += wqe->av ? SEGMENT_BYTES : 0;
@@ -161,12 +165,9 @@ enum outcome wqe_parse(struct wqe *wqe)
 	struct qp *qp = wqe->qp;
 
 	wqe->operation = &operations[wqe_opcode(wqe)];
-	wqe->sgl.owner = (struct access){
-		.card = qp->object.card,
-		.culprit = wqe_culprit(wqe),
-		.pd = qp->service == SERVICE_UMR ? ANY_PD : qp_pd(qp),
-	};
-	qp->object.card->counters.wqes[wqe_opcode(wqe)]++;
+	wqe->sgl.owner = qp_access(qp, qp->service == SERVICE_UMR ? ANY_PD : qp_pd(qp));
+	wqe->sgl.owner.culprit = wqe_culprit(wqe);
+	qp->object.card->counters->wqes[wqe_opcode(wqe)]++;
 
 	if (!control_is_valid(wqe))
 		return OUTCOME_MALFORMED;

@@ -53,6 +53,7 @@ struct wqe {
 	const struct mlx5_wqe_av *av;
 	const struct mlx5_wqe_raddr_seg *remote;
 	const u8 *operands;
+	u32 remote_srq;
 	const struct mlx5_wqe_eth_seg *ethernet;
 	const u8 *header;
 	u32 header_length;

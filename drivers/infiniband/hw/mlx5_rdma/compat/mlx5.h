@@ -8,6 +8,7 @@
 #include "generated/eqn_get.h"
 #include "generated/has_relaxed_read_pci.h"
 #include "generated/has_terminator_key.h"
+#include "generated/has_write_combining_test.h"
 #include "generated/vectors_max.h"
 
 #if !MLXR_PROBE_VECTORS_MAX
@@ -27,6 +28,16 @@ static inline bool mlxr_offers_relaxed_reads(struct mlx5_core_dev *mdev)
 	       (on_bus && MLX5_CAP_GEN(mdev, relaxed_ordering_read_pci_enabled));
 #else
 	return on_bus && MLX5_CAP_GEN(mdev, relaxed_ordering_read);
+#endif
+}
+
+/* Whether BlueFlame works. Where the core cannot test that, doorbells alone are the safe choice. */
+static inline bool mlxr_combines_writes(struct mlx5_core_dev *mdev)
+{
+#if MLXR_PROBE_HAS_WRITE_COMBINING_TEST
+	return mlx5_wc_support_get(mdev);
+#else
+	return false;
 #endif
 }
 

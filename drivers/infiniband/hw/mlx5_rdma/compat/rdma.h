@@ -4,9 +4,11 @@
 #define MLXR_COMPAT_RDMA_H
 
 #include <rdma/ib_verbs.h>
+#include <rdma/uverbs_ioctl.h>
 
 #include "generated/create_cq_bundle.h"
 #include "generated/has_core_port_events.h"
+#include "generated/has_dmabuf_mr_udata.h"
 #include "generated/reg_mr_dma_handle.h"
 #include "generated/user_only_cq_resize.h"
 
@@ -17,21 +19,35 @@
 #define mlxr_cq_user_data ib_udata
 #endif
 
-/* The type of reg_user_mr's last argument, with whatever else follows the access flags. */
-#if MLXR_PROBE_REG_MR_DMA_HANDLE
-#define MLXR_REG_MR_UDATA struct ib_dmah *handle, struct ib_udata
-#else
-#define MLXR_REG_MR_UDATA struct ib_udata
-#endif
-
-/* Sets the operation that resizes a kernel CQ, where the core still has one. */
-static inline void mlxr_set_resize_cq(struct ib_device *ibdev,
-				      int (*resize)(struct ib_cq *, int, struct ib_udata *))
+static inline struct ib_udata *mlxr_cq_udata(struct mlxr_cq_user_data *user)
 {
-#if !MLXR_PROBE_USER_ONLY_CQ_RESIZE
-	ibdev->ops.resize_cq = resize;
+#if MLXR_PROBE_CREATE_CQ_BUNDLE
+	return user ? &user->driver_udata : NULL;
+#else
+	return user;
 #endif
 }
+
+/* The type of each registration's last argument, with whatever else follows the access flags. */
+#if MLXR_PROBE_REG_MR_DMA_HANDLE
+#define MLXR_REG_MR_UDATA struct ib_dmah *handle, struct ib_udata
+#define MLXR_REG_DMABUF_DATA struct ib_dmah *handle, struct uverbs_attr_bundle
+#elif MLXR_PROBE_HAS_DMABUF_MR_UDATA
+#define MLXR_REG_MR_UDATA struct ib_udata
+#define MLXR_REG_DMABUF_DATA struct ib_udata
+#else
+#define MLXR_REG_MR_UDATA struct ib_udata
+#define MLXR_REG_DMABUF_DATA struct uverbs_attr_bundle
+#endif
+
+/* The operation that resizes a CQ, and the type of its size. */
+#if MLXR_PROBE_USER_ONLY_CQ_RESIZE
+#define MLXR_OP_RESIZE_CQ resize_user_cq
+#define MLXR_CQ_SIZE unsigned int
+#else
+#define MLXR_OP_RESIZE_CQ resize_cq
+#define MLXR_CQ_SIZE int
+#endif
 
 /* Whether the core turns a netdev's state into port events by itself. */
 #define MLXR_CORE_REPORTS_PORT_STATE MLXR_PROBE_HAS_CORE_PORT_EVENTS

@@ -214,6 +214,5 @@ void mlxr_cq_finish_resize(struct mlxr_cq *cq)
 		give_back(cq, mlxr_cqe_ring_move(&cq->ring, &cq->next_ring, cq->core.cons_index));
 		cq->ring = cq->next_ring;
 	}
-	cq->ibcq.cqe = cq->ring.mask;
 	spin_unlock_irq(&cq->lock);
 }

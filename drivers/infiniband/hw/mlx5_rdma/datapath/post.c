@@ -1,19 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "datapath/doorbell.h"
 #include "datapath/queues.h"
-
-/* All kernel QPs share one doorbell register, and halves of two writes must not mix in it. */
-static_assert(BITS_PER_LONG == 64, "a doorbell needs a 64-bit write");
-
-static __always_inline void ring_doorbell(struct mlxr_queue_pair *qp,
-					  struct mlx5_wqe_ctrl_seg *last)
-{
-	/* The card may fetch a WQE as soon as the record covers it. */
-	dma_wmb();
-	WRITE_ONCE(*qp->send.record, cpu_to_be32(qp->send.sq.head));
-	/* The record must be in memory before the register write sends the card to read it. */
-	wmb();
-	mlx5_write64((__be32 *)last, qp->send.doorbell);
-}
 
 static __always_inline void publish_receives(__be32 *record, const struct mlxr_rq *rq)
 {
@@ -48,7 +35,7 @@ int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	/* The requests before a refused one still run. */
 	if (likely(last)) {
 		mlxr_sq_end_chain(sq);
-		ring_doorbell(qp, last);
+		mlxr_ring_doorbell(qp->send.record, sq->head, qp->send.doorbell, last);
 	}
 	spin_unlock_irqrestore(&qp->send.lock, flags);
 	return err;

@@ -54,6 +54,9 @@ struct mlxr_cq {
 	struct mutex resize_mutex; /* keeps a purge away while entries lie in two rings */
 	/* The ring that follows the current one's resize entry. */
 	struct mlxr_ring next_ring;
+	/* Set when a process polls the CQ, which then uses only `core`, `memory` and the mutex. */
+	struct mlxr_uar *user_uar;
+	bool padded;
 };
 
 static inline struct mlxr_queue_pair *to_mlxr_queue_pair(struct ib_qp *ibqp)

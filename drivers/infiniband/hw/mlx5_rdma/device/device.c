@@ -3,17 +3,31 @@
 
 #include "compat/mlx5.h"
 #include "device/device.h"
+#include "ethernet/flow.h"
+#include "ethernet/wq.h"
 #include "fw/command.h"
+#include "fw/placeholders.h"
+#include "mem/cache.h"
 #include "mem/mr.h"
+#include "mem/umr.h"
 #include "port/port.h"
 #include "qp/qp.h"
 #include "verbs/verbs.h"
 
-/* Without alloc_ucontext the core offers the device to kernel consumers only. */
 static const struct ib_device_ops operations = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_MLX5,
+	.uverbs_abi_ver = MLX5_IB_UVERBS_ABI_VERSION,
 	.device_group = &mlxr_sysfs_group,
+
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, mlxr_context, ibucontext),
+	.alloc_ucontext = mlxr_alloc_ucontext,
+	.query_ucontext = mlxr_query_ucontext,
+	.dealloc_ucontext = mlxr_leave_ucontext,
+	/* With this, removing the device does not wait for processes. */
+	.disassociate_ucontext = mlxr_leave_ucontext,
+	.mmap = mlxr_mmap,
+	.mmap_free = mlxr_mmap_free,
 
 	.query_device = mlxr_query_device,
 	.get_dev_fw_str = mlxr_get_firmware_version,
@@ -28,8 +42,13 @@ static const struct ib_device_ops operations = {
 	.alloc_pd = mlxr_alloc_pd,
 	.dealloc_pd = mlxr_dealloc_pd,
 
+	INIT_RDMA_OBJ_SIZE(ib_xrcd, mlxr_xrcd, ibxrcd),
+	.alloc_xrcd = mlxr_alloc_xrcd,
+	.dealloc_xrcd = mlxr_dealloc_xrcd,
+
 	INIT_RDMA_OBJ_SIZE(ib_ah, mlx5_ib_ah, ibah),
 	.create_ah = mlxr_create_ah,
+	.create_user_ah = mlxr_create_ah,
 	.query_ah = mlxr_query_ah,
 	.destroy_ah = mlxr_destroy_ah,
 
@@ -37,14 +56,21 @@ static const struct ib_device_ops operations = {
 	.alloc_mr = mlxr_alloc_mr,
 	.map_mr_sg = mlxr_map_mr_sg,
 	.reg_user_mr = mlxr_reg_user_mr,
+	.reg_user_mr_dmabuf = mlxr_reg_dmabuf_mr,
+	.rereg_user_mr = mlxr_rereg_user_mr,
 	.dereg_mr = mlxr_dereg_mr,
 	.alloc_mr_integrity = mlxr_alloc_mr_integrity,
 	.map_mr_sg_pi = mlxr_map_mr_sg_pi,
 	.check_mr_status = mlxr_check_mr_status,
 
+	INIT_RDMA_OBJ_SIZE(ib_mw, mlxr_mw, ibmw),
+	.alloc_mw = mlxr_alloc_mw,
+	.dealloc_mw = mlxr_dealloc_mw,
+
 	INIT_RDMA_OBJ_SIZE(ib_cq, mlxr_cq, ibcq),
 	.create_cq = mlxr_create_cq,
 	.modify_cq = mlxr_modify_cq,
+	.MLXR_OP_RESIZE_CQ = mlxr_resize_cq,
 	.poll_cq = mlxr_poll_cq,
 	.req_notify_cq = mlxr_arm_cq,
 	.destroy_cq = mlxr_destroy_cq,
@@ -65,6 +91,21 @@ static const struct ib_device_ops operations = {
 	.attach_mcast = mlxr_attach_mcast,
 	.detach_mcast = mlxr_detach_mcast,
 	.destroy_qp = mlxr_destroy_qp,
+
+	INIT_RDMA_OBJ_SIZE(ib_rwq_ind_table, mlxr_wq_table, ibtable),
+	.create_rwq_ind_table = mlxr_create_wq_table,
+	.destroy_rwq_ind_table = mlxr_destroy_wq_table,
+	.create_wq = mlxr_create_wq,
+	.modify_wq = mlxr_modify_wq,
+	.destroy_wq = mlxr_destroy_wq,
+	.create_flow = mlxr_create_flow,
+	.destroy_flow = mlxr_destroy_flow,
+};
+
+static const struct uapi_definition ioctls[] = {
+	UAPI_DEF_CHAIN(mlxr_context_ioctls),
+	UAPI_DEF_CHAIN(mlxr_steering_ioctls),
+	{}
 };
 
 static int read_caps(struct mlxr_dev *dev)
@@ -84,55 +125,6 @@ static int alloc_uar(struct mlxr_dev *dev)
 static void free_uar(struct mlxr_dev *dev)
 {
 	mlx5_free_bfreg(dev->mdev, &dev->uar);
-}
-
-static int alloc_pd(struct mlxr_dev *dev)
-{
-	return mlx5_core_alloc_pd(dev->mdev, &dev->placeholders.pdn);
-}
-
-static void free_pd(struct mlxr_dev *dev)
-{
-	mlx5_core_dealloc_pd(dev->mdev, dev->placeholders.pdn);
-}
-
-static int alloc_xrcd(struct mlxr_dev *dev)
-{
-	u32 command[MLX5_ST_SZ_DW(alloc_xrcd_in)] = {};
-
-	if (!dev->caps.xrc)
-		return 0;
-	return mlxr_cmd_create(dev, MLX5_CMD_OP_ALLOC_XRCD, command, sizeof(command),
-			       &dev->placeholders.xrcdn);
-}
-
-static void free_xrcd(struct mlxr_dev *dev)
-{
-	if (dev->caps.xrc)
-		mlxr_cmd_simple(dev, MLX5_CMD_OP_DEALLOC_XRCD, dev->placeholders.xrcdn);
-}
-
-static int create_srq(struct mlxr_dev *dev)
-{
-	struct mlxr_placeholders *own = &dev->placeholders;
-	const struct ib_srq_attr smallest = {};
-	struct mlxr_wq_size size;
-	struct mlxr_refusal why;
-	int err;
-
-	err = mlxr_size_srq(&dev->caps.wq, &smallest, &size, &why) ?:
-	      mlxr_memory_alloc(dev->mdev, &own->srq_memory, mlxr_wq_bytes(&size));
-	if (err)
-		return err;
-	err = mlxr_cmd_create_srq(dev, &own->srq_memory, &size, own->pdn, &own->srqn);
-	if (err)
-		mlxr_memory_free(dev->mdev, &own->srq_memory);
-	return err;
-}
-
-static void destroy_srq(struct mlxr_dev *dev)
-{
-	mlxr_cmd_destroy_srq(dev, &dev->placeholders.srq_memory, dev->placeholders.srqn);
 }
 
 static int register_device(struct mlxr_dev *dev)
@@ -156,9 +148,9 @@ static const struct {
 	{ "reading the capabilities", read_caps },
 	{ "listening for events", mlxr_objects_start, mlxr_objects_stop },
 	{ "allocating a UAR", alloc_uar, free_uar },
-	{ "allocating a PD", alloc_pd, free_pd },
-	{ "allocating an XRC domain", alloc_xrcd, free_xrcd },
-	{ "creating an SRQ", create_srq, destroy_srq },
+	{ "creating placeholders", mlxr_placeholders_start, mlxr_placeholders_stop },
+	{ "preparing the UMR queue", mlxr_umr_start, mlxr_umr_stop },
+	{ "preparing the key cache", mlxr_cache_start, mlxr_cache_stop },
 	{ "enabling RoCE", mlxr_port_start, mlxr_port_stop },
 	{ "registering the device", register_device, unregister_device },
 	{ "reporting the port's state", mlxr_port_catch_up },
@@ -186,7 +178,8 @@ struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
 	dev->ibdev.num_comp_vectors = mlx5_comp_vectors_max(mdev);
 	strscpy(dev->ibdev.node_desc, KBUILD_MODNAME, sizeof(dev->ibdev.node_desc));
 	ib_set_device_ops(&dev->ibdev, &operations);
-	mlxr_set_resize_cq(&dev->ibdev, mlxr_resize_cq);
+	dev->ibdev.driver_def = ioctls;
+	mutex_init(&dev->ethernet.mutex);
 
 	for (stage = 0; stage < ARRAY_SIZE(stages); stage++) {
 		err = stages[stage].start(dev);

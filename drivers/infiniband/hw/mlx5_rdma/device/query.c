@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "device/device.h"
+#include "ethernet/interface.h"
 #include "fw/command.h"
 #include "verbs/verbs.h"
 
@@ -34,6 +35,7 @@ static void describe_limits(const struct mlxr_dev *dev, struct ib_device_attr *a
 	attr->max_srq_sge = attr->max_recv_sge - 1;
 
 	attr->max_mr = BIT(MLX5_CAP_GEN(mdev, log_max_mkey));
+	attr->max_mw = caps->key_lists ? attr->max_mr : 0;
 	attr->max_mr_size = U64_MAX;
 	attr->page_size_cap = U32_MAX & ~(MLX5_ADAPTER_PAGE_SIZE - 1);
 	attr->max_fast_reg_page_list_len = caps->max_list_entries;
@@ -50,6 +52,10 @@ static void describe_features(const struct mlxr_caps *caps, struct ib_device_att
 	attr->masked_atomic_cap = caps->wq.masked_atomics ? IB_ATOMIC_HCA : IB_ATOMIC_NONE;
 	attr->kernel_cap_flags = (caps->key_lists ? IBK_SG_GAPS_REG : 0) |
 				 (caps->blocks_loopback ? IBK_BLOCK_MULTICAST_LOOPBACK : 0);
+	if (caps->key_lists)
+		attr->device_cap_flags |= IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B;
+	if (caps->xrc)
+		attr->device_cap_flags |= IB_DEVICE_XRC;
 	if (caps->datagram_offloads) {
 		attr->kernel_cap_flags |= IBK_UD_TSO;
 		attr->device_cap_flags |= IB_DEVICE_UD_IP_CSUM;
@@ -64,9 +70,24 @@ static void describe_features(const struct mlxr_caps *caps, struct ib_device_att
 	}
 }
 
-int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata)
+static void describe_ethernet(const struct mlxr_dev *dev, struct ib_device_attr *attr)
 {
-	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
+	const struct mlxr_caps *caps = &dev->caps;
+
+	attr->max_wq_type_rq = BIT(MLX5_CAP_GEN(dev->mdev, log_max_rq));
+	attr->rss_caps = (struct ib_rss_caps){
+		.supported_qpts = BIT(IB_QPT_RAW_PACKET),
+		.max_rwq_indirection_tables = BIT(MLX5_CAP_GEN(dev->mdev, log_max_rqt)),
+		.max_rwq_indirection_table_size = caps->max_hash_queues,
+	};
+	attr->raw_packet_caps = (caps->vlan_stripping ? IB_RAW_PACKET_CAP_CVLAN_STRIPPING : 0) |
+				(caps->raw_checksums ? IB_RAW_PACKET_CAP_IP_CSUM : 0);
+	attr->device_cap_flags |= (caps->max_flows ? IB_DEVICE_MANAGED_FLOW_STEERING : 0) |
+				  (caps->raw_checksums ? IB_DEVICE_RAW_IP_CSUM : 0);
+}
+
+static int describe(struct mlxr_dev *dev, struct ib_device_attr *attr)
+{
 	struct mlx5_core_dev *mdev = dev->mdev;
 	__be64 node_guid;
 
@@ -80,8 +101,41 @@ int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, stru
 	};
 	describe_features(&dev->caps, attr);
 	describe_limits(dev, attr);
+	if (dev->caps.raw_packets)
+		describe_ethernet(dev, attr);
+	if (dev->caps.timestamps) {
+		attr->hca_core_clock = MLX5_CAP_GEN(mdev, device_frequency_khz);
+		attr->timestamp_mask = S64_MAX;
+	}
 	return mlx5_core_query_vendor_id(mdev, &attr->vendor_id) ?:
 	       mlxr_cmd_query_guids(dev, &node_guid, &attr->sys_image_guid);
+}
+
+static int write_reply(const struct mlxr_caps *caps, struct ib_udata *udata)
+{
+	struct mlx5_ib_query_device_resp reply;
+	struct mlxr_refusal why;
+
+	memset(&reply, 0, sizeof(reply));
+	reply.response_length = min(udata->outlen, sizeof(reply));
+	reply.flags = caps->cqe_padding ? MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD : 0;
+	reply.tso_caps.max_tso = caps->max_tso;
+	reply.tso_caps.supported_qpts = caps->max_tso ? BIT(IB_QPT_RAW_PACKET) : 0;
+	if (caps->raw_packets) {
+		reply.rss_caps.rx_hash_fields_mask = MLXR_HASH_FIELDS;
+		reply.rss_caps.rx_hash_function = MLX5_RX_HASH_FUNC_TOEPLITZ;
+	}
+	return mlxr_user_read_nothing(udata, &why) ?:
+	       mlxr_user_write(udata, &reply, sizeof(reply), 0, &why);
+}
+
+int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata)
+{
+	/* The core asks once for its own copy, which then serves every process. */
+	if (attr == &ibdev->attrs)
+		return describe(to_mlxr_dev(ibdev), attr);
+	*attr = ibdev->attrs;
+	return udata ? write_reply(&to_mlxr_dev(ibdev)->caps, udata) : 0;
 }
 
 void mlxr_get_firmware_version(struct ib_device *ibdev, char *text)
@@ -97,7 +151,7 @@ static struct mlx5_core_dev *core_of(struct device *device)
 	return rdma_device_to_drv_device(device, struct mlxr_dev, ibdev)->mdev;
 }
 
-/* ibstat and monitoring tools read these three. */
+/* ibstat and monitoring tools read these. */
 static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *text)
 {
 	return sysfs_emit(text, "MT%u\n", core_of(device)->pdev->device);
@@ -116,7 +170,21 @@ static ssize_t board_id_show(struct device *device, struct device_attribute *att
 }
 static DEVICE_ATTR_RO(board_id);
 
+static ssize_t fw_pages_show(struct device *device, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "%u\n", core_of(device)->priv.fw_pages);
+}
+static DEVICE_ATTR_RO(fw_pages);
+
+static ssize_t reg_pages_show(struct device *device, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "%d\n", atomic_read(&core_of(device)->priv.reg_pages));
+}
+static DEVICE_ATTR_RO(reg_pages);
+
 static struct attribute *attributes[] = {
+	&dev_attr_fw_pages.attr,
+	&dev_attr_reg_pages.attr,
 	&dev_attr_hca_type.attr,
 	&dev_attr_hw_rev.attr,
 	&dev_attr_board_id.attr,

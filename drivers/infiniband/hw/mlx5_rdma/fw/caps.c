@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/mlx5/fs.h>
 #include <linux/mlx5/qp.h>
 #include <mlxr/ifc.h>
 
@@ -59,6 +60,33 @@ static void read_atomics(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		caps->atomic_mode = MLX5_ATOMIC_MODE_8B;
 }
 
+static u8 timestamp_format(u32 capability)
+{
+	return capability == MLX5_TIMESTAMP_FORMAT_CAP_REAL_TIME ?
+		       MLX5_TIMESTAMP_FORMAT_DEFAULT :
+		       MLX5_TIMESTAMP_FORMAT_FREE_RUNNING;
+}
+
+static void read_ethernet(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	if (!MLX5_CAP_GEN(mdev, eth_net_offloads) ||
+	    !MLX5_CAP_GEN(mdev, log_max_transport_domain) || !caps->user_indexes)
+		return;
+
+	caps->raw_packets = true;
+	caps->raw_checksums = MLX5_CAP_ETH(mdev, csum_cap);
+	caps->vlan_stripping = MLX5_CAP_ETH(mdev, vlan_cap);
+	caps->max_tso = MLX5_CAP_ETH(mdev, max_lso_cap) ? BIT(MLX5_CAP_ETH(mdev, max_lso_cap)) : 0;
+	caps->max_eth_entries = BIT(MLX5_CAP_GEN(mdev, log_max_wq_sz));
+	caps->max_hash_queues = BIT(MLX5_CAP_GEN(mdev, log_max_rqt_size));
+	caps->eth_timestamp_formats[0] = timestamp_format(MLX5_CAP_GEN(mdev, rq_ts_format));
+	caps->eth_timestamp_formats[1] = timestamp_format(MLX5_CAP_GEN(mdev, sq_ts_format));
+	if (!mlx5_get_flow_namespace(mdev, MLX5_FLOW_NAMESPACE_BYPASS))
+		return;
+	caps->max_flows = BIT(min(MLX5_CAP_FLOWTABLE_NIC_RX(mdev, log_max_ft_size), 31U));
+	caps->sniffing = MLX5_CAP_FLOWTABLE(mdev, allow_sniffer_and_nic_rx_shared_tir);
+}
+
 int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
 	*caps = (struct mlxr_caps){
@@ -76,6 +104,8 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.max_reads_out = BIT(MLX5_CAP_GEN(mdev, log_max_ra_req_qp)),
 		.max_reads_in = BIT(MLX5_CAP_GEN(mdev, log_max_ra_res_qp)),
 		.timestamp_format = mlx5_get_qp_default_ts(mdev),
+		.uars_per_page = MLX5_CAP_GEN(mdev, uar_4k) ? PAGE_SIZE / MLX5_ADAPTER_PAGE_SIZE :
+							      1,
 		.static_rates = MLX5_CAP_GEN(mdev, stat_rate_support),
 		.min_udp_port = MLX5_CAP_ROCE(mdev, r_roce_min_src_udp_port),
 		.key_lists = MLX5_CAP_GEN(mdev, imaicl),
@@ -84,15 +114,22 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.address_translation = MLX5_CAP_GEN(mdev, ats),
 		.cq_moderation = MLX5_CAP_GEN(mdev, cq_moderation),
 		.cq_resize = MLX5_CAP_GEN(mdev, cq_resize),
+		.cq_overrun = MLX5_CAP_GEN(mdev, cq_oi),
+		.cqe_padding = MLX5_CAP_GEN(mdev, cqe_128_always),
+		.scatter_to_cqe = MLX5_CAP_GEN(mdev, sctr_data_cqe),
+		.long_list_offsets = MLX5_CAP_GEN(mdev, umr_extended_translation_offset),
 		.datagram_offloads = MLX5_CAP_GEN(mdev, ipoib_basic_offloads),
 		.blocks_loopback = MLX5_CAP_GEN(mdev, block_lb_mc),
-		.go_back_n = MLX5_GET(mlxr_hca_cap, mdev->caps.hca[MLX5_CAP_GENERAL]->cur,
-				      go_back_n),
+		.go_back_n =
+			MLX5_GET(mlxr_hca_cap, mdev->caps.hca[MLX5_CAP_GENERAL]->cur, go_back_n),
 		.user_indexes = MLX5_CAP_GEN(mdev, cqe_version) == 1,
 		.xrc = MLX5_CAP_GEN(mdev, xrc),
 		.roce_v1 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_1_CAP,
 		.roce_v2 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_2_CAP,
 	};
 	read_atomics(mdev, caps);
+	read_ethernet(mdev, caps);
+	caps->timestamps = !(caps->timestamp_format | caps->eth_timestamp_formats[0] |
+			     caps->eth_timestamp_formats[1]);
 	return mlxr_query_terminator(mdev, &caps->wq.terminator_key);
 }

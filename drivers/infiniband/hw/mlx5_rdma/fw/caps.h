@@ -19,6 +19,9 @@ struct mlxr_caps {
 	/* The QP context's code for the atomics that a responder serves, or zero for none. */
 	u8 atomic_mode;
 	u8 timestamp_format;
+	/* Of an Ethernet queue that receives, and of one that sends. */
+	u8 eth_timestamp_formats[2];
+	u8 uars_per_page;
 	/* One bit for each static rate code. */
 	u16 static_rates;
 	u16 min_udp_port;
@@ -28,6 +31,12 @@ struct mlxr_caps {
 	bool address_translation;
 	bool cq_moderation;
 	bool cq_resize;
+	bool cq_overrun;
+	bool cqe_padding;
+	bool scatter_to_cqe;
+	/* Whether CQEs carry the free-running clock. */
+	bool timestamps;
+	bool long_list_offsets;
 	bool datagram_offloads;
 	bool blocks_loopback;
 	/* Whether a QP can be told not to resend selectively. */
@@ -36,7 +45,25 @@ struct mlxr_caps {
 	bool xrc;
 	bool roce_v1;
 	bool roce_v2;
+
+	/* All are zero without raw packets. */
+	bool raw_packets;
+	bool raw_checksums;
+	bool vlan_stripping;
+	bool sniffing;
+	u32 max_eth_entries;
+	u32 max_hash_queues;
+	u32 max_flows;
+	u32 max_tso;
 };
+
+/* With this index, CQEs have the first format, in which only the queue's number counts. */
+#define MLXR_NO_USER_INDEX 0xffffff
+
+static inline u32 mlxr_no_user_index(const struct mlxr_caps *caps)
+{
+	return caps->user_indexes ? MLXR_NO_USER_INDEX : 0;
+}
 
 /* Names what keeps the driver from serving a function, or returns NULL. */
 const char *mlxr_unsupported(struct mlx5_core_dev *mdev);

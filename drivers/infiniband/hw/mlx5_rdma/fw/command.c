@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "fw/command.h"
 
-/* Commands on PDs, XRC domains, QPs and RMPs all keep the number where a PD's do. */
+/* Commands on every kind of object keep the number where a PD's do. */
 int mlxr_cmd_create(struct mlxr_dev *dev, u16 opcode, void *in, int length, u32 *number)
 {
 	u32 reply[MLX5_ST_SZ_DW(alloc_pd_out)] = {};
@@ -11,6 +11,13 @@ int mlxr_cmd_create(struct mlxr_dev *dev, u16 opcode, void *in, int length, u32 
 	err = mlx5_cmd_exec(dev->mdev, in, length, reply, sizeof(reply));
 	*number = MLX5_GET(alloc_pd_out, reply, pd);
 	return err;
+}
+
+int mlxr_cmd_alloc(struct mlxr_dev *dev, u16 opcode, u32 *number)
+{
+	u32 command[MLX5_ST_SZ_DW(alloc_pd_in)] = {};
+
+	return mlxr_cmd_create(dev, opcode, command, sizeof(command), number);
 }
 
 int mlxr_cmd_on(struct mlxr_dev *dev, u16 opcode, u32 number, void *out, int out_length)
@@ -25,61 +32,31 @@ int mlxr_cmd_on(struct mlxr_dev *dev, u16 opcode, u32 number, void *out, int out
 bool mlxr_destroyed(struct mlxr_dev *dev, const char *kind, u32 number, int err)
 {
 	if (err)
-		dev_err(dev->mdev->device, "mlx5_rdma: firmware kept %s %#x (%pe), so its memory is not freed\n",
-			kind, number, ERR_PTR(err));
+		dev_err(dev->mdev->device,
+			"mlx5_rdma: firmware kept %s %#x (%pe), so its memory is not freed\n", kind,
+			number, ERR_PTR(err));
 	return !err;
 }
 
-int mlxr_cmd_create_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory,
-			const struct mlxr_wq_size *size, u32 pdn, u32 *srqn)
+bool mlxr_cmd_destroy(struct mlxr_dev *dev, u16 opcode, const char *kind, u32 number)
 {
-	void *command, *queue;
-	int length, err;
+	return mlxr_destroyed(dev, kind, number, mlxr_cmd_simple(dev, opcode, number));
+}
 
-	command = mlxr_memory_command(memory, MLX5_ST_SZ_BYTES(create_rmp_in), &length);
-	if (!command)
-		return -ENOMEM;
+bool mlxr_cmd_destroy_key(struct mlxr_dev *dev, u32 key)
+{
+	return mlxr_destroyed(dev, "key", key, mlx5_core_destroy_mkey(dev->mdev, key));
+}
 
-	MLX5_SET(create_rmp_in, command, ctx.state, MLX5_RMPC_STATE_RDY);
-	queue = MLX5_ADDR_OF(create_rmp_in, command, ctx.wq);
-	MLX5_SET(wq, queue, wq_type, MLX5_WQ_TYPE_LINKED_LIST);
-	MLX5_SET(wq, queue, pd, pdn);
-	MLX5_SET64(wq, queue, dbr_addr, memory->record.dma);
+void mlxr_encode_work_queue(void *queue, u8 type, const struct mlxr_queue_memory *memory,
+			    const struct mlxr_wq_size *size, u32 pdn)
+{
 	MLX5_SET(wq, queue, log_wq_sz, ilog2(size->entries));
 	MLX5_SET(wq, queue, log_wq_stride, size->log_stride);
 	MLX5_SET(wq, queue, log_wq_pg_sz, mlxr_memory_log_page_size(memory));
-
-	err = mlxr_cmd_create(dev, MLX5_CMD_OP_CREATE_RMP, command, length, srqn);
-	kvfree(command);
-	return err;
-}
-
-void mlxr_cmd_destroy_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory, u32 srqn)
-{
-	if (mlxr_destroyed(dev, "SRQ", srqn, mlxr_cmd_simple(dev, MLX5_CMD_OP_DESTROY_RMP, srqn)))
-		mlxr_memory_free(dev->mdev, memory);
-}
-
-int mlxr_cmd_set_srq_limit(struct mlxr_dev *dev, u32 srqn, u16 limit)
-{
-	u32 command[MLX5_ST_SZ_DW(modify_rmp_in)] = {};
-
-	MLX5_SET(modify_rmp_in, command, opcode, MLX5_CMD_OP_MODIFY_RMP);
-	MLX5_SET(modify_rmp_in, command, rmpn, srqn);
-	MLX5_SET(modify_rmp_in, command, rmp_state, MLX5_RMPC_STATE_RDY);
-	MLX5_SET(modify_rmp_in, command, ctx.state, MLX5_RMPC_STATE_RDY);
-	MLX5_SET(modify_rmp_in, command, bitmask.lwm, 1);
-	MLX5_SET(modify_rmp_in, command, ctx.wq.lwm, limit);
-	return mlx5_cmd_exec_in(dev->mdev, modify_rmp, command);
-}
-
-int mlxr_cmd_query_srq_limit(struct mlxr_dev *dev, u32 srqn, u32 *limit)
-{
-	u32 reply[MLX5_ST_SZ_DW(query_rmp_out)] = {};
-	int err = mlxr_cmd_on(dev, MLX5_CMD_OP_QUERY_RMP, srqn, reply, sizeof(reply));
-
-	*limit = MLX5_GET(query_rmp_out, reply, rmp_context.wq.lwm);
-	return err;
+	MLX5_SET64(wq, queue, dbr_addr, memory->record.dma);
+	MLX5_SET(wq, queue, pd, pdn);
+	MLX5_SET(wq, queue, wq_type, type);
 }
 
 int mlxr_cmd_query_guids(struct mlxr_dev *dev, __be64 *node, __be64 *system_image)

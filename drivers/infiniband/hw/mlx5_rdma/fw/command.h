@@ -7,6 +7,8 @@
 
 /* Runs a create command whose reply is the new object's number. */
 int mlxr_cmd_create(struct mlxr_dev *dev, u16 opcode, void *in, int length, u32 *number);
+/* The same for an object that is only a number. */
+int mlxr_cmd_alloc(struct mlxr_dev *dev, u16 opcode, u32 *number);
 /* Runs a command that holds nothing but an object's number. */
 int mlxr_cmd_on(struct mlxr_dev *dev, u16 opcode, u32 number, void *out, int out_length);
 
@@ -22,13 +24,13 @@ static inline int mlxr_cmd_simple(struct mlxr_dev *dev, u16 opcode, u32 number)
  * object's memory, which the caller must then leave allocated.
  */
 bool mlxr_destroyed(struct mlxr_dev *dev, const char *kind, u32 number, int err);
+/* These run the command too. */
+bool mlxr_cmd_destroy(struct mlxr_dev *dev, u16 opcode, const char *kind, u32 number);
+bool mlxr_cmd_destroy_key(struct mlxr_dev *dev, u32 key);
 
-int mlxr_cmd_create_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory,
-			const struct mlxr_wq_size *size, u32 pdn, u32 *srqn);
-/* Frees the memory too. */
-void mlxr_cmd_destroy_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory, u32 srqn);
-int mlxr_cmd_set_srq_limit(struct mlxr_dev *dev, u32 srqn, u16 limit);
-int mlxr_cmd_query_srq_limit(struct mlxr_dev *dev, u32 srqn, u32 *limit);
+/* Fills in the part that RMPs, RQs and SQs share. */
+void mlxr_encode_work_queue(void *queue, u8 type, const struct mlxr_queue_memory *memory,
+			    const struct mlxr_wq_size *size, u32 pdn);
 int mlxr_cmd_query_guids(struct mlxr_dev *dev, __be64 *node, __be64 *system_image);
 
 #endif

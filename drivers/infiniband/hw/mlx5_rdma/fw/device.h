@@ -13,12 +13,18 @@
 /* A function has one port. */
 #define MLXR_PORT 1
 
-/* Objects for the fields that a QP context must fill even when the QP has no use for them. */
-struct mlxr_placeholders {
-	u32 pdn;
-	u32 xrcdn;
-	u32 srqn;
-	struct mlxr_queue_memory srq_memory;
+/* One for each priority ahead of the netdev, one after it, and two for sniffing. */
+#define MLXR_FLOW_TABLES (MLX5_BY_PASS_NUM_PRIOS + 3)
+
+struct mlxr_flow_table {
+	struct mlx5_flow_table *core;
+	unsigned int rules;
+};
+
+struct mlxr_ethernet {
+	struct mutex mutex; /* everything here, transport domains, and work queues' states */
+	unsigned int parties;
+	struct mlxr_flow_table tables[MLXR_FLOW_TABLES];
 };
 
 struct mlxr_dev {
@@ -27,10 +33,13 @@ struct mlxr_dev {
 	struct mlxr_caps caps;
 	/* The doorbells of all kernel queues. */
 	struct mlx5_sq_bfreg uar;
-	struct mlxr_placeholders placeholders;
+	struct mlxr_placeholders *placeholders;
+	struct mlxr_umr_queue *umr;
+	struct mlxr_key_cache *key_cache;
 	atomic_t last_key_tag;
+	struct mlxr_ethernet ethernet;
 
-	/* struct mlxr_object, by number. */
+	/* struct mlxr_object, by number. Ethernet queues stand among the QPs. */
 	struct xarray qps;
 	struct xarray srqs;
 	/* struct mlxr_protection, by its key's index. The lock also covers their errors. */

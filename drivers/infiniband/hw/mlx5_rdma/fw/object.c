@@ -50,13 +50,16 @@ static int take_event(struct notifier_block *notifier, unsigned long type, void 
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(events); i++) {
-		/* The netdev's queues raise the same events, with numbers of their own. */
-		if (events[i].firmware != type ||
-		    (!events[i].on_srq && eqe->data.qp_srq.type != MLX5_EVENT_QUEUE_TYPE_QP))
+		u32 number;
+
+		if (events[i].firmware != type)
 			continue;
-		queue_event(dev, events[i].on_srq ? &dev->srqs : &dev->qps,
-			    be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & MLXR_QPN_MASK,
-			    events[i].verbs);
+		number = be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & MLXR_QPN_MASK;
+		if (events[i].on_srq)
+			queue_event(dev, &dev->srqs, number, events[i].verbs);
+		else
+			queue_event(dev, &dev->qps, mlxr_queue_index(eqe->data.qp_srq.type, number),
+				    events[i].verbs);
 		return NOTIFY_OK;
 	}
 	return NOTIFY_DONE;

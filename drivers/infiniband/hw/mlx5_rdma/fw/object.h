@@ -14,6 +14,12 @@ struct mlxr_object {
 	void (*report)(struct mlxr_object *object, enum ib_event_type event);
 };
 
+/* QPs, SQs and RQs have numbers of their own. @type is MLX5_EVENT_QUEUE_TYPE_*, zero for a QP. */
+static inline u32 mlxr_queue_index(u8 type, u32 number)
+{
+	return (u32)type << 24 | number;
+}
+
 int mlxr_objects_start(struct mlxr_dev *dev);
 void mlxr_objects_stop(struct mlxr_dev *dev);
 

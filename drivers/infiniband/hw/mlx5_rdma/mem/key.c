@@ -5,6 +5,12 @@
 #include "mem/key.h"
 #include "wq/segments.h"
 
+void mlxr_key_relax_ordering(const struct mlxr_caps *caps, void *context)
+{
+	MLX5_SET(mkc, context, relaxed_ordering_read, caps->relaxed_reads);
+	MLX5_SET(mkc, context, relaxed_ordering_write, caps->relaxed_writes);
+}
+
 static int create_in_firmware(struct mlxr_mr *mr, int access)
 {
 	u32 command[MLX5_ST_SZ_DW(create_mkey_in)] __aligned(8) = {};
@@ -19,8 +25,7 @@ static int create_in_firmware(struct mlxr_mr *mr, int access)
 	/* Firmware reuses an index at once, and a new tag keeps the old key from working. */
 	MLX5_SET(mkc, key, mkey_7_0, atomic_inc_return(&dev->last_key_tag));
 	/* Kernel consumers wait for a completion before they read, so order within is free. */
-	MLX5_SET(mkc, key, relaxed_ordering_read, dev->caps.relaxed_reads);
-	MLX5_SET(mkc, key, relaxed_ordering_write, dev->caps.relaxed_writes);
+	mlxr_key_relax_ordering(&dev->caps, key);
 	if (mode != MLX5_MKC_ACCESS_MODE_KLMS)
 		MLX5_SET(mkc, key, ma_translation_mode, dev->caps.address_translation);
 
@@ -118,7 +123,7 @@ void mlxr_key_destroy(struct mlxr_mr *mr)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(mr->region.ibmr.device);
 
-	if (mlxr_destroyed(dev, "key", mr->key, mlx5_core_destroy_mkey(dev->mdev, mr->key)))
+	if (mlxr_cmd_destroy_key(dev, mr->key))
 		free_mr(&dev->ibdev, mr);
 }
 

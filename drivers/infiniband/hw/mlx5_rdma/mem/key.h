@@ -3,6 +3,9 @@
 #ifndef MLXR_MEM_KEY_H
 #define MLXR_MEM_KEY_H
 
+#include <linux/mlx5/qp.h>
+
+#include "fw/caps.h"
 #include "wq/region.h"
 
 struct mlxr_mr {
@@ -13,6 +16,9 @@ struct mlxr_mr {
 	u32 max_entries;
 	/* The size of the list's buffer. */
 	u32 capacity;
+	/* Of an MR over pinned pages, which has no list here. */
+	struct ib_umem *umem;
+	int access;
 };
 
 static inline struct mlxr_mr *to_mlxr_mr(struct ib_mr *ibmr)
@@ -20,10 +26,16 @@ static inline struct mlxr_mr *to_mlxr_mr(struct ib_mr *ibmr)
 	return container_of(ibmr, struct mlxr_mr, region.ibmr);
 }
 
+static inline __be64 mlxr_page_entry(dma_addr_t address)
+{
+	return cpu_to_be64(address | MLX5_EN_RD | MLX5_EN_WR);
+}
+
 /* With @protection the key takes a signature, and its work request carries the whole list. */
 struct mlxr_mr *mlxr_key_create(struct ib_pd *pd, u8 mode, u32 max_entries, int access,
 				struct mlxr_protection *protection);
 void mlxr_key_destroy(struct mlxr_mr *mr);
+void mlxr_key_relax_ordering(const struct mlxr_caps *caps, void *context);
 
 /* A list is filled between these two. */
 void mlxr_list_open(struct mlxr_mr *mr);

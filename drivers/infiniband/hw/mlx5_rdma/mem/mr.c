@@ -34,17 +34,12 @@ struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entr
 			 max(max_entries, 1U), 0);
 }
 
-/* The RDMA core serves kernel consumers only on a device that has this operation. */
-struct ib_mr *mlxr_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			       MLXR_REG_MR_UDATA *udata)
-{
-	return ERR_PTR(-EOPNOTSUPP);
-}
-
 int mlxr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	if (to_mlxr_region(ibmr)->protection)
 		mlxr_integrity_destroy(ibmr);
+	else if (to_mlxr_mr(ibmr)->umem)
+		mlxr_user_mr_destroy(ibmr);
 	else
 		mlxr_key_destroy(to_mlxr_mr(ibmr));
 	return 0;
@@ -57,7 +52,7 @@ static int add_page(struct ib_mr *ibmr, u64 address)
 
 	if (unlikely(mr->entries == mr->max_entries))
 		return -ENOMEM;
-	pages[mr->entries++].ptag = cpu_to_be64(address | MLX5_EN_RD | MLX5_EN_WR);
+	pages[mr->entries++].ptag = mlxr_page_entry(address);
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Memory regions: DMA keys, and keys that a work request registers. */
+/* Memory regions: DMA keys, keys that a work request registers, pinned pages, and windows. */
 #ifndef MLXR_MEM_MR_H
 #define MLXR_MEM_MR_H
 
@@ -8,8 +8,6 @@
 struct ib_mr *mlxr_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entries);
 int mlxr_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sgl, int count, unsigned int *offset);
-struct ib_mr *mlxr_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			       MLXR_REG_MR_UDATA *udata);
 int mlxr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 
 struct ib_mr *mlxr_alloc_mr_integrity(struct ib_pd *pd, u32 data_entries, u32 meta_entries);
@@ -18,5 +16,21 @@ int mlxr_map_mr_sg_pi(struct ib_mr *ibmr, struct scatterlist *data, int data_cou
 		      unsigned int *meta_offset);
 int mlxr_check_mr_status(struct ib_mr *ibmr, u32 mask, struct ib_mr_status *status);
 void mlxr_integrity_destroy(struct ib_mr *ibmr);
+
+struct ib_mr *mlxr_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+			       MLXR_REG_MR_UDATA *udata);
+struct ib_mr *mlxr_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+				 int access, MLXR_REG_DMABUF_DATA *user);
+struct ib_mr *mlxr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+				 int access, struct ib_pd *pd, struct ib_udata *udata);
+void mlxr_user_mr_destroy(struct ib_mr *ibmr);
+
+struct mlxr_mw {
+	struct ib_mw ibmw;
+	u32 key;
+};
+
+int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
+int mlxr_dealloc_mw(struct ib_mw *ibmw);
 
 #endif

@@ -94,7 +94,8 @@ int mlxr_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_im
 	const struct mlxr_caps *caps = &to_mlxr_dev(ibdev)->caps;
 
 	fixed->core_cap_flags = (caps->roce_v1 ? RDMA_CORE_PORT_IBA_ROCE : 0) |
-				(caps->roce_v2 ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP : 0);
+				(caps->roce_v2 ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP : 0) |
+				(caps->raw_packets ? RDMA_CORE_PORT_RAW_PACKET : 0);
 	fixed->gid_tbl_len = caps->gid_entries;
 	fixed->pkey_tbl_len = 1;
 	fixed->max_mad_size = IB_MGMT_MAD_SIZE;

@@ -92,6 +92,8 @@ u8 mlxr_context_service_type(enum ib_qp_type type)
 		[IB_QPT_RC] = MLX5_QP_ST_RC,
 		[IB_QPT_UC] = MLX5_QP_ST_UC,
 		[IB_QPT_UD] = MLX5_QP_ST_UD,
+		[IB_QPT_XRC_INI] = MLX5_QP_ST_XRC,
+		[IB_QPT_XRC_TGT] = MLX5_QP_ST_XRC,
 	};
 
 	return service_types[type];
@@ -187,6 +189,6 @@ void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_att
 	/* The driver never drains or suspends a queue, so any other state is an error. */
 	attr->qp_state = state < ARRAY_SIZE(states) ? states[state] : IB_QPS_ERR;
 	attr->path_mig_state = IB_MIG_MIGRATED;
-	if (type == IB_QPT_RC || type == IB_QPT_UC)
+	if (type != IB_QPT_UD && type != IB_QPT_GSI)
 		mlxr_path_from_ads(MLX5_ADDR_OF(qpc, qpc, primary_address_path), &attr->ah_attr);
 }

@@ -18,7 +18,7 @@ static const struct transition {
 	u8 from;
 	u8 to;
 	u16 opcode;
-	/* The optional fields of each transport. GSI has none. */
+	/* The optional fields of each transport. XRC has those of RC, and GSI none. */
 	u32 rc, uc, ud;
 } transitions[] = {
 	{ STATE(RESET), IB_QPS_INIT, MLX5_CMD_OP_RST2INIT_QP },
@@ -70,14 +70,17 @@ static u32 choose_options(const struct transition *row, enum ib_qp_type type, in
 			wanted |= options[i].options;
 	if (type == IB_QPT_GSI)
 		return 0;
-	return wanted & (type == IB_QPT_RC ? row->rc : type == IB_QPT_UC ? row->uc : row->ud);
+	return wanted & (type == IB_QPT_UD ? row->ud : type == IB_QPT_UC ? row->uc : row->rc);
 }
 
 /* The card leaves RTS by itself, so the consumer may know a later state than we do. */
 static bool may_be_in(const struct mlxr_qp_state *qp, enum ib_qp_state state)
 {
+	bool is_unreliable = qp->type == IB_QPT_UC || qp->type == IB_QPT_UD ||
+			     qp->type == IB_QPT_GSI;
+
 	return state == qp->state || (state == IB_QPS_ERR && qp->state != IB_QPS_RESET) ||
-	       (state == IB_QPS_SQE && qp->state == IB_QPS_RTS && qp->type != IB_QPT_RC);
+	       (state == IB_QPS_SQE && qp->state == IB_QPS_RTS && is_unreliable);
 }
 
 static int check_supported(const struct mlxr_qp_state *qp, const struct ib_qp_attr *attr, int mask,

@@ -2,7 +2,20 @@
 /* An address handle is a struct mlx5_ib_ah, because mlx5_core's IPoIB path reads that layout. */
 #include "fw/device.h"
 #include "port/path.h"
+#include "user/abi.h"
 #include "verbs/verbs.h"
+
+/* The library builds its own vector, and lacks only the MAC that the core has resolved. */
+static int write_reply(struct ib_udata *udata, const struct rdma_ah_attr *address,
+		       struct mlxr_refusal *why)
+{
+	struct mlx5_ib_create_ah_resp reply = {
+		.response_length = offsetofend(typeof(reply), dmac),
+	};
+
+	memcpy(reply.dmac, address->roce.dmac, ETH_ALEN);
+	return mlxr_user_write(udata, &reply, sizeof(reply), reply.response_length, why);
+}
 
 int mlxr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr, struct ib_udata *udata)
 {
@@ -10,6 +23,9 @@ int mlxr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr, struct ib
 	struct mlxr_refusal why;
 	int err = mlxr_path_check(attr->ah_attr, &why);
 
+	if (!err && udata)
+		err = mlxr_user_read_nothing(udata, &why) ?:
+		      write_reply(udata, attr->ah_attr, &why);
 	if (err)
 		return mlxr_log_refusal(dev, "create_ah", 0, &why, err);
 	mlxr_path_to_av(&dev->caps, attr->ah_attr, &to_mah(ibah)->av);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "compat/mlx5.h"
 #include "datapath/queues.h"
-#include "fw/command.h"
+#include "fw/cq.h"
+#include "user/context.h"
 #include "verbs/verbs.h"
 #include "wq/cqe.h"
 
@@ -26,87 +26,99 @@ static void report_error(struct mlx5_core_cq *core, enum mlx5_event type)
 		ibcq->event_handler(&event, ibcq->cq_context);
 }
 
-static void encode_ring(void *context, const struct mlxr_queue_memory *memory,
-			const struct mlxr_ring *ring)
+static int plan_shape(struct mlxr_dev *dev, const struct ib_cq_init_attr *attr, bool for_user,
+		      struct mlxr_cq_shape *shape, struct mlxr_refusal *why)
 {
-	MLX5_SET(cqc, context, log_page_size, mlxr_memory_log_page_size(memory));
-	MLX5_SET(cqc, context, log_cq_size, ilog2(ring->mask + 1));
-	MLX5_SET(cqc, context, cqe_sz, cqe_sz_to_mlx_sz(BIT(ring->log_stride), 0));
+	u32 offered = (dev->caps.timestamps ? IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION : 0) |
+		      (dev->caps.cq_overrun ? IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN : 0);
+
+	if (attr->flags & ~(for_user ? offered : 0))
+		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks flags", attr->flags);
+	if (mlxr_check_limit(why, "cqe", attr->cqe, dev->caps.max_cq_entries - 1) ||
+	    mlxr_check_limit(why, "comp_vector", attr->comp_vector,
+			     dev->ibdev.num_comp_vectors - 1))
+		return -EINVAL;
+
+	*shape = (struct mlxr_cq_shape){
+		.entries = roundup_pow_of_two(attr->cqe + 1),
+		/* The card then writes whole cache lines. */
+		.entry_bytes = cache_line_size() == 128 ? 128 : 64,
+		.vector = attr->comp_vector,
+		.ignore_overrun = attr->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
+	};
+	return 0;
 }
 
-static int create_in_firmware(struct mlxr_dev *dev, struct mlxr_cq *cq, u32 vector)
+static int alloc_kernel_ring(struct mlxr_dev *dev, struct mlxr_cq *cq, struct mlxr_cq_shape *shape)
 {
-	u32 reply[MLX5_ST_SZ_DW(create_cq_out)];
-	void *command, *context;
-	int eqn, length, err;
+	int err = mlxr_cq_alloc(dev, &cq->core, &cq->memory, &cq->ring, shape);
 
-	err = mlx5_comp_eqn_get(dev->mdev, vector, &eqn);
-	if (err)
-		return err;
-	command = mlxr_memory_command(&cq->memory, MLX5_ST_SZ_BYTES(create_cq_in), &length);
-	if (!command)
-		return -ENOMEM;
-
-	context = MLX5_ADDR_OF(create_cq_in, command, cq_context);
-	MLX5_SET64(cqc, context, dbr_addr, cq->memory.record.dma);
-	encode_ring(context, &cq->memory, &cq->ring);
-	MLX5_SET(cqc, context, c_eqn_or_apu_element, eqn);
-	MLX5_SET(cqc, context, uar_page, dev->uar.up->index);
-
-	err = mlx5_core_create_cq(dev->mdev, &cq->core, command, length, reply, sizeof(reply));
-	kvfree(command);
+	spin_lock_init(&cq->lock);
+	cq->next_ring = cq->ring;
+	cq->uar = dev->uar.up->map;
 	return err;
 }
 
-static int check_request(struct mlxr_dev *dev, const struct ib_cq_init_attr *attr)
+static int pin_user_ring(struct mlxr_cq *cq, struct ib_udata *udata, struct mlxr_cq_shape *shape,
+			 struct mlxr_refusal *why)
 {
-	struct mlxr_refusal why;
+	struct mlxr_context *context = mlxr_context_of(udata);
+	u32 flags = mlxr_context_device(context)->caps.cqe_padding ?
+		    MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD : 0;
+	struct mlx5_ib_create_cq request;
 	int err;
 
-	if (attr->flags)
-		err = mlxr_refuse_value(&why, -EOPNOTSUPP, "the device lacks flags", attr->flags);
-	else
-		err = mlxr_check_limit(&why, "cqe", attr->cqe, dev->caps.max_cq_entries - 1) ?:
-		      mlxr_check_limit(&why, "comp_vector", attr->comp_vector,
-				       dev->ibdev.num_comp_vectors - 1);
-	return err ? mlxr_log_refusal(dev, "create_cq", 0, &why, err) : 0;
+	err = mlxr_user_read(udata, &request, sizeof(request),
+			     offsetofend(typeof(request), uar_page_index), why) ?:
+	      mlxr_user_check_features(why, request.flags ^ MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX,
+				       flags) ?:
+	      mlxr_user_check_features(why, request.cqe_comp_en | request.cqe_comp_res_format, 0) ?:
+	      mlxr_user_check_reserved(why, request.reserved0 | request.reserved1);
+	if (err)
+		return err;
+	if (request.cqe_size != 64 && request.cqe_size != 128)
+		return mlxr_refuse(why, -EINVAL, "cqe_size", request.cqe_size, "is neither 64 nor",
+				   128);
+
+	cq->padded = request.flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD;
+	if (cq->padded && request.cqe_size != 128)
+		return mlxr_refuse(why, -EINVAL, "padded cqe_size", request.cqe_size, "is not",
+				   128);
+
+	shape->padded = cq->padded;
+	shape->entry_bytes = request.cqe_size;
+	shape->uar_page = request.uar_page_index;
+	return mlxr_uar_get(context, shape->uar_page, &cq->user_uar, why) ?:
+	       mlxr_memory_pin(&context->records, &cq->memory, request.buf_addr,
+			       shape->entries * shape->entry_bytes, request.db_addr, why);
 }
 
 int mlxr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		   struct mlxr_cq_user_data *user)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibcq->device);
+	struct ib_udata *udata = mlxr_cq_udata(user);
 	struct mlxr_cq *cq = to_mlxr_cq(ibcq);
-	/* The card then writes whole cache lines. */
-	u32 entry_bytes = cache_line_size() == 128 ? 128 : 64;
-	u32 entries;
+	struct mlxr_refusal why = {};
+	struct mlxr_cq_shape shape;
 	int err;
 
-	err = check_request(dev, attr);
-	if (err)
-		return err;
-	entries = roundup_pow_of_two(attr->cqe + 1);
-	err = mlxr_memory_alloc(dev->mdev, &cq->memory, entries * entry_bytes);
-	if (err)
-		return err;
-
-	spin_lock_init(&cq->lock);
 	mutex_init(&cq->resize_mutex);
-	mlxr_cqe_ring_init(&cq->ring, cq->memory.buffer.frags, entries, entry_bytes);
-	cq->next_ring = cq->ring;
-	ibcq->cqe = entries - 1;
-	cq->uar = dev->uar.up->map;
-	cq->core.cqe_sz = entry_bytes;
-	cq->core.set_ci_db = cq->memory.record.db;
-	cq->core.arm_db = cq->memory.record.db + 1;
-	*cq->core.arm_db = cpu_to_be32(MLXR_CQ_RECORD_UNARMED);
 	cq->core.comp = notify;
 	cq->core.event = report_error;
-
-	err = create_in_firmware(dev, cq, attr->comp_vector);
-	if (err)
-		mlxr_memory_free(dev->mdev, &cq->memory);
-	return err;
+	err = plan_shape(dev, attr, udata, &shape, &why) ?:
+	      (udata ? pin_user_ring(cq, udata, &shape, &why) :
+		       alloc_kernel_ring(dev, cq, &shape)) ?:
+	      mlxr_cmd_create_cq(dev, &cq->core, &cq->memory, &shape);
+	if (!err) {
+		ibcq->cqe = shape.entries - 1;
+		err = mlxr_user_write_number(udata, cq->core.cqn, &why);
+		if (!err)
+			return 0;
+		mlxr_cmd_destroy_cq(dev, &cq->core, &cq->memory);
+	}
+	mlxr_uar_put(cq->user_uar);
+	return mlxr_log_refusal(dev, "create_cq", 0, &why, err);
 }
 
 int mlxr_modify_cq(struct ib_cq *ibcq, u16 count, u16 period)
@@ -121,82 +133,85 @@ int mlxr_modify_cq(struct ib_cq *ibcq, u16 count, u16 period)
 	return mlx5_core_modify_cq_moderation(dev->mdev, &to_mlxr_cq(ibcq)->core, period, count);
 }
 
-static int resize_in_firmware(struct mlxr_dev *dev, struct mlxr_cq *cq,
-			      struct mlxr_queue_memory *next)
+static int alloc_next_ring(struct mlxr_dev *dev, struct mlxr_cq *cq, struct mlxr_queue_memory *next,
+			   u32 entries)
 {
-	int length, err;
-	void *command = mlxr_memory_command(next, MLX5_ST_SZ_BYTES(modify_cq_in), &length);
-
-	if (!command)
-		return -ENOMEM;
-	encode_ring(MLX5_ADDR_OF(modify_cq_in, command, cq_context), next, &cq->next_ring);
-	MLX5_SET(modify_cq_in, command, cqn, cq->core.cqn);
-	MLX5_SET(modify_cq_in, command, op_mod, MLX5_CQ_OPMOD_RESIZE);
-	MLX5_SET(modify_cq_in, command, modify_field_select_resize_field_select,
-		 MLX5_MODIFY_CQ_MASK_PG_SIZE | MLX5_MODIFY_CQ_MASK_PG_OFFSET |
-		 MLX5_MODIFY_CQ_MASK_LOG_SIZE);
-	err = mlx5_core_modify_cq(dev->mdev, &cq->core, command, length);
-	kvfree(command);
-	return err;
-}
-
-static int replace_ring(struct mlxr_dev *dev, struct mlxr_cq *cq, u32 entries)
-{
-	struct mlxr_queue_memory next = {};
+	int err = mlxr_memory_alloc_ring(dev->mdev, next, entries * cq->core.cqe_sz);
 	struct mlxr_ring ring;
-	int err;
 
-	err = mlx5_frag_buf_alloc_node(dev->mdev, entries * cq->core.cqe_sz, &next.buffer,
-				       dev->mdev->priv.numa_node);
 	if (err)
 		return err;
-	mlxr_cqe_ring_init(&ring, next.buffer.frags, entries, cq->core.cqe_sz);
+	mlxr_cqe_ring_init(&ring, next->buffer.frags, entries, cq->core.cqe_sz);
 	spin_lock_irq(&cq->lock);
 	cq->next_ring = ring;
 	spin_unlock_irq(&cq->lock);
+	return 0;
+}
 
-	err = resize_in_firmware(dev, cq, &next);
+static int pin_next_ring(struct mlxr_cq *cq, struct ib_udata *udata, struct mlxr_queue_memory *next,
+			 u32 entries, struct mlxr_refusal *why)
+{
+	struct mlx5_ib_resize_cq request;
+	int err = mlxr_user_read(udata, &request, sizeof(request), sizeof(request), why) ?:
+		  mlxr_user_check_reserved(why, request.reserved0 | request.reserved1);
+
+	if (!err && request.cqe_size != cq->core.cqe_sz)
+		return mlxr_refuse(why, -EINVAL, "cqe_size", request.cqe_size, "is not the CQ's",
+				   cq->core.cqe_sz);
+	return err ?: mlxr_memory_pin_ring(cq->ibcq.device, next, request.buf_addr,
+					   entries * request.cqe_size, why);
+}
+
+/* The library moves a process's unread entries itself. */
+static int replace_ring(struct mlxr_dev *dev, struct mlxr_cq *cq, struct ib_udata *udata,
+			u32 entries, struct mlxr_refusal *why)
+{
+	const struct mlxr_cq_shape shape = { entries, cq->core.cqe_sz, .padded = cq->padded };
+	struct mlxr_queue_memory next = {};
+	int err;
+
+	err = udata ? pin_next_ring(cq, udata, &next, entries, why) :
+		      alloc_next_ring(dev, cq, &next, entries);
+	if (err)
+		return err;
+	err = mlxr_cmd_resize_cq(dev, &cq->core, &next, &shape);
 	if (!err) {
-		mlxr_cq_finish_resize(cq);
+		if (!udata)
+			mlxr_cq_finish_resize(cq);
+		cq->ibcq.cqe = entries - 1;
 		swap(cq->memory.buffer, next.buffer);
+		swap(cq->memory.umem, next.umem);
 	}
 	/* A command that timed out may yet run, and the card would then write to the new ring. */
 	if (err != -ETIMEDOUT)
-		mlx5_frag_buf_free(dev->mdev, &next.buffer);
+		mlxr_memory_free_ring(dev->mdev, &next);
 	return err;
 }
 
-int mlxr_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata)
+int mlxr_resize_cq(struct ib_cq *ibcq, MLXR_CQ_SIZE cqe, struct ib_udata *udata)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibcq->device);
 	struct mlxr_cq *cq = to_mlxr_cq(ibcq);
-	struct mlxr_refusal why;
+	struct mlxr_refusal why = {};
 	int err = 0;
 
 	if (!dev->caps.cq_resize)
 		return -EOPNOTSUPP;
-	if (cqe < 1 || cqe >= dev->caps.max_cq_entries) {
-		mlxr_refuse(&why, -EINVAL, "cqe", cqe, "is outside 1 to",
-			    dev->caps.max_cq_entries - 1);
-		return mlxr_log_refusal(dev, "resize_cq", 0, &why, -EINVAL);
-	}
-
 	mutex_lock(&cq->resize_mutex);
-	if (roundup_pow_of_two(cqe + 1) != ibcq->cqe + 1)
-		err = replace_ring(dev, cq, roundup_pow_of_two(cqe + 1));
+	if (cqe < 1 || cqe >= dev->caps.max_cq_entries)
+		err = mlxr_refuse(&why, -EINVAL, "cqe", cqe, "is outside 1 to",
+				  dev->caps.max_cq_entries - 1);
+	else if (udata || roundup_pow_of_two(cqe + 1) != ibcq->cqe + 1)
+		err = replace_ring(dev, cq, udata, roundup_pow_of_two(cqe + 1), &why);
 	mutex_unlock(&cq->resize_mutex);
-	return err;
+	return err ? mlxr_log_refusal(dev, "resize_cq", 0, &why, err) : 0;
 }
 
 int mlxr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
-	struct mlxr_dev *dev = to_mlxr_dev(ibcq->device);
 	struct mlxr_cq *cq = to_mlxr_cq(ibcq);
 
-	if (mlxr_destroyed(dev, "CQ", cq->core.cqn, mlx5_core_destroy_cq(dev->mdev, &cq->core)))
-		mlxr_memory_free(dev->mdev, &cq->memory);
-	else
-		/* The core waits for a running handler only when the command succeeds. */
-		synchronize_irq(cq->core.irqn);
+	mlxr_cmd_destroy_cq(to_mlxr_dev(ibcq->device), &cq->core, &cq->memory);
+	mlxr_uar_put(cq->user_uar);
 	return 0;
 }

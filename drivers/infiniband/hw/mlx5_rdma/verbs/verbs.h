@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Entry points for PDs, address handles, CQs and SRQs. */
+/* Entry points for PDs, XRC domains, address handles, CQs and SRQs. */
 #ifndef MLXR_VERBS_VERBS_H
 #define MLXR_VERBS_VERBS_H
 
@@ -9,6 +9,18 @@
 #define MLXR_MAX_CQ_PERIOD	0xfff
 #define MLXR_MAX_CQ_COUNT	0xffff
 
+struct mlxr_xrcd {
+	struct ib_xrcd ibxrcd;
+	u32 number;
+};
+
+static inline struct mlxr_xrcd *to_mlxr_xrcd(struct ib_xrcd *ibxrcd)
+{
+	return container_of(ibxrcd, struct mlxr_xrcd, ibxrcd);
+}
+
+int mlxr_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
+int mlxr_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
 int mlxr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 int mlxr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 
@@ -19,7 +31,7 @@ int mlxr_destroy_ah(struct ib_ah *ibah, u32 flags);
 int mlxr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		   struct mlxr_cq_user_data *user);
 int mlxr_modify_cq(struct ib_cq *ibcq, u16 count, u16 period);
-int mlxr_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata);
+int mlxr_resize_cq(struct ib_cq *ibcq, MLXR_CQ_SIZE cqe, struct ib_udata *udata);
 int mlxr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 
 int mlxr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata);

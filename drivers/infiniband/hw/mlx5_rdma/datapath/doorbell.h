@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Handing finished send WQEs to the card. */
+#ifndef MLXR_DATAPATH_DOORBELL_H
+#define MLXR_DATAPATH_DOORBELL_H
+
+#include <linux/mlx5/driver.h>
+#include <linux/mlx5/qp.h>
+
+/* All kernel QPs share one doorbell register, and halves of two writes must not mix in it. */
+static_assert(BITS_PER_LONG == 64, "a doorbell needs a 64-bit write");
+
+static __always_inline void mlxr_ring_doorbell(__be32 *record, u16 head, void __iomem *doorbell,
+					       struct mlx5_wqe_ctrl_seg *last)
+{
+	/* The card may fetch a WQE as soon as the record covers it. */
+	dma_wmb();
+	WRITE_ONCE(*record, cpu_to_be32(head));
+	/* The record must be in memory before the register write sends the card to read it. */
+	wmb();
+	mlx5_write64((__be32 *)last, doorbell);
+}
+
+#endif

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "ethernet/flow.h"
+
+/* Each priority has a table for rules that let frames go on, and then one for those that do not. */
+#define PRIORITIES	MLX5_BY_PASS_NUM_REGULAR_PRIOS
+#define MAX_ENTRIES	BIT(16)
+#define MAX_GROUPS	6
+
+enum table {
+	/* Multicast rules share one table, so that every subscriber gets each frame. */
+	TABLE_MULTICAST = MLX5_BY_PASS_NUM_PRIOS - 1,
+	TABLE_LEFTOVERS,
+	TABLE_SNIFF_IN,
+	TABLE_SNIFF_OUT,
+	TABLES
+};
+
+static_assert(TABLES == MLXR_FLOW_TABLES);
+
+static const struct {
+	enum mlx5_flow_namespace_type space;
+	u32 entries;
+} special_tables[TABLES] = {
+	[TABLE_LEFTOVERS] = { MLX5_FLOW_NAMESPACE_LEFTOVERS, 2 },
+	[TABLE_SNIFF_IN] = { MLX5_FLOW_NAMESPACE_SNIFFER_RX, 1 },
+	[TABLE_SNIFF_OUT] = { MLX5_FLOW_NAMESPACE_SNIFFER_TX, 1 },
+};
+
+struct mlxr_flow {
+	struct ib_flow ibflow;
+	struct mlxr_dev *dev;
+	struct mlx5_flow_destination destination;
+	int count;
+	struct {
+		struct mlx5_flow_handle *handle;
+		enum table table;
+	} rules[2];
+};
+
+static struct mlx5_flow_table *create_table(struct mlxr_dev *dev, enum table index)
+{
+	bool is_bypass = index <= TABLE_MULTICAST;
+	struct mlx5_flow_table_attr attr = {
+		.prio = is_bypass ? index : 0,
+		.max_fte = is_bypass ? min_t(u64, MAX_ENTRIES, dev->caps.max_flows) :
+				       special_tables[index].entries,
+		.autogroup.max_num_groups = is_bypass ? MAX_GROUPS : 1,
+	};
+	struct mlx5_flow_namespace *space;
+
+	space = mlx5_get_flow_namespace(dev->mdev, is_bypass ? MLX5_FLOW_NAMESPACE_BYPASS :
+							       special_tables[index].space);
+	return space ? mlx5_create_auto_grouped_flow_table(space, &attr) : ERR_PTR(-EOPNOTSUPP);
+}
+
+static void put_table(struct mlxr_dev *dev, enum table index)
+{
+	struct mlxr_flow_table *table = &dev->ethernet.tables[index];
+
+	if (!--table->rules)
+		mlx5_destroy_flow_table(table->core);
+}
+
+static int add_rule(struct mlxr_flow *flow, enum table index, const struct mlxr_match *match,
+		    u32 action)
+{
+	struct mlxr_flow_table *table = &flow->dev->ethernet.tables[index];
+	struct mlx5_flow_act act = { .action = action };
+	struct mlx5_flow_handle *handle;
+
+	if (!table->rules)
+		table->core = create_table(flow->dev, index);
+	if (IS_ERR(table->core))
+		return PTR_ERR(table->core);
+	table->rules++;
+
+	handle = mlx5_add_flow_rules(table->core, &match->spec, &act,
+				     match->drops ? NULL : &flow->destination, !match->drops);
+	if (IS_ERR(handle)) {
+		put_table(flow->dev, index);
+		return PTR_ERR(handle);
+	}
+	flow->rules[flow->count].handle = handle;
+	flow->rules[flow->count++].table = index;
+	return 0;
+}
+
+static int add_normal(struct mlxr_flow *flow, const struct mlxr_match *match, u32 priority,
+		      bool goes_on, struct mlxr_refusal *why)
+{
+	u32 action = match->drops ? MLX5_FLOW_CONTEXT_ACTION_DROP :
+				    MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
+
+	if (mlxr_check_limit(why, "priority", priority, PRIORITIES - 1))
+		return -EINVAL;
+	if (goes_on && match->drops)
+		return mlxr_refuse_value(why, -EINVAL, "a rule that drops cannot have flag",
+					 IB_FLOW_ATTR_FLAGS_DONT_TRAP);
+	if (goes_on)
+		return add_rule(flow, 2 * priority, match,
+				action | MLX5_FLOW_CONTEXT_ACTION_FWD_NEXT_PRIO);
+	return add_rule(flow, mlxr_match_is_multicast(match) ? TABLE_MULTICAST : 2 * priority + 1,
+			match, action);
+}
+
+static int add_leftovers(struct mlxr_flow *flow, struct mlxr_match *match, bool multicast)
+{
+	mlxr_match_cast(match, multicast);
+	return add_rule(flow, TABLE_LEFTOVERS, match, MLX5_FLOW_CONTEXT_ACTION_FWD_DEST);
+}
+
+static int add_rules(struct mlxr_flow *flow, struct mlxr_match *match,
+		     const struct ib_flow_attr *attr, struct mlxr_refusal *why)
+{
+	if (attr->flags & ~IB_FLOW_ATTR_FLAGS_DONT_TRAP)
+		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks flags", attr->flags);
+	if (attr->type == IB_FLOW_ATTR_NORMAL)
+		return mlxr_match_specs(match, attr, why) ?:
+		       add_normal(flow, match, attr->priority, attr->flags, why);
+	if (attr->type == IB_FLOW_ATTR_MC_DEFAULT)
+		return add_leftovers(flow, match, true);
+	if (attr->type == IB_FLOW_ATTR_ALL_DEFAULT)
+		return add_leftovers(flow, match, true) ?: add_leftovers(flow, match, false);
+	if (attr->type == IB_FLOW_ATTR_SNIFFER && flow->dev->caps.sniffing)
+		return add_rule(flow, TABLE_SNIFF_IN, match, MLX5_FLOW_CONTEXT_ACTION_FWD_DEST) ?:
+		       add_rule(flow, TABLE_SNIFF_OUT, match, MLX5_FLOW_CONTEXT_ACTION_FWD_DEST);
+	return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks type", attr->type);
+}
+
+/* Takes the mutex, which finish() releases. */
+static struct mlxr_flow *begin(struct mlxr_dev *dev, u32 tir)
+{
+	struct mlxr_flow *flow = kzalloc(sizeof(*flow), GFP_KERNEL);
+
+	if (!flow)
+		return NULL;
+	flow->dev = dev;
+	flow->destination.type = MLX5_FLOW_DESTINATION_TYPE_TIR;
+	flow->destination.tir_num = tir;
+	mutex_lock(&dev->ethernet.mutex);
+	return flow;
+}
+
+static struct ib_flow *finish(struct mlxr_flow *flow, int err)
+{
+	mutex_unlock(&flow->dev->ethernet.mutex);
+	if (!err)
+		return &flow->ibflow;
+	mlxr_destroy_flow(&flow->ibflow);
+	return ERR_PTR(err);
+}
+
+struct ib_flow *mlxr_flow_create(struct mlxr_dev *dev, u32 tir, const struct ib_flow_attr *attr,
+				 struct mlxr_refusal *why)
+{
+	struct mlxr_match *match = kzalloc(sizeof(*match), GFP_KERNEL);
+	struct mlxr_flow *flow = match ? begin(dev, tir) : NULL;
+	struct ib_flow *made = flow ? finish(flow, add_rules(flow, match, attr, why)) :
+				      ERR_PTR(-ENOMEM);
+
+	kfree(match);
+	return made;
+}
+
+struct ib_flow *mlxr_flow_of_match(struct mlxr_dev *dev, u32 tir, const struct mlxr_match *match,
+				   u32 priority, struct mlxr_refusal *why)
+{
+	struct mlxr_flow *flow = begin(dev, tir);
+
+	return flow ? finish(flow, add_normal(flow, match, priority, false, why)) :
+		      ERR_PTR(-ENOMEM);
+}
+
+int mlxr_destroy_flow(struct ib_flow *ibflow)
+{
+	struct mlxr_flow *flow = container_of(ibflow, struct mlxr_flow, ibflow);
+
+	mutex_lock(&flow->dev->ethernet.mutex);
+	while (flow->count--) {
+		mlx5_del_flow_rules(flow->rules[flow->count].handle);
+		put_table(flow->dev, flow->rules[flow->count].table);
+	}
+	mutex_unlock(&flow->dev->ethernet.mutex);
+	kfree(flow);
+	return 0;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The driver's own queue for changing keys, which is much cheaper than a firmware command. */
+#ifndef MLXR_MEM_UMR_H
+#define MLXR_MEM_UMR_H
+
+#include "fw/device.h"
+
+/* A change to a key. The fields outside @mask are ignored. */
+struct mlxr_key_change {
+	u32 key;
+	u64 mask;
+	struct mlx5_mkey_seg fields;
+	/* Pages to load first, or NULL. */
+	struct ib_umem *umem;
+	u8 page_shift;
+};
+
+int mlxr_umr_start(struct mlxr_dev *dev);
+void mlxr_umr_stop(struct mlxr_dev *dev);
+/* After an error the key is in no known state, and can only be destroyed. */
+int mlxr_umr_apply(struct mlxr_dev *dev, const struct mlxr_key_change *change);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The queues of a QP on which the driver itself posts. */
+#include "qp/qp.h"
+
+static u32 flags_offered(const struct mlxr_caps *caps, enum ib_qp_type type)
+{
+	return (caps->blocks_loopback ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0) |
+	       (caps->datagram_offloads && type == IB_QPT_UD ? IB_QP_CREATE_IPOIB_UD_LSO : 0) |
+	       (caps->wq.signatures && type == IB_QPT_RC ? IB_QP_CREATE_INTEGRITY_EN : 0);
+}
+
+static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
+		       struct mlxr_qp_layout *layout, struct mlxr_refusal *why)
+{
+	enum ib_qp_type type = init->qp_type;
+	const struct ib_qp_cap *receives = init->srq ? &(struct ib_qp_cap){} : &init->cap;
+
+	if (type != IB_QPT_RC && type != IB_QPT_UC && type != IB_QPT_UD && type != IB_QPT_GSI)
+		return mlxr_refuse_value(why, -EOPNOTSUPP, "a kernel consumer cannot have QP type",
+					 type);
+	if (init->create_flags & ~flags_offered(&dev->caps, type))
+		return mlxr_refuse(why, -EOPNOTSUPP, "create_flags", init->create_flags,
+				   "has bits outside this QP type's",
+				   flags_offered(&dev->caps, type));
+	if (!init->send_cq && (init->cap.max_send_wr || !init->recv_cq))
+		return mlxr_refuse_value(why, -EINVAL, "there is no send_cq for max_send_wr",
+					 init->cap.max_send_wr);
+	if (!init->recv_cq && (init->cap.max_recv_wr || init->srq))
+		return mlxr_refuse_value(why, -EINVAL, "there is no recv_cq for max_recv_wr",
+					 init->cap.max_recv_wr);
+
+	layout->uar_page = dev->uar.index;
+	return mlxr_size_rq(&dev->caps.wq, receives, &layout->rq, why) ?:
+	       mlxr_size_sq(&dev->caps.wq, init, &layout->sq, why);
+}
+
+static int alloc_queues(struct mlxr_dev *dev, struct mlxr_qp *qp,
+			const struct mlxr_qp_layout *layout)
+{
+	struct mlxr_rq *rq = &qp->queues.receive.rq;
+	struct mlxr_sq *sq = &qp->queues.send.sq;
+	u32 rq_bytes = mlxr_wq_bytes(&layout->rq);
+	int err;
+
+	rq->wr_ids = kvmalloc_array(layout->rq.entries, sizeof(*rq->wr_ids), GFP_KERNEL);
+	sq->slots = kvmalloc_array(layout->sq.entries, sizeof(*sq->slots), GFP_KERNEL);
+	sq->bounce = kmalloc(layout->sq.max_wqe_bytes, GFP_KERNEL);
+	if (!rq->wr_ids || !sq->slots || !sq->bounce)
+		return -ENOMEM;
+	err = mlxr_memory_alloc(dev->mdev, &qp->memory, rq_bytes + mlxr_wq_bytes(&layout->sq));
+	if (err)
+		return err;
+
+	mlxr_ring_init(&rq->ring, qp->memory.buffer.frags, 0, layout->rq.entries,
+		       layout->rq.log_stride);
+	mlxr_ring_init(&sq->ring, qp->memory.buffer.frags, rq_bytes, layout->sq.entries,
+		       layout->sq.log_stride);
+	qp->queues.receive.record = &qp->memory.record.db[MLX5_RCV_DBR];
+	qp->queues.send.record = &qp->memory.record.db[MLX5_SND_DBR];
+	return 0;
+}
+
+int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
+			   struct mlxr_qp_layout *layout, struct mlxr_refusal *why)
+{
+	struct mlxr_queue_pair *queues = &qp->queues;
+	struct mlxr_dev *dev = to_mlxr_dev(queues->ibqp.device);
+	int err = plan_layout(dev, init, layout, why) ?: alloc_queues(dev, qp, layout);
+
+	if (err)
+		return err;
+	qp->send_cq = to_mlxr_cq(init->send_cq ?: init->recv_cq);
+	qp->receive_cq = to_mlxr_cq(init->recv_cq ?: init->send_cq);
+	queues->srq = init->srq ? to_mlxr_srq(init->srq) : NULL;
+	queues->is_datagram = init->qp_type == IB_QPT_UD || init->qp_type == IB_QPT_GSI;
+
+	spin_lock_init(&queues->receive.lock);
+	mlxr_rq_init(&queues->receive.rq, &dev->caps.wq, &layout->rq);
+
+	spin_lock_init(&queues->send.lock);
+	queues->send.doorbell = dev->uar.map;
+	queues->send.sq.umr.local_dma_lkey = queues->ibqp.pd->local_dma_lkey;
+	mlxr_sq_init(&queues->send.sq, &dev->caps.wq, &layout->sq, init);
+
+	qp->granted.max_send_wr = layout->sq.max_wr;
+	qp->granted.max_send_sge = layout->sq.max_sge;
+	qp->granted.max_inline_data = layout->sq.max_inline;
+	qp->granted.max_recv_wr = layout->rq.max_wr;
+	qp->granted.max_recv_sge = layout->rq.max_sge;
+	return 0;
+}
+
+void mlxr_kernel_qp_free(struct mlxr_qp *qp)
+{
+	kvfree(qp->queues.receive.rq.wr_ids);
+	kvfree(qp->queues.send.sq.slots);
+	kfree(qp->queues.send.sq.bounce);
+}
+
+/* The library cleans a process's CQs. */
+void mlxr_qp_purge_cqs(struct mlxr_qp *qp)
+{
+	if (!mlxr_qp_is_kernel(qp))
+		return;
+	mlxr_cq_purge(qp->send_cq, &qp->queues);
+	if (qp->receive_cq != qp->send_cq)
+		mlxr_cq_purge(qp->receive_cq, &qp->queues);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The driver's part of a request from user space, and of its reply. */
+#ifndef MLXR_USER_ABI_H
+#define MLXR_USER_ABI_H
+
+#include <rdma/mlx5-abi.h>
+
+#include "compat/rdma.h"
+#include "wq/size.h"
+
+/* In the reply to create_qp: the driver has chosen no doorbell register. */
+#define MLXR_NO_BFREG BIT(31)
+
+/*
+ * Copies a request of at least @least bytes, and zeroes the fields that an older library lacks.
+ * Those of a newer library must be zero.
+ */
+int mlxr_user_read(struct ib_udata *udata, void *request, size_t size, size_t least,
+		   struct mlxr_refusal *why);
+/* Copies as much of a reply as there is room for, which must be at least @least bytes. */
+int mlxr_user_write(struct ib_udata *udata, const void *reply, size_t size, size_t least,
+		    struct mlxr_refusal *why);
+/* For a verb whose request has no fields yet. @udata may be NULL. */
+int mlxr_user_read_nothing(struct ib_udata *udata, struct mlxr_refusal *why);
+/* The reply of a PD, a CQ and an SRQ. @udata may be NULL. */
+int mlxr_user_write_number(struct ib_udata *udata, u32 number, struct mlxr_refusal *why);
+
+/* Libraries probe for features, so the lack of one is not logged. */
+static inline int mlxr_user_check_features(struct mlxr_refusal *why, u64 wanted, u64 offered)
+{
+	return wanted & ~offered ? mlxr_refuse_value(why, -EOPNOTSUPP, NULL, 0) : 0;
+}
+
+static inline int mlxr_user_check_reserved(struct mlxr_refusal *why, u64 fields)
+{
+	return fields ? mlxr_refuse_value(why, -EINVAL, "a reserved field holds", fields) : 0;
+}
+
+/* The library has sized these rings. A count of zero means that there is none. */
+int mlxr_user_size_sq(u32 max_entries, u32 blocks, struct mlxr_wq_size *size,
+		      struct mlxr_refusal *why);
+int mlxr_user_size_rq(const struct mlxr_wq_caps *caps, u32 max_entries, u32 count, u32 shift,
+		      struct mlxr_wq_size *size, struct mlxr_refusal *why);
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/mlx5/vport.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+
+#include "compat/mlx5.h"
+#include "user/context.h"
+
+static struct mlxr_context *to_context(struct ib_ucontext *ibucontext)
+{
+	return container_of(ibucontext, struct mlxr_context, ibucontext);
+}
+
+/* With `tot_bfregs` zero, the library allocates each UAR page by ioctl. */
+static void describe(const struct mlxr_context *context, size_t room,
+		     struct mlx5_ib_alloc_ucontext_resp *reply)
+{
+	const struct mlxr_dev *dev = mlxr_context_device(context);
+	const struct mlxr_wq_caps *queues = &dev->caps.wq;
+	struct mlx5_core_dev *mdev = dev->mdev;
+
+	memset(reply, 0, sizeof(*reply));
+	reply->response_length = min(room, sizeof(*reply));
+	reply->num_ports = dev->ibdev.phys_port_cnt;
+	reply->cqe_version = context->user_indexes;
+	reply->cache_line_size = cache_line_size();
+	reply->cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_CREATE_AH |
+			       MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE;
+
+	reply->qp_tab_size = dev->ibdev.attrs.max_qp;
+	reply->max_send_wqebb = queues->max_entries;
+	reply->max_sq_desc_sz = queues->max_send_wqe_bytes;
+	reply->max_recv_wr = queues->max_entries;
+	reply->max_rq_desc_sz = queues->max_receive_wqe_bytes;
+	reply->max_srq_recv_wr = queues->max_srq_entries;
+
+	reply->num_uars_per_page = dev->caps.uars_per_page;
+	reply->log_uar_size = ilog2(PAGE_SIZE / dev->caps.uars_per_page);
+	if (mlxr_combines_writes(mdev))
+		reply->bf_reg_size = BIT(MLX5_CAP_GEN(mdev, log_bf_reg_size));
+	if (dev->caps.raw_packets) {
+		mlx5_query_min_inline(mdev, &reply->eth_min_inline);
+		reply->eth_min_inline += MLX5_USER_INLINE_MODE_NONE;
+	}
+
+	reply->clock_info_versions = mdev->clock_info ? BIT(MLX5_IB_CLOCK_INFO_V1) : 0;
+	if (MLXR_MAPS_CLOCK) {
+		reply->hca_core_clock_offset = offset_in_page(MLXR_CLOCK_AT);
+		reply->comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET;
+	}
+}
+
+static int read_request(struct ib_udata *udata, struct mlx5_ib_alloc_ucontext_req_v2 *request,
+			struct mlxr_refusal *why)
+{
+	/* Every open first asks for DEVX, which is the only flag. */
+	int err = mlxr_user_read(udata, request, sizeof(*request), 0, why) ?:
+		  mlxr_user_check_features(why, request->flags | request->comp_mask, 0) ?:
+		  mlxr_user_check_reserved(why, request->reserved0 | request->reserved1 |
+						request->reserved2);
+
+	if (!err && !(request->lib_caps & MLX5_LIB_CAP_DYN_UAR))
+		return mlxr_refuse_value(why, -EOPNOTSUPP,
+					 "libmlx5 is older than rdma-core 29, with lib_caps",
+					 request->lib_caps);
+	return err;
+}
+
+int mlxr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
+{
+	struct mlxr_context *context = to_context(ibucontext);
+	struct mlxr_dev *dev = mlxr_context_device(context);
+	struct mlx5_ib_alloc_ucontext_req_v2 request;
+	struct mlx5_ib_alloc_ucontext_resp reply;
+	struct mlxr_refusal why;
+	int err;
+
+	err = read_request(udata, &request, &why);
+	if (!err) {
+		context->user_indexes = dev->caps.user_indexes && request.max_cqe_version;
+		context->records.ibdev = &dev->ibdev;
+		mutex_init(&context->records.mutex);
+		INIT_LIST_HEAD(&context->records.list);
+
+		describe(context, udata->outlen, &reply);
+		err = mlxr_user_write(udata, &reply, sizeof(reply),
+				      offsetofend(typeof(reply), num_uars_per_page), &why);
+	}
+	return err ? mlxr_log_refusal(dev, "open", 0, &why, err) : 0;
+}
+
+/* For a process that imports another's context. */
+int mlxr_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs)
+{
+	const u16 id = MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX;
+	struct mlx5_ib_alloc_ucontext_resp reply;
+	int room = uverbs_attr_get_len(attrs, id);
+
+	if (room < 0)
+		return room;
+	describe(to_context(ibucontext), room, &reply);
+	return uverbs_copy_to_struct_or_zero(attrs, id, &reply, sizeof(reply));
+}
+
+/* A context holds nothing once the core has destroyed its objects and emptied its mappings. */
+void mlxr_leave_ucontext(struct ib_ucontext *ibucontext)
+{
+}
+
+int mlxr_user_index(const struct mlxr_context *context, u32 wanted, u32 *index,
+		    struct mlxr_refusal *why)
+{
+	if (!context->user_indexes) {
+		*index = mlxr_no_user_index(&mlxr_context_device(context)->caps);
+		return 0;
+	}
+	*index = wanted;
+	return mlxr_check_limit(why, "uidx", wanted, MLXR_NO_USER_INDEX - 1);
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* usage: verbs [CASE...] */
+#include <libgen.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "harness.h"
+
+#define SKIPPED 77
+#define TIME_LIMIT 600
+#define DETAIL_BYTES 1024
+
+/* Shared with the case's process. */
+static char *detail;
+
+void skip(const char *why)
+{
+	snprintf(detail, DETAIL_BYTES, "%s", why);
+	exit(SKIPPED);
+}
+
+void check_equal(long long actual, long long expected, const char *text, const char *file, int line)
+{
+	if (actual == expected)
+		return;
+	snprintf(detail, DETAIL_BYTES, "%s:%d: %s is %lld, not %lld (%m)", file, line, text, actual,
+		 expected);
+	exit(1);
+}
+
+void *check_pointer(void *pointer, const char *text, const char *file, int line)
+{
+	check_equal(pointer && pointer != MAP_FAILED, true, text, file, line);
+	return pointer;
+}
+
+u32 random_below(u32 limit)
+{
+	return random() % limit;
+}
+
+void scramble(void *bytes, size_t length)
+{
+	u32 state = random();
+
+	for (size_t at = 0; at < length; at++) {
+		state = state * 1664525 + 1013904223;
+		((u8 *)bytes)[at] = state >> 24;
+	}
+}
+
+static void device_path(char *path, const char *rest)
+{
+	snprintf(path, PATH_MAX, "/sys/class/infiniband/%s/%s", getenv("RDMA_DEV"), rest);
+}
+
+static long number_in(const char *path)
+{
+	FILE *file = must_get(fopen(path, "r"));
+	long number;
+
+	require_eq(fscanf(file, "%ld", &number), 1);
+	fclose(file);
+	return number;
+}
+
+long read_number(const char *name)
+{
+	char path[PATH_MAX];
+
+	device_path(path, name);
+	return number_in(path);
+}
+
+long commands_sent(const char *name)
+{
+	char path[PATH_MAX], function[PATH_MAX];
+
+	device_path(path, "device");
+	must_get(realpath(path, function));
+	snprintf(path, sizeof(path), "/sys/kernel/debug/mlx5/%s/commands/%s/n", basename(function),
+		 name);
+	return number_in(path);
+}
+
+double seconds(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+static bool is_on_stock(void)
+{
+	char path[PATH_MAX], text[64] = "";
+	FILE *file;
+
+	device_path(path, "node_desc");
+	file = must_get(fopen(path, "r"));
+	must_get(fgets(text, sizeof(text), file));
+	return !strstr(text, "mlx5_rdma");
+}
+
+static bool passes(const struct test_case *test, unsigned int seed)
+{
+	int status;
+
+	*detail = 0;
+	fflush(stdout);
+	if (!fork()) {
+		if (test->not_on_stock && is_on_stock())
+			skip(test->not_on_stock);
+		alarm(TIME_LIMIT);
+		srandom(seed);
+		test->run();
+		exit(0);
+	}
+	wait(&status);
+	if (WIFSIGNALED(status))
+		snprintf(detail, DETAIL_BYTES, "%s", strsignal(WTERMSIG(status)));
+	if (status && WEXITSTATUS(status) != SKIPPED) {
+		printf("RESULT fail user/%s %s; SEED=%u\n", test->name, detail, seed);
+		return false;
+	}
+	printf("RESULT %s user/%s %s\n", status ? "skip" : "ok", test->name, detail);
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case *const lists[] = {
+		queue_cases, memory_cases, window_cases, ethernet_cases, refusal_cases,
+		lifetime_cases, malformed_cases, helper_cases,
+	};
+	unsigned int seed = getenv("SEED") ? atoi(getenv("SEED")) : time(NULL);
+	int ran = 0;
+	bool good = true;
+
+	detail =
+		mmap(NULL, DETAIL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		for (const struct test_case *test = lists[i]; test->name; test++) {
+			bool wanted = argc == 1 && lists[i] != helper_cases &&
+				      lists[i] != malformed_cases;
+
+			for (int n = 1; n < argc; n++)
+				wanted |= !strcmp(argv[n], test->name);
+			good &= !wanted || passes(test, seed);
+			ran += wanted;
+		}
+	}
+	if (ran < argc - 1)
+		fprintf(stderr, "only %d of the %d names are cases\n", ran, argc - 1);
+	return !good || ran < argc - 1;
+}

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What a process leaves behind, and what it sees when its device goes. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "link.h"
+
+static struct link with_many_objects(void)
+{
+	struct link link = link_new(IBV_QPT_RC);
+	struct ibv_qp_init_attr_ex wish = qp_wish(&link.a, IBV_QPT_RAW_PACKET);
+	struct ibv_flow_attr rule = { .type = IBV_FLOW_ATTR_ALL_DEFAULT,
+				      .size = sizeof(rule),
+				      .port = PORT };
+	struct ibv_qp *raw = ibv_create_qp_ex(link.a.context, &wish);
+
+	must_get(ibv_alloc_mw(link.a.pd, IBV_MW_TYPE_2));
+	srq_new(&link.a);
+	if (raw)
+		must_get(ibv_create_flow(raw, &rule));
+	return link;
+}
+
+static enum ibv_wc_status write_all(struct link *link)
+{
+	return reach(link, IBV_WR_RDMA_WRITE, link->a.mr->rkey, (uintptr_t)link->a.buffer,
+		     BUFFER_BYTES);
+}
+
+static long live(const char *create, const char *destroy)
+{
+	return commands_sent(create) - commands_sent(destroy);
+}
+
+static long live_objects(void)
+{
+	return live("CREATE_QP", "DESTROY_QP") + live("CREATE_CQ", "DESTROY_CQ") +
+	       live("ALLOC_PD", "DEALLOC_PD") + live("ALLOC_UAR", "DEALLOC_UAR") +
+	       live("CREATE_RMP", "DESTROY_RMP") + live("CREATE_TIR", "DESTROY_TIR");
+}
+
+/* The first round makes what the driver keeps for good. */
+static void killed_under_traffic(void)
+{
+	long objects = 0;
+
+	for (int round = 0; round < 4; round++) {
+		int ready[2], status;
+		pid_t child;
+
+		must(pipe(ready));
+		child = fork();
+		if (!child) {
+			struct link link = with_many_objects();
+
+			require_eq(write(ready[1], "", 1), 1);
+			while (!write_all(&link))
+				;
+			exit(1);
+		}
+		close(ready[1]);
+		require_eq(read(ready[0], &status, 1), 1);
+		usleep(random_below(50000));
+		must(kill(child, SIGKILL));
+		require_eq(waitpid(child, &status, 0), child);
+		require(WIFSIGNALED(status));
+
+		objects = round ? objects : live_objects();
+		require_eq(live_objects(), objects);
+		require_eq(read_number("reg_pages"), 0);
+	}
+}
+
+/* tests/guest/open-contexts unloads the driver meanwhile. */
+static void outlive_the_device(void)
+{
+	struct link link = with_many_objects();
+
+	must(write_all(&link));
+	puts("ready");
+	fflush(stdout);
+	await_event(link.a.context, IBV_EVENT_DEVICE_FATAL);
+
+	/* The doorbell and the clock are no longer the card's, and touching them does no harm. */
+	while (!access("/sys/module/mlx5_rdma", F_OK))
+		usleep(100000);
+	post_send(&link.a, sge_of(&link.a, 0, 8));
+	must(ibv_query_rt_values_ex(link.a.context,
+				    &(struct ibv_values_ex){ IBV_VALUES_MASK_RAW_CLOCK }));
+	require(!ibv_alloc_pd(link.a.context));
+	require_eq(errno, EIO);
+	ibv_close_device(link.a.context);
+}
+
+const struct test_case lifetime_cases[] = {
+	CASE(killed_under_traffic),
+	{}
+};
+
+const struct test_case helper_cases[] = {
+	CASE(outlive_the_device),
+	{}
+};

@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <poll.h>
+#include <sys/mman.h>
+
+#include "link.h"
+
+#define WAIT_SECONDS 20
+
+void *pages_new(size_t length)
+{
+	return must_get(mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			     0));
+}
+
+struct ibv_context *context_new(bool on_peer)
+{
+	const char *name = (on_peer ? getenv("RDMA_PEER_DEV") : NULL) ?: getenv("RDMA_DEV");
+	struct ibv_device **device = must_get(ibv_get_device_list(NULL));
+
+	while (*device && strcmp(ibv_get_device_name(*device), name))
+		device++;
+	return must_get(ibv_open_device(must_get(*device)));
+}
+
+struct end end_new(bool on_peer)
+{
+	struct end end = { .context = context_new(on_peer), .buffer = pages_new(BUFFER_BYTES) };
+
+	end.pd = must_get(ibv_alloc_pd(end.context));
+	end.cq = must_get(ibv_create_cq(end.context, 127, NULL, NULL, 0));
+	end.mr = must_get(ibv_reg_mr(end.pd, end.buffer, BUFFER_BYTES,
+				     ALL_ACCESS | IBV_ACCESS_MW_BIND));
+	scramble(end.buffer, BUFFER_BYTES);
+	return end;
+}
+
+struct ibv_qp_init_attr_ex qp_wish(const struct end *end, enum ibv_qp_type type)
+{
+	return (struct ibv_qp_init_attr_ex){
+		.send_cq = end->cq,
+		.recv_cq = end->cq,
+		.cap = { 32, 32, 1, 1 },
+		.qp_type = type,
+		.sq_sig_all = true,
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = end->pd,
+	};
+}
+
+struct ibv_qp *qp_new(const struct end *end, struct ibv_qp_init_attr_ex wish)
+{
+	return must_get(ibv_create_qp_ex(end->context, &wish));
+}
+
+struct ibv_srq *srq_new(const struct end *end)
+{
+	return must_get(ibv_create_srq(end->pd, &(struct ibv_srq_init_attr){ .attr = { 8, 1 } }));
+}
+
+struct ibv_ah_attr address_of(const struct end *end)
+{
+	struct ibv_ah_attr address = {
+		.grh = { .sgid_index = GID_V2_IPV4, .hop_limit = 1 },
+		.is_global = true,
+		.port_num = PORT,
+	};
+
+	must(ibv_query_gid(end->context, PORT, GID_V2_IPV4, &address.grh.dgid));
+	return address;
+}
+
+#define TO_INIT (IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS)
+#define TO_RTR (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)
+#define RESPONDS (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
+#define REQUESTS (IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
+
+int mask_of_step(enum ibv_qp_type type, u32 step)
+{
+	static const int masks[][3] = {
+		[IBV_QPT_RC] = { TO_INIT, TO_RTR | RESPONDS, IBV_QP_SQ_PSN | REQUESTS },
+		[IBV_QPT_UC] = { TO_INIT, TO_RTR, IBV_QP_SQ_PSN },
+		[IBV_QPT_UD] = { IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY, 0, IBV_QP_SQ_PSN },
+		[IBV_QPT_RAW_PACKET] = { IBV_QP_PORT },
+		[IBV_QPT_XRC_SEND] = { TO_INIT, TO_RTR, IBV_QP_SQ_PSN | REQUESTS },
+		[IBV_QPT_XRC_RECV] = { TO_INIT, TO_RTR | RESPONDS, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT },
+	};
+
+	return IBV_QP_STATE | masks[type][step];
+}
+
+void qp_connect(struct ibv_qp *qp, const struct end *peer)
+{
+	struct ibv_qp_attr attr = {
+		.path_mtu = IBV_MTU_1024,
+		.qkey = QKEY,
+		.dest_qp_num = peer->qp ? peer->qp->qp_num : 0,
+		.qp_access_flags = ALL_ACCESS,
+		.ah_attr = address_of(peer),
+		.max_rd_atomic = 4,
+		.max_dest_rd_atomic = 4,
+		.min_rnr_timer = 12,
+		.port_num = PORT,
+		.timeout = 12,
+		.retry_cnt = 3,
+		.rnr_retry = 7,
+	};
+
+	must(ibv_modify_qp(qp, &attr, IBV_QP_STATE));
+	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
+		must(ibv_modify_qp(qp, &attr, mask_of_step(qp->qp_type, attr.qp_state - 1)));
+}
+
+void link_connect(struct link *link)
+{
+	qp_connect(link->a.qp, &link->b);
+	qp_connect(link->b.qp, &link->a);
+}
+
+struct link link_new(enum ibv_qp_type type)
+{
+	struct link link = { end_new(false), end_new(true) };
+
+	link.a.qp = qp_new(&link.a, qp_wish(&link.a, type));
+	link.b.qp = qp_new(&link.b, qp_wish(&link.b, type));
+	link_connect(&link);
+	return link;
+}
+
+struct ibv_sge sge_of(const struct end *end, size_t offset, u32 length)
+{
+	return (struct ibv_sge){ (uintptr_t)end->buffer + offset, length, end->mr->lkey };
+}
+
+void post(struct ibv_qp *qp, struct ibv_send_wr wr)
+{
+	struct ibv_send_wr *bad;
+
+	must(ibv_post_send(qp, &wr, &bad));
+}
+
+void post_send(const struct end *end, struct ibv_sge sge)
+{
+	post(end->qp, (struct ibv_send_wr){ .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND });
+}
+
+void post_receive(const struct end *end, struct ibv_sge sge)
+{
+	struct ibv_recv_wr wr = { .wr_id = sge.addr, .sg_list = &sge, .num_sge = 1 }, *bad;
+
+	must(ibv_post_recv(end->qp, &wr, &bad));
+}
+
+static struct ibv_wc next_completion(struct ibv_cq *cq)
+{
+	double end = seconds() + WAIT_SECONDS;
+	struct ibv_wc wc;
+
+	while (ibv_poll_cq(cq, 1, &wc) != 1) {
+		require(seconds() < end);
+		usleep(100);
+	}
+	return wc;
+}
+
+struct ibv_wc await_status(struct ibv_cq *cq, enum ibv_wc_status status)
+{
+	struct ibv_wc wc = next_completion(cq);
+
+	require_eq(wc.status, status);
+	return wc;
+}
+
+struct ibv_wc await(struct ibv_cq *cq)
+{
+	return await_status(cq, IBV_WC_SUCCESS);
+}
+
+void await_event(struct ibv_context *context, enum ibv_event_type type)
+{
+	struct pollfd readable = { context->async_fd, POLLIN };
+	struct ibv_async_event event;
+
+	do {
+		require_eq(poll(&readable, 1, 1000 * WAIT_SECONDS), 1);
+		must(ibv_get_async_event(context, &event));
+		ibv_ack_async_event(&event);
+	} while (event.event_type != type);
+}
+
+enum ibv_wc_status reach(struct link *link, enum ibv_wr_opcode opcode, u32 rkey, u64 address,
+			 u32 length)
+{
+	struct ibv_sge sge = sge_of(&link->b, 0, length);
+	struct ibv_send_wr wr = { .sg_list = &sge, .num_sge = 1, .opcode = opcode };
+
+	if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+		wr.wr.atomic.remote_addr = address;
+		wr.wr.atomic.rkey = rkey;
+	} else {
+		wr.wr.rdma.remote_addr = address;
+		wr.wr.rdma.rkey = rkey;
+	}
+	post(link->b.qp, wr);
+	return next_completion(link->b.cq).status;
+}
+
+void require_reachable(struct link *link, u32 rkey, u64 address, u8 *bytes, u32 length)
+{
+	scramble(link->b.buffer, length);
+	must(reach(link, IBV_WR_RDMA_WRITE, rkey, address, length));
+	must(memcmp(bytes, link->b.buffer, length));
+	scramble(bytes, length);
+	must(reach(link, IBV_WR_RDMA_READ, rkey, address, length));
+	must(memcmp(bytes, link->b.buffer, length));
+}
+
+void require_unreachable(struct link *link, enum ibv_wr_opcode opcode, u32 rkey, u64 address)
+{
+	require_eq(reach(link, opcode, rkey, address, 8), IBV_WC_REM_ACCESS_ERR);
+	await_event(link->a.context, IBV_EVENT_QP_ACCESS_ERR);
+	link_connect(link);
+}
