@@ -13,7 +13,7 @@ mlxr-mem := cache integrity key mr umr user window
 mlxr-port := gid link path
 mlxr-verbs := ah cq pd srq
 mlxr-ethernet := flow interface match queue wq
-mlxr-qp := context create kernel modify multicast plan raw steering user
+mlxr-qp := context create kernel modify multicast plan query raw steering user
 mlxr-device := bind device query
 
 mlxr-folders := wq fw user datapath mem port verbs ethernet qp device

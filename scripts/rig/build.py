@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -52,11 +53,15 @@ def profiles() -> list[str]:
     return [line.split()[0] for line in listing.splitlines()]
 
 
+def folder_for(kernel: Kernel, name: str) -> Path:
+    return BUILD / f"{kernel.name}-{cache.digest(kernel.path.name, kernel.version)}" / name
+
+
 def kbuild(
     kernel: Kernel, name: str, source: Path, parts: Sequence[str], flags: Sequence[str] = ()
 ) -> Path:
     """Build a copy of `parts` of `source`, since kbuild writes beside what it builds."""
-    folder = BUILD / f"{kernel.name}-{cache.digest(kernel.path.name, kernel.version)}" / name
+    folder = folder_for(kernel, name)
     excludes = [f"--exclude={pattern}" for pattern in (*PRODUCTS, ".git")]
     copy = ["rsync", "-rLc", "--delete", *excludes, *(f"/share/{part}" for part in parts), "/work"]
     make = [
@@ -69,9 +74,13 @@ def kbuild(
     return folder
 
 
-def driver(kernel: Kernel, tree: Path = CHECKOUT) -> Path:
+def driver(kernel: Kernel, tree: Path = CHECKOUT, checker: Sequence[str] = ()) -> Path:
+    """Every build has the linter's warnings on, so that the guests can reuse its build."""
     name = "driver" if tree == CHECKOUT else f"driver-{cache.digest(str(tree))}"
-    return kbuild(kernel, name, tree, DRIVER_SOURCES) / "mlx5_rdma.ko"
+    ours, folder = folder_for(kernel, "driver"), folder_for(kernel, name)
+    if ours.exists() and not folder.exists():
+        shutil.copytree(ours, folder, symlinks=True)
+    return kbuild(kernel, name, tree, DRIVER_SOURCES, ["W=1", *checker]) / "mlx5_rdma.ko"
 
 
 def modules(kernel: Kernel, source: Path) -> list[Path]:

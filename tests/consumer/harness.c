@@ -15,7 +15,8 @@ MODULE_PARM_DESC(seed, "The seed of every random choice");
 
 static const struct test_case *const suites[] = {
 	transfer_cases, memory_cases, datagram_cases, shared_cases, completion_cases, state_cases,
-	refusal_cases, limit_cases, integrity_cases, offload_cases, context_cases, life_cases,
+	refusal_cases, limit_cases, integrity_cases, offload_cases, context_cases, rate_cases,
+	life_cases,
 };
 
 /* One case runs at a time, and the device stays until it ends. */

@@ -29,8 +29,8 @@ struct test_case {
 /* Each list ends with an empty case. */
 extern const struct test_case completion_cases[], context_cases[], datagram_cases[],
 			      integrity_cases[], life_cases[], limit_cases[], memory_cases[],
-			      offload_cases[], refusal_cases[], shared_cases[], state_cases[],
-			      transfer_cases[];
+			      offload_cases[], rate_cases[], refusal_cases[], shared_cases[],
+			      state_cases[], transfer_cases[];
 /* These serve other tests, and lie outside consumer/tests/. */
 extern const struct test_case bench_cases[], chain_cases[], lend_cases[];
 

@@ -172,7 +172,8 @@ struct ib_ah *ah_new(struct test *t, struct rdma_ah_attr address)
 	return ah;
 }
 
-void end_raise(struct test *t, struct end *end, const struct end *peer, enum ib_qp_state state)
+void end_step(struct test *t, struct end *end, const struct end *peer, enum ib_qp_state first,
+	      enum ib_qp_state last)
 {
 	static const int masks[][IB_QPS_RTS + 1] = {
 		[IB_QPT_UD] = { 0, IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY, 0, IB_QP_SQ_PSN },
@@ -204,9 +205,14 @@ void end_raise(struct test *t, struct end *end, const struct end *peer, enum ib_
 		.rnr_retry = 7,
 	};
 
-	for (attr.qp_state = IB_QPS_INIT; attr.qp_state <= state; attr.qp_state++)
+	for (attr.qp_state = first; attr.qp_state <= last; attr.qp_state++)
 		must(t, ib_modify_qp(end->qp, &attr, IB_QP_STATE | masks[type][attr.qp_state] |
 				     (type == IB_QPT_RC ? masks[IB_QPT_UC][attr.qp_state] : 0)));
+}
+
+void end_raise(struct test *t, struct end *end, const struct end *peer, enum ib_qp_state state)
+{
+	end_step(t, end, peer, IB_QPS_INIT, state);
 }
 
 void end_move(struct test *t, struct end *end, enum ib_qp_state state)

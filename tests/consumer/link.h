@@ -57,6 +57,9 @@ struct ib_cq *cq_new(struct test *t, struct end *end, u32 entries);
 struct end *end_new(struct test *t, struct ib_qp_init_attr wish);
 struct rdma_ah_attr own_address(struct test *t, int gid_index);
 struct ib_ah *ah_new(struct test *t, struct rdma_ah_attr address);
+/* Takes a QP through a run of the states INIT, RTR and RTS. */
+void end_step(struct test *t, struct end *end, const struct end *peer, enum ib_qp_state first,
+	      enum ib_qp_state last);
 /* Takes a QP from RESET up to a state. */
 void end_raise(struct test *t, struct end *end, const struct end *peer, enum ib_qp_state state);
 void end_move(struct test *t, struct end *end, enum ib_qp_state state);

@@ -16,6 +16,13 @@ const struct mlxr_caps test_caps = {
 		.signatures = true,
 		.umr_atomics = true,
 	},
+	.pacing = {
+		.types = BIT(IB_QPT_UD) | BIT(IB_QPT_UC) | BIT(IB_QPT_RAW_PACKET),
+		.min_rate = 10,
+		.max_rate = 1000,
+		.burst_sizes = true,
+	},
+	.path_migration = true,
 	.log_max_message = 30,
 	.max_reads_out = 16,
 	.max_reads_in = 8,

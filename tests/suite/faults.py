@@ -45,40 +45,62 @@ FAULTS = {
         "qp->send_cq->last_qp = NULL;",
         "consumer/purge_spares_neighbours",
     ),
+    "rate-lost-on-recovery": (
+        "qp/plan.c",
+        "0, WRITE_RIGHT, QKEY, MLXR_PACE_AFTER_MOVE",
+        "0, WRITE_RIGHT, QKEY",
+        "consumer/rate_applies_on_recovery",
+    ),
     "leaked-xrc-domain": (
         "fw/placeholders.c",
         "free_domains(dev, dev->caps.xrc);",
         "free_domains(dev, false);",
         "object-leak",
     ),
-}
-
-
-USER_FAULTS = {
     "key-not-revoked": (
         "mem/user.c",
         ".mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_PD,",
         ".mask = MLX5_MKEY_MASK_PD,",
         "user/regions_of_every_shape",
     ),
-    "tag-not-changed": ("mem/user.c", "mr->key = ib_inc_rkey(mr->key);", "", "user/warm_keys"),
+    "tag-not-changed": (
+        "mem/user.c",
+        "mr->key = ib_inc_rkey(mr->key);",
+        "",
+        "user/warm_keys_need_no_command",
+    ),
     "list-offset-lost": ("mem/umr.c", "first += entries;", "", "user/long_list"),
-    "wide-responses": ("qp/create.c", " && !has_wide_entries(init->send_cq)", "", "wide_cqes"),
-    "ports-swapped": ("ethernet/match.c", ": BYTE_OF(udp_dport)", ": BYTE_OF(udp_sport)", "rules_"),
+    "wide-responses": (
+        "qp/create.c",
+        " && !has_wide_entries(init->send_cq)",
+        "",
+        "user/rdma_with_wide_cqes",
+    ),
+    "ports-swapped": (
+        "ethernet/match.c",
+        ": BYTE_OF(udp_dport)",
+        ": BYTE_OF(udp_sport)",
+        "user/rules_match_each_field",
+    ),
     "uar-not-put": ("qp/create.c", "mlxr_uar_put(qp->uar);", "", "user/killed_under_traffic"),
+    "rate-kept-over-destroy": (
+        "qp/create.c",
+        "mlx5_rl_remove_rate(dev->mdev, &qp->state.applied);",
+        "",
+        "user/destroy_frees_the_entry",
+    ),
     "any-ring-size": ("user/abi.c", "count <= limit && ", "limit && ", "user/fields_are_checked"),
 }
 
 
-def is_noticed(steps, file, line, replacement, mention):
-    tree = altered.tree(file, line, replacement)
-    outcomes = guests.boot(steps, tree=tree, timeout=120)
+def is_noticed(file, line, replacement, mention):
+    """Run the case that the fault names, or else NVMe-oF and every consumer case."""
+    suite, _, case = mention.partition("/")
+    script = {"consumer": "consumer", "user": "verbs"}.get(suite)
+    steps = [f"{script} {case}"] if script else ["nvmeof 1", "consumer"]
+    outcomes = guests.boot(steps, tree=altered.tree(file, line, replacement), timeout=120)
     failures = "\n".join(f"{o.name} {o.detail}" for o in outcomes if o.verdict == "fail")
     yield check("is noticed", mention in failures, failures or "every test passed")
 
 
-GROUPS = [
-    Group(f"fault/{name}", partial(is_noticed, steps, *fault))
-    for steps, faults in ((["nvmeof 1", "consumer"], FAULTS), (["verbs"], USER_FAULTS))
-    for name, fault in faults.items()
-]
+GROUPS = [Group(f"fault/{name}", partial(is_noticed, *fault)) for name, fault in FAULTS.items()]

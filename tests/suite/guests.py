@@ -19,7 +19,7 @@ PROVOKED = {
     "nvmeof-pi": ("protection",),
 }
 # The steps that run tests/user.
-USER_TESTS = {"verbs", "malformed", "open-contexts"}
+USER_TESTS = {"verbs", "malformed", "open-contexts", "rate-log"}
 # The most that a call may cost, as a share of mlx5_ib's instructions.
 COST_LIMITS = {"post_send WRITE": 0.60, "post_send SEND": 0.60}
 
@@ -35,6 +35,7 @@ def boot(steps, **options):
     """Run steps, then stop the card, and demand a clean end."""
     words = [word for step in steps for word in step.replace("'", " ").split()]
     names = [word for word in words if (CHECKOUT / "tests/guest" / word).is_file()]
+    assert "readme" not in names[:-1], "readme leaves the card with mlx5_ib"
     if USER_TESTS & set(names):
         build.user_tests()
     options = machine.Options(
@@ -93,33 +94,28 @@ def wide_cqes():
 
 
 STOCK = {"driver": "mlx5_ib"}
-OURS = ["refusal-log", "nvmeof", "consumer", "binding", "unload-busy", "readme"]
+KERNEL = ["refusal-log", "nvmeof", "consumer"]
+LOADING = ["binding", "unload-busy", "readme"]
 TRANSPORTS = ["messages", "datagrams_and_multicast", "xrc_stays_within_its_domain"]
 ACROSS = " ".join([*TRANSPORTS, "rdma", "window_of_type_2", "capture", "segmentation"])
+USER = ["verbs", "user-tools", "open-contexts", "malformed 20000"]
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
 # An odd seed makes the card fetch WQEs early, and an even one late.
 QUICK = [
     Group("model/selftest", model_selftest),
-    guest("stock/6.1", ["user-tools pingpong", "nvmeof"], kernel="6.1", seed=1, **STOCK),
-    guest("stock/6.12", ["nvmeof", "consumer"], seed=2, **STOCK),
-    guest("stock/user", ["verbs", "user-tools"], cpus=2, seed=10, **STOCK),
-    guest("stock/7.3", ["user-tools pingpong", "nvmeof"], kernel="7.3", seed=3, **STOCK),
-    guest("stock/storage", [*STORAGE, "rds"], seed=8, **STOCK),
-    guest("ours/6.1", [*OURS, "verbs"], kernel="6.1", seed=4),
-    guest("ours/6.12", OURS, cpus=2, seed=5),
-    guest("ours/7.3", [*OURS, "verbs"], kernel="7.3", profile="roce-minimal", seed=6),
+    guest("stock/6.12", ["nvmeof", "consumer", "verbs", "user-tools pingpong"], seed=2, **STOCK),
+    guest("ours/6.1", [*KERNEL, "verbs", *LOADING], kernel="6.1", seed=4),
+    guest("ours/6.12", [*KERNEL, *LOADING], cpus=2, seed=5),
+    guest("ours/7.3", [*KERNEL, "verbs", *LOADING], kernel="7.3", profile="roce-minimal", seed=6),
     guest("ours/storage", [*STORAGE, "rds atomics"], cpus=2, seed=9),
-    guest("ours/debug", ["kunit", "nvmeof 1", "consumer", "smb"], kernel="debug", cpus=2, seed=7),
+    guest("ours/user", [*USER, "rate-log"], cpus=2, seed=11),
     guest(
-        "ours/user", ["verbs", "user-tools", "open-contexts", "malformed 20000"], cpus=2, seed=11
-    ),
-    guest(
-        "ours/user-debug",
-        ["verbs", "open-contexts", "malformed 2000"],
+        "ours/debug",
+        ["kunit", "nvmeof 1", "consumer", "smb", "open-contexts", "malformed 2000"],
         kernel="debug",
         cpus=2,
-        seed=12,
+        seed=7,
     ),
     guest(
         "ours/two-cards",
@@ -129,7 +125,6 @@ QUICK = [
         seed=13,
     ),
     Group("ours/unprivileged", unprivileged),
-    Group("ours/wide-cqes", wide_cqes),
     Group("bench/6.12", costs),
 ]
 
@@ -142,15 +137,15 @@ LONG = [
         for p in ("roce", "roce-minimal")
     ),
     *(guest(f"long/storage-{k}", [*STORAGE, "rds"], kernel=k, cpus=2) for k in ("6.1", "7.3")),
+    guest("long/storage-stock", [*STORAGE, "rds"], **STOCK),
+    *(guest(f"long/user-{k}", USER, kernel=k, cpus=2) for k in ("6.1", "7.3")),
     *(
-        guest(
-            f"long/user-{k}",
-            ["verbs", "user-tools", "open-contexts", "malformed 20000"],
-            kernel=k,
-            cpus=2,
-        )
-        for k in ("6.1", "7.3")
+        guest(f"long/user-stock-{k}", ["verbs", "user-tools"], kernel=k, cpus=2, **STOCK)
+        for k in kernels.STOCK
     ),
+    guest("long/user-debug", ["verbs"], kernel="debug", cpus=2),
+    Group("long/wide-cqes", wide_cqes),
+    guest("long/many-rates", ["verbs many_qps_share_rates"], cpus=2),
     guest("long/two-cards", ["mixed user-tools"], cards=2, cpus=2),
     guest("long/leaks", ["malformed 2000"], kernel="debug", append=["kmemleak=on"], timeout=1800),
     guest("long/smb-stock", ["smb"], kernel="debug", cpus=2, **STOCK),

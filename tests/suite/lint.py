@@ -76,12 +76,12 @@ def ruff():
 
 
 def compile_strictly(name, checker):
-    """Anything that the build prints about our own files is an error."""
-    flags = ["W=1", "KCFLAGS=-Werror", *checker]
-    folder = build.kbuild(kernels.get(name), "lint", CHECKOUT, build.DRIVER_SOURCES, flags)
-    log = folder.with_suffix(".log").read_text().splitlines()
-    complaints = [line for line in log if "warning" in line or "error" in line]
-    ours = [line for line in complaints if not line.startswith("/kernel/")]
+    """Any warning of the compiler is an error, and so is any of sparse's about our own files."""
+    kernel = kernels.get(name)
+    shutil.rmtree(build.folder_for(kernel, "driver"), ignore_errors=True)
+    log = build.driver(kernel, checker=checker).parent.with_suffix(".log").read_text().splitlines()
+    complaints = [line for line in log if "warning" in line.lower() or "error" in line]
+    ours = [line for line in complaints if "[-W" in line or not line.startswith("/kernel/")]
     yield check("W=1 and sparse" if checker else "W=1", not ours, "\n".join(ours))
 
 

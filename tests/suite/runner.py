@@ -7,11 +7,17 @@ from collections import Counter
 
 from rig.cache import RigError
 
-from . import differential, faults, guests, lint, pyverbs, rig_itself
+from . import differential, faults, guests, lint, pyverbs, rig_itself, transitions
 from .outcome import Outcome
 
-QUICK = [*lint.GROUPS, *guests.QUICK, *differential.QUICK, *pyverbs.QUICK, *rig_itself.GROUPS]
-LONG = [*guests.LONG, *differential.LONG, *pyverbs.LONG, *faults.GROUPS]
+QUICK = [
+    *lint.GROUPS,
+    *guests.QUICK,
+    *differential.QUICK,
+    *pyverbs.QUICK,
+    *rig_itself.GROUPS,
+]
+LONG = [*guests.LONG, *differential.LONG, *transitions.LONG, *pyverbs.LONG, *faults.GROUPS]
 
 
 def outcomes_of(group):

@@ -93,7 +93,7 @@ def decode(names, lines):
     """Return each named QP's WQEs, send completions and receive completions, in order."""
     streams, ordinals = defaultdict(list), defaultdict(dict)
     for what, number, text in map(str.split, lines):
-        if not (qp := names.qps.get(int(number))):
+        if what not in ("wqe", "cqe") or not (qp := names.qps.get(int(number))):
             continue
         raw = bytes.fromhex(text)
         if what == "wqe":

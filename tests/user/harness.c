@@ -129,25 +129,33 @@ static bool passes(const struct test_case *test, unsigned int seed)
 	return true;
 }
 
+static bool is_named(const struct test_case *test, char **names)
+{
+	while (*names && strcmp(*names, test->name))
+		names++;
+	return *names;
+}
+
 int main(int argc, char **argv)
 {
-	static const struct test_case *const lists[] = {
-		queue_cases, memory_cases, window_cases, ethernet_cases, refusal_cases,
-		lifetime_cases, malformed_cases, helper_cases,
+	static const struct {
+		const struct test_case *cases;
+		bool only_by_name;
+	} lists[] = {
+		{ queue_cases }, { memory_cases }, { window_cases }, { ethernet_cases },
+		{ rate_cases }, { refusal_cases }, { lifetime_cases },
+		{ helper_cases, true }, { long_rate_cases, true }, { malformed_cases, true },
 	};
 	unsigned int seed = getenv("SEED") ? atoi(getenv("SEED")) : time(NULL);
 	int ran = 0;
 	bool good = true;
 
-	detail =
-		mmap(NULL, DETAIL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	detail = mmap(NULL, DETAIL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		      0);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		for (const struct test_case *test = lists[i]; test->name; test++) {
-			bool wanted = argc == 1 && lists[i] != helper_cases &&
-				      lists[i] != malformed_cases;
+		for (const struct test_case *test = lists[i].cases; test->name; test++) {
+			bool wanted = argc == 1 ? !lists[i].only_by_name : is_named(test, argv + 1);
 
-			for (int n = 1; n < argc; n++)
-				wanted |= !strcmp(argv[n], test->name);
 			good &= !wanted || passes(test, seed);
 			ran += wanted;
 		}

@@ -88,9 +88,9 @@ int mask_of_step(enum ibv_qp_type type, u32 step)
 	return IBV_QP_STATE | masks[type][step];
 }
 
-void qp_connect(struct ibv_qp *qp, const struct end *peer)
+struct ibv_qp_attr attr_towards(const struct end *peer)
 {
-	struct ibv_qp_attr attr = {
+	return (struct ibv_qp_attr){
 		.path_mtu = IBV_MTU_1024,
 		.qkey = QKEY,
 		.dest_qp_num = peer->qp ? peer->qp->qp_num : 0,
@@ -104,6 +104,11 @@ void qp_connect(struct ibv_qp *qp, const struct end *peer)
 		.retry_cnt = 3,
 		.rnr_retry = 7,
 	};
+}
+
+void qp_connect(struct ibv_qp *qp, const struct end *peer)
+{
+	struct ibv_qp_attr attr = attr_towards(peer);
 
 	must(ibv_modify_qp(qp, &attr, IBV_QP_STATE));
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)

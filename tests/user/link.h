@@ -37,6 +37,8 @@ struct ibv_srq *srq_new(const struct end *end);
 struct ibv_ah_attr address_of(const struct end *end);
 /* The steps lead to INIT, RTR and RTS. */
 int mask_of_step(enum ibv_qp_type type, u32 step);
+/* Serves every step. */
+struct ibv_qp_attr attr_towards(const struct end *peer);
 /* Takes a QP through RESET to RTS. */
 void qp_connect(struct ibv_qp *qp, const struct end *peer);
 void link_connect(struct link *link);

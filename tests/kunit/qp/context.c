@@ -31,24 +31,27 @@ static void numbers_reach_their_fields(struct kunit *test)
 	KUNIT_EXPECT_MEMEQ(test, &read, &numbers, sizeof(read));
 }
 
-static void expect_limit(struct kunit *test, struct ib_qp_attr attr, int mask, u64 limit)
+static void expect_limit(struct kunit *test, const struct ib_qp_attr *attr, int mask, u64 limit)
 {
 	struct mlxr_refusal why;
 
-	KUNIT_EXPECT_EQ(test, mlxr_context_check(&test_caps, &attr, mask, &why), -EINVAL);
+	KUNIT_EXPECT_EQ(test, mlxr_context_check(&test_caps, attr, mask, &why), -EINVAL);
 	KUNIT_EXPECT_EQ(test, why.limit, limit);
-	KUNIT_EXPECT_EQ(test, mlxr_context_check(&test_caps, &attr, 0, &why), 0);
+	KUNIT_EXPECT_EQ(test, mlxr_context_check(&test_caps, attr, 0, &why), 0);
 }
 
 #define LIMIT(test, bit, member, value, limit) \
-	expect_limit(test, (struct ib_qp_attr){ .member = (value) }, IB_QP_##bit, limit)
+	do { \
+		static const struct ib_qp_attr attr = { .member = (value) }; \
+		expect_limit(test, &attr, IB_QP_##bit, limit); \
+	} while (0)
 
 static void numbers_are_bounded(struct kunit *test)
 {
 	LIMIT(test, PKEY_INDEX, pkey_index, 1, 0);
 	LIMIT(test, PORT, port_num, 0, 1);
 	LIMIT(test, PORT, port_num, 2, 1);
-	LIMIT(test, PATH_MTU, path_mtu, 0, 1);
+	LIMIT(test, PATH_MTU, path_mtu, 0, 5);
 	LIMIT(test, PATH_MTU, path_mtu, 6, 5);
 	LIMIT(test, DEST_QPN, dest_qp_num, 0x1000000, 0xffffff);
 	LIMIT(test, TIMEOUT, timeout, 32, 31);
@@ -74,10 +77,34 @@ static void reads_need_room(struct kunit *test)
 	expect_hex(test, qpc + 36, "0001e000");
 }
 
+static void alternate_path_reads_back(struct kunit *test)
+{
+	struct ib_qp_attr attr = {
+		.alt_ah_attr = test_address,
+		.alt_port_num = 1,
+		.alt_timeout = 19,
+		.path_mig_state = IB_MIG_REARM,
+	};
+	u32 qpc[MLX5_ST_SZ_DW(qpc)] = {};
+
+	mlxr_context_encode(&test_caps, &(struct mlxr_qp_state){ IB_QPT_RC }, 1, &attr,
+			    IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE, qpc);
+	KUNIT_EXPECT_EQ(test, MLX5_GET(qpc, qpc, pm_state), 1);
+	KUNIT_EXPECT_EQ(test, MLX5_GET(qpc, qpc, secondary_address_path.ack_timeout), 19);
+	KUNIT_EXPECT_EQ(test, MLX5_GET(qpc, qpc, primary_address_path.rmac_31_0), 0);
+
+	memset(&attr, 0, sizeof(attr));
+	mlxr_context_decode(IB_QPT_RC, qpc, &attr);
+	KUNIT_EXPECT_EQ(test, attr.path_mig_state, IB_MIG_REARM);
+	KUNIT_EXPECT_EQ(test, attr.alt_timeout, 19);
+	KUNIT_EXPECT_EQ(test, memcmp(attr.alt_ah_attr.roce.dmac, test_address.roce.dmac, 6), 0);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(numbers_reach_their_fields),
 	KUNIT_CASE(numbers_are_bounded),
 	KUNIT_CASE(reads_need_room),
+	KUNIT_CASE(alternate_path_reads_back),
 	{}
 };
 

@@ -28,6 +28,7 @@ static const struct {
 	[RULE_QP_TRANSITION] = { "qp-transition", "a transition starts from its own state" },
 	[RULE_QP_OPTIONAL_MASK] = { "qp-optional-mask",
 				    "optional fields suit the transition and the QP type" },
+	[RULE_RATE_ENTRY] = { "rate-entry", "a rate entry is set for as long as a queue uses it" },
 	[RULE_ROCE_PATH] = { "roce-path", "a path has a GID entry, a MAC and a valid UDP port" },
 	[RULE_RECORD_RANGE] = { "record-range", "a record neither goes back nor laps its ring" },
 	[RULE_RECORD_STALE] = { "record-stale", "a QP's records are zero when it leaves RESET" },

@@ -35,6 +35,7 @@ enum cap_page {
 	CAP_ATOMIC = 3,
 	CAP_ROCE = 4,
 	CAP_FLOW_TABLE = 7,
+	CAP_QOS = 12,
 	CAP_PAGES
 };
 
@@ -59,6 +60,7 @@ enum card_stage {
 #define NODE_DESCRIPTION_BYTES 64
 #define MSIX_VECTORS 16
 #define UAR_PAGES 4096
+#define RATE_ENTRIES 128
 
 enum roce_version {
 	ROCE_V1 = 0,
@@ -102,6 +104,12 @@ struct port {
 	u32 gsi_qpn;
 };
 
+/* An entry of the rate table. One with no rate is unset, and entry 0 always is. */
+struct rate {
+	u32 kbits_per_second;
+	u32 burst_bytes;
+};
+
 struct object_table {
 	struct object **slots;
 	u32 size;
@@ -138,9 +146,10 @@ struct card {
 	/* The guest memory that live objects hold, as a tsearch() tree. */
 	void *claims;
 	struct port port;
+	struct rate rates[RATE_ENTRIES];
 	/* The cards share these. */
 	struct counters *counters;
-	/* Where each WQE and CQE of a QP is written as a line, or NULL. */
+	/* Where each WQE, CQE, QP transition and rate is written as a line, or NULL. */
 	FILE *trace;
 	/* Whether WQEs run as soon as the record covers them, or wait for the doorbell. */
 	bool eager;
@@ -150,6 +159,7 @@ struct card {
 
 #define CAP(card, name) GET(cmd_hca_cap, (card)->caps[CAP_GENERAL], name)
 #define ROCE_CAP(card, name) GET(roce_cap, (card)->caps[CAP_ROCE], name)
+#define QOS_CAP(card, name) GET(qos_cap, (card)->caps[CAP_QOS], name)
 #define ATOMIC_CAP(card, name) GET(atomic_caps, (card)->caps[CAP_ATOMIC], name)
 
 #endif

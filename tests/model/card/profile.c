@@ -12,6 +12,7 @@ struct setting {
 #define ATOMIC(name, value) { CAP_ATOMIC, FIELD(atomic_caps, name), value }
 #define ETHERNET(name, value) \
 	{ CAP_ETHERNET, FIELD(per_protocol_networking_offload_caps, name), value }
+#define QOS(name, value) { CAP_QOS, FIELD(qos_cap, name), value }
 #define STEERING(name, value) { CAP_FLOW_TABLE, FIELD(flow_table_nic_cap, name), value }
 #define RX_TABLE(name, value) STEERING(flow_table_properties_nic_receive.name, value)
 
@@ -82,6 +83,17 @@ static const struct setting roce[] = {
 				  ATOMIC_MASKED_COMPARE_SWAP | ATOMIC_MASKED_FETCH_ADD),
 	ATOMIC(atomic_size_qp, MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES),
 
+	GENERAL(qos, 1),
+	QOS(packet_pacing, 1),
+	QOS(packet_pacing_burst_bound, 1),
+	QOS(packet_pacing_typical_size, 1),
+	QOS(packet_pacing_min_rate, 1),
+	QOS(packet_pacing_max_rate, 100000000),
+	QOS(packet_pacing_rate_table_size, RATE_ENTRIES),
+	/* Only newer cards have these two. */
+	QOS(packet_pacing_req_ud, 1),
+	QOS(packet_pacing_req_uc, 1),
+
 	GENERAL(roce, 1),
 	ROCE(l3_type, 7),
 	ROCE(roce_version, BIT(ROCE_V1) | BIT(ROCE_V2)),
@@ -138,6 +150,9 @@ static const struct setting minimal[] = {
 	GENERAL(cqe_version, 0),
 	GENERAL(cqe_128_always, 0),
 	GENERAL(sho, 0),
+	QOS(packet_pacing, 0),
+	QOS(packet_pacing_req_ud, 0),
+	QOS(packet_pacing_req_uc, 0),
 	GENERAL(ipoib_basic_offloads, 0),
 	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD),
 	GENERAL(max_sgl_for_optimized_performance, 0),

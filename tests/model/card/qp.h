@@ -43,7 +43,7 @@ struct send_queue {
 	TAILQ_HEAD(, header) unrung;
 	unsigned int reads_in_flight;
 	bool needs_small_fence;
-	/* No WQE starts before this time, while the queue waits to send again. */
+	/* No WQE starts before this time, while the queue waits to retry or is paced. */
 	u64 paused_until;
 	unsigned int timeouts;
 	unsigned int not_ready_naks;

@@ -4,6 +4,7 @@
 #include "firmware/firmware.h"
 #include "transport/engine.h"
 
+#define MODIFY_RATE BIT(0)
 #define MODIFY_VLAN_STRIPPING BIT(1)
 
 static const unsigned int qp_states[16] = {
@@ -70,6 +71,19 @@ static void create_rq(struct command *command)
 		command_take_wq(command, &rq->ring, OFFSET(create_rq_in, ctx.wq), 0);
 }
 
+static bool change_rate(struct command *command, struct qp *sq, unsigned int to)
+{
+	u32 index = GET(modify_sq_in, command->in, ctx.packet_pacing_rate_limit_index);
+
+	if (to != MLX5_QPC_STATE_RTS)
+		return refuse(command, RULE_QP_OPTIONAL_MASK, "a rate needs a move to RDY");
+	if (!rate_may_be_used(command, index))
+		return false;
+	SET(qpc, sq->context, packet_pacing_rate_limit_index, index);
+	engine_rate_changed(sq);
+	return true;
+}
+
 static void modify_queue(struct command *command)
 {
 	unsigned int to = qp_states[GET(modify_rq_in, command->in, ctx.state)];
@@ -85,9 +99,17 @@ static void modify_queue(struct command *command)
 		return;
 	}
 	if (!offered(command, "changing that field",
-		     fields & ~(queue->rq.entries ? MODIFY_VLAN_STRIPPING : 0), false))
+		     fields & ~(queue->rq.entries ? MODIFY_VLAN_STRIPPING : MODIFY_RATE), false) ||
+	    (fields & MODIFY_RATE && !change_rate(command, queue, to)))
 		return;
-	if (fields)
+	if (to == MLX5_QPC_STATE_RST)
+		SET(qpc, queue->context, packet_pacing_rate_limit_index, 0);
+	/* A command that changes nothing is left out. */
+	if (command->card->trace && (fields || queue->state != to))
+		fprintf(command->card->trace, "move %u %s,to=%u,fields=%#llx,rate=%llu\n",
+			queue->object.number, command->type->name, to, fields,
+			QPC(queue, packet_pacing_rate_limit_index));
+	if (fields & MODIFY_VLAN_STRIPPING)
 		queue->strips_vlan = !GET(modify_rq_in, command->in, ctx.vsd);
 	engine_enter(queue, to);
 }

@@ -13,6 +13,7 @@ extern const struct command_type srq_commands[];
 extern const struct command_type mkey_commands[];
 extern const struct command_type qp_commands[];
 extern const struct command_type transition_commands[];
+extern const struct command_type rate_commands[];
 extern const struct command_type multicast_commands[];
 extern const struct command_type ethernet_commands[];
 extern const struct command_type steering_commands[];
@@ -20,6 +21,8 @@ extern const struct command_type steering_commands[];
 /* Brings a card with a profile to its state at power-on. */
 void firmware_reset(struct card *card);
 void port_reset(struct card *card);
+/* Whether the command's QP or SQ may be given an entry of the rate table. */
+bool rate_may_be_used(struct command *command, u32 index);
 /* The output is zeroed, and both buffers have at least 16 bytes. */
 void firmware_execute(struct card *card, const u8 *in, u32 in_length, u8 *out, u32 out_length);
 /* Runs the entries of the command queue that a doorbell names. */

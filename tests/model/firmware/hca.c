@@ -29,6 +29,7 @@ void firmware_reset(struct card *card)
 	card->stage = STAGE_OFF;
 	card->issi = 0;
 	memcpy(card->caps, card->max_caps, sizeof(card->caps));
+	memset(card->rates, 0, sizeof(card->rates));
 	port_reset(card);
 }
 

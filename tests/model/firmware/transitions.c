@@ -15,6 +15,7 @@ enum option {
 	OPTION_RNR_TIMER = 1 << 6,
 	OPTION_MIGRATION = 1 << 10,
 	OPTION_PORT = 1 << 16,
+	OPTION_RATE = 1 << 22,
 };
 
 enum step {
@@ -41,11 +42,14 @@ static const struct transition {
 	{ MLX5_CMD_OP_SQERR2RTS_QP, RECOVER, MLX5_QPC_STATE_SQER, MLX5_QPC_STATE_RTS },
 };
 
-#define QP_FIELD(name) FIELD(qpc, name)
-#define PATH_FIELD(name) FIELD(qpc, primary_address_path.name)
+#define QP_FIELD(name) { #name, FIELD(qpc, name) }
+#define PATH_FIELD(name) { #name, FIELD(qpc, primary_address_path.name) }
 
 static const struct parameter {
-	struct field field;
+	struct {
+		const char *name;
+		struct field field;
+	};
 	enum service services;
 	enum step required_in;
 	enum step optional_in;
@@ -91,6 +95,8 @@ static const struct parameter {
 	{ QP_FIELD(rnr_retry), SERVICE_RELIABLE, TO_RTS },
 	{ PATH_FIELD(ack_timeout), SERVICE_RELIABLE, TO_RTS },
 	{ QP_FIELD(pm_state), SERVICE_CONNECTED, 0, TO_RTS | RTS_AGAIN, OPTION_MIGRATION },
+	{ QP_FIELD(packet_pacing_rate_limit_index), SERVICE_UC | SERVICE_UD, 0, TO_RTS | RTS_AGAIN,
+	  OPTION_RATE },
 	{}
 };
 
@@ -114,6 +120,23 @@ static bool take_parameters(struct command *command, enum step step, u8 *next)
 		return refuse(command, RULE_FIELD_VALUE, "the service type is not the QP's");
 	return !(options & ~allowed) ||
 	       refuse(command, RULE_QP_OPTIONAL_MASK, "bits %#x are foreign", options & ~allowed);
+}
+
+/* Writes the command with every number that the QP holds after it. */
+static void trace_move(const struct command *command)
+{
+	const struct qp *qp = (struct qp *)command->object;
+	FILE *trace = command->card->trace;
+
+	if (!trace)
+		return;
+	fprintf(trace, "move %u %s", qp->object.number, command->type->name);
+	if (command->in_length >= BYTES(rst2init_qp_in))
+		fprintf(trace, ",options=%#llx", GET(rst2init_qp_in, command->in, opt_param_mask));
+	for (const struct parameter *p = parameters; p->services; p++)
+		if (p->services & qp->service && p->field.bits <= 64)
+			fprintf(trace, ",%s=%llu", p->name, field_get(qp->context, p->field));
+	fputc('\n', trace);
 }
 
 static bool may_enter_init(struct command *command, const struct qp *qp, const u8 *next)
@@ -176,6 +199,7 @@ static bool is_within_caps(struct command *command, const u8 *next)
 static void transit(struct command *command)
 {
 	const struct transition *transition = transitions;
+	bool paces = GET(rst2init_qp_in, command->in, opt_param_mask) & OPTION_RATE;
 	struct qp *qp = (struct qp *)command->object;
 	u8 next[BYTES(qpc)];
 
@@ -192,15 +216,20 @@ static void transit(struct command *command)
 	memcpy(next, qp->context, sizeof(next));
 	if (!take_parameters(command, transition->step, next) || !is_within_caps(command, next) ||
 	    (transition->step == TO_INIT && !may_enter_init(command, qp, next)) ||
-	    (transition->step == TO_RTR && !may_enter_rtr(command, qp, next)))
+	    (transition->step == TO_RTR && !may_enter_rtr(command, qp, next)) ||
+	    (paces && !rate_may_be_used(command, GET(qpc, next, packet_pacing_rate_limit_index))))
 		return;
 	memcpy(qp->context, next, sizeof(next));
 	engine_enter(qp, transition->to);
+	if (paces)
+		engine_rate_changed(qp);
+	trace_move(command);
 }
 
 static void to_error(struct command *command)
 {
 	engine_enter((struct qp *)command->object, MLX5_QPC_STATE_ERR);
+	trace_move(command);
 }
 
 static void to_reset(struct command *command)
@@ -212,6 +241,7 @@ static void to_reset(struct command *command)
 	for (const struct parameter *p = parameters; p->services; p++)
 		field_copy(qp->context, zeros, p->field);
 	SET(qpc, qp->context, pm_state, MLX5_QPC_PM_STATE_MIGRATED);
+	trace_move(command);
 }
 
 const struct command_type transition_commands[] = {

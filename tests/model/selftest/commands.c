@@ -143,6 +143,51 @@ static void half_a_doorbell(void)
 	bar_write(&client.card, client.uar * PAGE_BYTES + 0x800, wqe_write(), 4);
 }
 
+static enum status set_rate_entry(u32 index, u32 rate)
+{
+	u8 *in = command(MLX5_CMD_OP_SET_PP_RATE_LIMIT);
+
+	SET(set_pp_rate_limit_in, in, rate_limit_index, index);
+	SET(set_pp_rate_limit_in, in, ctx.rate_limit, rate);
+	return execute();
+}
+
+static enum status use_rate_entry(enum service service, u32 index)
+{
+	struct qp *qp = object_find(&client.card, KIND_QP, client.qp);
+
+	qp->service = service;
+	SET(qpc, transition_command(MLX5_CMD_OP_RTS2RTS_QP), packet_pacing_rate_limit_index, index);
+	SET(rts2rts_qp_in, client.in, opt_param_mask, BIT(22));
+	return execute();
+}
+
+static void rate_on_rc(void)
+{
+	check(use_rate_entry(SERVICE_RC, 0));
+}
+
+static void rate_without_pacing(void)
+{
+	check(use_rate_entry(SERVICE_UC, 0));
+}
+
+static void rate_entry_never_set(void)
+{
+	check(use_rate_entry(SERVICE_UC, 5));
+}
+
+static void rate_entry_cleared_in_use(void)
+{
+	check(!set_rate_entry(5, 1000) && !use_rate_entry(SERVICE_UC, 5));
+	check(set_rate_entry(5, 0));
+}
+
+static void rate_entry_past_the_table(void)
+{
+	check(set_rate_entry(RATE_ENTRIES, 1000));
+}
+
 const struct selftest command_cases[] = {
 	CASE(clean_life, NO_RULE),
 	CASE(field_without_its_option, NO_RULE),
@@ -162,6 +207,11 @@ const struct selftest command_cases[] = {
 	CASE(ring_freed_first, RULE_MEMORY_FREED),
 	CASE(transition_from_wrong_state, RULE_QP_TRANSITION),
 	CASE(qkey_option_on_rc, RULE_QP_OPTIONAL_MASK),
+	CASE(rate_on_rc, RULE_QP_OPTIONAL_MASK),
+	CASE(rate_without_pacing, RULE_CAPABILITY, "roce-minimal"),
+	CASE(rate_entry_never_set, RULE_RATE_ENTRY),
+	CASE(rate_entry_cleared_in_use, RULE_RATE_ENTRY),
+	CASE(rate_entry_past_the_table, RULE_CAPABILITY),
 	CASE(low_udp_port, RULE_ROCE_PATH),
 	CASE(record_kept_over_reset, RULE_RECORD_STALE),
 	CASE(half_a_doorbell, RULE_REGISTER),

@@ -80,6 +80,16 @@ void engine_enter(struct qp *qp, unsigned int state)
 	qp->failed_by_itself = false;
 }
 
+void engine_rate_changed(struct qp *qp)
+{
+	struct wqe *wqe;
+
+	qp->sq.paused_until = 0;
+	TAILQ_FOREACH(wqe, &qp->sq.wqes, link)
+		wqe->fetched_at = now();
+	timer_start(&qp->work, 0);
+}
+
 void engine_doorbell(struct card *card, u32 uar, const u8 *bytes)
 {
 	struct culprit culprit = { "QP", load32(bytes + 4) >> 8, bytes, 8 };

@@ -64,6 +64,7 @@ static void fetch_one(struct qp *qp, u16 available)
 	struct send_queue *sq = &qp->sq;
 
 	wqe->qp = qp;
+	wqe->fetched_at = now();
 	wqe->counter = sq->fetched;
 	read_blocks(qp, wqe->counter, 1, wqe->bytes);
 	wqe->size = (be32toh(wqe->control.qpn_ds) & SIZE_MASK) * SEGMENT_BYTES;

@@ -93,6 +93,25 @@ static void check_fence(const struct wqe *wqe)
 	}
 }
 
+static u64 time_to_send(const struct rate *rate, u64 bytes)
+{
+	return bytes * 8 * MILLISECOND / rate->kbits_per_second;
+}
+
+/* A queue with work keeps its schedule when the host is late. An idle one saves up one burst. */
+static void pace(const struct wqe *wqe)
+{
+	struct qp *qp = wqe->qp;
+	const struct rate *rate = &qp->object.card->rates[QPC(qp, packet_pacing_rate_limit_index)];
+	u64 saved;
+
+	if (!rate->kbits_per_second)
+		return;
+	saved = MIN(time_to_send(rate, rate->burst_bytes), wqe->fetched_at);
+	qp->sq.paused_until = MAX(qp->sq.paused_until, wqe->fetched_at - saved) +
+			      time_to_send(rate, wqe->header_length + wqe->sgl.length);
+}
+
 /* False when the WQE has to wait. */
 static bool start(struct wqe *wqe)
 {
@@ -119,6 +138,7 @@ static bool start(struct wqe *wqe)
 		wqe->response = allocate(wqe->sgl.length);
 	if (!requester_send(wqe))
 		return false;
+	pace(wqe);
 	wqe->held = wqe->response && !wqe->outcome;
 	wqe->qp->sq.reads_in_flight += wqe->held;
 	return true;

@@ -46,6 +46,7 @@ struct wqe {
 	u16 counter;
 	u16 blocks;
 	u32 size;
+	u64 fetched_at;
 	enum outcome outcome;
 
 	/* Set by wqe_parse(). */

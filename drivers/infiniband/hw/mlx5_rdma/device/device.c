@@ -86,6 +86,7 @@ static const struct ib_device_ops operations = {
 	.create_qp = mlxr_create_qp,
 	.modify_qp = mlxr_modify_qp,
 	.query_qp = mlxr_query_qp,
+	.fill_res_qp_entry = mlxr_describe_qp,
 	.post_send = mlxr_post_send,
 	.post_recv = mlxr_post_recv,
 	.attach_mcast = mlxr_attach_mcast,

@@ -121,6 +121,11 @@ static int write_reply(const struct mlxr_caps *caps, struct ib_udata *udata)
 	reply.flags = caps->cqe_padding ? MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD : 0;
 	reply.tso_caps.max_tso = caps->max_tso;
 	reply.tso_caps.supported_qpts = caps->max_tso ? BIT(IB_QPT_RAW_PACKET) : 0;
+	reply.packet_pacing_caps.supported_qpts = caps->pacing.types;
+	reply.packet_pacing_caps.qp_rate_limit_min = caps->pacing.min_rate;
+	reply.packet_pacing_caps.qp_rate_limit_max = caps->pacing.max_rate;
+	if (caps->pacing.burst_sizes && caps->pacing.packet_sizes)
+		reply.packet_pacing_caps.cap_flags = MLX5_IB_PP_SUPPORT_BURST;
 	if (caps->raw_packets) {
 		reply.rss_caps.rx_hash_fields_mask = MLXR_HASH_FIELDS;
 		reply.rss_caps.rx_hash_function = MLX5_RX_HASH_FUNC_TOEPLITZ;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <mlxr/ifc.h>
+
 #include "ethernet/queue.h"
 #include "fw/command.h"
 
@@ -93,7 +95,7 @@ int mlxr_eth_queue_state(struct mlxr_dev *dev, struct mlxr_eth_queue *queue,
 }
 
 int mlxr_eth_queue_move(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, enum ib_wq_state to,
-			const bool *strips_vlan)
+			const u16 *setting)
 {
 	u32 command[MLX5_ST_SZ_DW(modify_rq_in)] __aligned(8) = {};
 	enum ib_wq_state from;
@@ -101,7 +103,7 @@ int mlxr_eth_queue_move(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, enum
 
 	/* The command names the state that it leaves, and the card enters ERR by itself. */
 	err = mlxr_eth_queue_state(dev, queue, &from);
-	if (err || !queue->exists || (from == to && !strips_vlan))
+	if (err || !queue->exists || (from == to && !setting))
 		return err;
 	if (from == IB_WQS_ERR && to == IB_WQS_RDY)
 		return -EINVAL;
@@ -109,8 +111,11 @@ int mlxr_eth_queue_move(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, enum
 	if (from == IB_WQS_RESET && to == IB_WQS_ERR)
 		return 0;
 
-	if (strips_vlan) {
-		MLX5_SET(modify_rq_in, command, ctx.vsd, !*strips_vlan);
+	if (setting && queue->sends) {
+		MLX5_SET(modify_sq_in, command, ctx.packet_pacing_rate_limit_index, *setting);
+		MLX5_SET64(modify_sq_in, command, modify_bitmask, MLXR_MODIFY_SQ_RATE_INDEX);
+	} else if (setting) {
+		MLX5_SET(modify_rq_in, command, ctx.vsd, !*setting);
 		MLX5_SET64(modify_rq_in, command, modify_bitmask,
 			   MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_VSD);
 	}

@@ -35,9 +35,12 @@ int mlxr_eth_queue_create(struct mlxr_context *context, struct mlxr_eth_queue *q
 /* These take a queue that does not exist too. Its state is always RESET. */
 int mlxr_eth_queue_state(struct mlxr_dev *dev, struct mlxr_eth_queue *queue,
 			 enum ib_wq_state *state);
-/* @strips_vlan, unless it is NULL, changes a receive queue on a move to RDY. */
+/*
+ * A move to RDY can change one @setting, unless that is NULL: whether a receive queue strips VLAN
+ * tags, or a send queue's index in the rate table.
+ */
 int mlxr_eth_queue_move(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, enum ib_wq_state to,
-			const bool *strips_vlan);
+			const u16 *setting);
 void mlxr_eth_queue_destroy(struct mlxr_dev *dev, struct mlxr_eth_queue *queue);
 
 #endif

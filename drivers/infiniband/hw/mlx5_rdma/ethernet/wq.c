@@ -101,7 +101,7 @@ struct ib_wq *mlxr_create_wq(struct ib_pd *pd, struct ib_wq_init_attr *init, str
 static int apply(struct mlxr_dev *dev, struct ib_wq *ibwq, const struct ib_wq_attr *attr,
 		 struct mlxr_refusal *why)
 {
-	bool strips_vlan = attr->flags & IB_WQ_FLAGS_CVLAN_STRIPPING;
+	u16 strips_vlan = attr->flags & IB_WQ_FLAGS_CVLAN_STRIPPING;
 	int err;
 
 	if (mlxr_user_check_features(why, attr->flags_mask, flags_offered(&dev->caps)))

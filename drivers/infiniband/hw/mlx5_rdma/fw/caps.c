@@ -87,6 +87,25 @@ static void read_ethernet(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	caps->sniffing = MLX5_CAP_FLOWTABLE(mdev, allow_sniffer_and_nic_rx_shared_tir);
 }
 
+static void read_pacing(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	const struct mlx5_rl_table *table = &mdev->priv.rl_table;
+	const void *qos = mdev->caps.hca[MLX5_CAP_QOS]->cur;
+
+	if (!mlx5_rl_is_supported(mdev))
+		return;
+	caps->pacing = (struct mlxr_pacing_caps){
+		.types = (caps->raw_packets ? BIT(IB_QPT_RAW_PACKET) : 0) |
+			 (MLX5_GET(mlxr_qos_cap, qos, paces_ud) ? BIT(IB_QPT_UD) : 0) |
+			 (MLX5_GET(mlxr_qos_cap, qos, paces_uc) ? BIT(IB_QPT_UC) : 0),
+		.min_rate = max(table->min_rate, 1U),
+		.max_rate = table->max_rate,
+		.table_entries = table->max_size,
+		.burst_sizes = MLX5_CAP_QOS(mdev, packet_pacing_burst_bound),
+		.packet_sizes = MLX5_CAP_QOS(mdev, packet_pacing_typical_size),
+	};
+}
+
 int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
 	*caps = (struct mlxr_caps){
@@ -122,6 +141,7 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.blocks_loopback = MLX5_CAP_GEN(mdev, block_lb_mc),
 		.go_back_n =
 			MLX5_GET(mlxr_hca_cap, mdev->caps.hca[MLX5_CAP_GENERAL]->cur, go_back_n),
+		.path_migration = MLX5_CAP_GEN(mdev, apm),
 		.user_indexes = MLX5_CAP_GEN(mdev, cqe_version) == 1,
 		.xrc = MLX5_CAP_GEN(mdev, xrc),
 		.roce_v1 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_1_CAP,
@@ -129,6 +149,7 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	};
 	read_atomics(mdev, caps);
 	read_ethernet(mdev, caps);
+	read_pacing(mdev, caps);
 	caps->timestamps = !(caps->timestamp_format | caps->eth_timestamp_formats[0] |
 			     caps->eth_timestamp_formats[1]);
 	return mlxr_query_terminator(mdev, &caps->wq.terminator_key);

@@ -7,8 +7,21 @@
 
 struct mlx5_core_dev;
 
+/* All zero on a card that does not pace. */
+struct mlxr_pacing_caps {
+	/* One bit for each QP type. */
+	u32 types;
+	/* In kbit/s. */
+	u32 min_rate;
+	u32 max_rate;
+	u32 table_entries;
+	bool burst_sizes;
+	bool packet_sizes;
+};
+
 struct mlxr_caps {
 	struct mlxr_wq_caps wq;
+	struct mlxr_pacing_caps pacing;
 	u32 max_cq_entries;
 	u32 max_list_entries;
 	u32 gid_entries;
@@ -41,6 +54,7 @@ struct mlxr_caps {
 	bool blocks_loopback;
 	/* Whether a QP can be told not to resend selectively. */
 	bool go_back_n;
+	bool path_migration;
 	bool user_indexes;
 	bool xrc;
 	bool roce_v1;

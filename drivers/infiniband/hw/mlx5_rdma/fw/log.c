@@ -12,7 +12,11 @@ int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
 	if (qpn)
 		snprintf(subject, sizeof(subject), " on QP %u", qpn);
 
-	if (why->relation)
+	if (why->least)
+		ibdev_warn(&dev->ibdev, "%s%s: %s %lld %s %u to %llu (%pe)\n", verb, subject,
+			   why->what, why->value, why->relation, why->least, why->limit,
+			   ERR_PTR(err));
+	else if (why->relation)
 		ibdev_warn(&dev->ibdev, "%s%s: %s %lld %s %llu (%pe)\n", verb, subject, why->what,
 			   why->value, why->relation, why->limit, ERR_PTR(err));
 	else

@@ -32,6 +32,10 @@ struct field {
 static const struct field fields[] = {
 	FIELD(PKEY_INDEX, pkey_index, primary_address_path.pkey_index, RANGE(0, 0)),
 	FIELD(PORT, port_num, primary_address_path.vhca_port_num, RANGE(MLXR_PORT, MLXR_PORT)),
+	FIELD(ALT_PATH, alt_pkey_index, secondary_address_path.pkey_index, RANGE(0, 0)),
+	FIELD(ALT_PATH, alt_port_num, secondary_address_path.vhca_port_num,
+	      RANGE(MLXR_PORT, MLXR_PORT)),
+	FIELD(ALT_PATH, alt_timeout, secondary_address_path.ack_timeout),
 	FIELD(PATH_MTU, path_mtu, mtu, RANGE(IB_MTU_256, IB_MTU_4096)),
 	FIELD(QKEY, qkey, q_key),
 	FIELD(DEST_QPN, dest_qp_num, remote_qpn),
@@ -104,20 +108,12 @@ int mlxr_context_check(const struct mlxr_caps *caps, const struct ib_qp_attr *at
 {
 	const struct field *field;
 
-	for (field = fields; field->name; field++) {
-		u32 value;
-
-		if (!(mask & field->mask))
-			continue;
-		value = attr_get(field, attr);
-		if (value < field->min)
-			return mlxr_refuse(why, -EINVAL, field->name, value, "is below",
-					   field->min);
-		if (value > limit_of(field, caps))
-			return mlxr_refuse(why, -EINVAL, field->name, value, "is above",
-					   limit_of(field, caps));
-	}
-	return mask & IB_QP_AV ? mlxr_path_check(&attr->ah_attr, why) : 0;
+	for (field = fields; field->name; field++)
+		if (mask & field->mask && mlxr_check_range(why, field->name, attr_get(field, attr),
+							   field->min, limit_of(field, caps)))
+			return -EINVAL;
+	return (mask & IB_QP_AV ? mlxr_path_check(&attr->ah_attr, why) : 0) ?:
+	       (mask & IB_QP_ALT_PATH ? mlxr_path_check(&attr->alt_ah_attr, why) : 0);
 }
 
 static void encode_rights(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp, void *qpc)
@@ -165,7 +161,13 @@ void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_stat
 	if (mask & IB_QP_PATH_MTU)
 		MLX5_SET(qpc, qpc, log_msg_max, caps->log_max_message);
 	if (mask & IB_QP_AV)
-		mlxr_path_to_ads(caps, &attr->ah_attr, qpn, attr->dest_qp_num, path);
+		mlxr_path_to_ads(caps, &attr->ah_attr, qpn, qp->remote_qpn, path);
+	if (mask & IB_QP_ALT_PATH)
+		mlxr_path_to_ads(caps, &attr->alt_ah_attr, qpn, qp->remote_qpn,
+				 MLX5_ADDR_OF(qpc, qpc, secondary_address_path));
+	if (mask & IB_QP_PATH_MIG_STATE)
+		MLX5_SET(qpc, qpc, pm_state, attr->path_mig_state == IB_MIG_REARM ?
+					     MLX5_QP_PM_REARM : MLX5_QP_PM_MIGRATED);
 }
 
 void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_attr *attr)
@@ -176,6 +178,11 @@ void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_att
 		[MLX5_QPC_STATE_RTR] = IB_QPS_RTR,
 		[MLX5_QPC_STATE_RTS] = IB_QPS_RTS,
 		[MLX5_QPC_STATE_SQER] = IB_QPS_SQE,
+	};
+	static const u8 migration_states[4] = {
+		[MLX5_QP_PM_MIGRATED] = IB_MIG_MIGRATED,
+		[MLX5_QP_PM_REARM] = IB_MIG_REARM,
+		[MLX5_QP_PM_ARMED] = IB_MIG_ARMED,
 	};
 	u32 state = MLX5_GET(qpc, qpc, state);
 	const struct field *field;
@@ -188,7 +195,10 @@ void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_att
 	}
 	/* The driver never drains or suspends a queue, so any other state is an error. */
 	attr->qp_state = state < ARRAY_SIZE(states) ? states[state] : IB_QPS_ERR;
-	attr->path_mig_state = IB_MIG_MIGRATED;
+	attr->path_mig_state = migration_states[MLX5_GET(qpc, qpc, pm_state)];
+	if (attr->alt_port_num)
+		mlxr_path_from_ads(MLX5_ADDR_OF(qpc, qpc, secondary_address_path),
+				   &attr->alt_ah_attr);
 	if (type != IB_QPT_UD && type != IB_QPT_GSI)
 		mlxr_path_from_ads(MLX5_ADDR_OF(qpc, qpc, primary_address_path), &attr->ah_attr);
 }

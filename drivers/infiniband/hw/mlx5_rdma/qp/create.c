@@ -162,6 +162,7 @@ static int create_transport(struct mlxr_dev *dev, struct mlxr_qp *qp,
 	      create_in_firmware(dev, qp, init, &layout);
 	if (err)
 		return err;
+	qp->state.sends = layout.sq.entries;
 	queues->send.sq.qpn = queues->object.number;
 	/* The card gives QP1 an ordinary number, and calls it 1 only on the wire. */
 	queues->ibqp.qp_num = init->qp_type == IB_QPT_GSI ? 1 : queues->object.number;
@@ -222,12 +223,14 @@ static void destroy_transport(struct mlxr_dev *dev, struct mlxr_qp *qp)
 
 int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
+	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
 
 	if (qp->raw)
 		mlxr_raw_qp_destroy(qp);
 	else
-		destroy_transport(to_mlxr_dev(ibqp->device), qp);
+		destroy_transport(dev, qp);
+	mlx5_rl_remove_rate(dev->mdev, &qp->state.applied);
 	release(qp);
 	return 0;
 }

@@ -1,53 +1,136 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Carries out a plan. The driver's record of the QP changes only after the card has. */
+#include <mlxr/ifc.h>
+
 #include "fw/command.h"
 #include "qp/context.h"
 #include "qp/qp.h"
 
-static int run_plan(struct mlxr_dev *dev, struct mlxr_qp *qp, const struct mlxr_plan *plan,
-		    const struct ib_qp_attr *attr, int mask)
+static struct mlxr_dev *device_of(const struct mlxr_qp *qp)
+{
+	return to_mlxr_dev(qp->queues.ibqp.device);
+}
+
+static int send_move(struct mlxr_qp *qp, const struct mlxr_plan *plan,
+		     const struct mlxr_modify *request, u16 rate_index)
 {
 	/* Every transition that carries a context has this layout. */
 	u32 command[MLX5_ST_SZ_DW(rts2rts_qp_in)] __aligned(8) = {};
 	void *qpc = MLX5_ADDR_OF(rts2rts_qp_in, command, qpc);
+	bool paces = plan->pacing == MLXR_PACE_IN_MOVE;
 	u32 qpn = qp->queues.object.number;
+	struct mlxr_dev *dev = device_of(qp);
 
 	if (!plan->opcode)
 		return 0;
 	if (qp->raw)
-		return mlxr_raw_qp_move(qp, plan->next.state);
+		return mlxr_raw_qp_move(qp, plan->next.state, paces ? &rate_index : NULL);
 	if (plan->next.state == IB_QPS_RESET || plan->next.state == IB_QPS_ERR)
 		return mlxr_cmd_simple(dev, plan->opcode, qpn);
 
 	MLX5_SET(rts2rts_qp_in, command, opcode, plan->opcode);
 	MLX5_SET(rts2rts_qp_in, command, qpn, qpn);
-	MLX5_SET(rts2rts_qp_in, command, opt_param_mask, plan->options);
+	MLX5_SET(rts2rts_qp_in, command, opt_param_mask,
+		 plan->options | (paces ? MLXR_OPTPAR_RATE_INDEX : 0));
+	MLX5_SET(mlxr_qpc, qpc, rate_index, paces ? rate_index : 0);
 	mlxr_qp_encode_identity(qp, qpc);
-	mlxr_context_encode(&dev->caps, &plan->next, qpn, attr, mask, qpc);
+	mlxr_context_encode(&dev->caps, &plan->next, qpn, request->attr, request->mask, qpc);
 	return mlx5_cmd_exec_in(dev->mdev, rts2rts_qp, command);
 }
 
-static void enter(struct mlxr_qp *qp, const struct mlxr_qp_state *next)
+static int take_rate(struct mlxr_dev *dev, struct mlx5_rate_limit *rate, u16 *index,
+		     struct mlxr_refusal *why)
+{
+	int err = rate->rate ? mlx5_rl_add_rate(dev->mdev, index, rate) : 0;
+
+	if (err == -ENOSPC)
+		return mlxr_refuse(why, err, "rate_limit", rate->rate,
+				   "finds the rate table full, at", dev->caps.pacing.table_entries);
+	return err ? mlxr_refuse_value(why, err, "firmware refused rate_limit", rate->rate) : 0;
+}
+
+/* The QP has moved already, so a failure here only leaves the rate pending. */
+static void pace_after_move(struct mlxr_qp *qp, struct mlxr_plan *plan, u16 rate_index)
+{
+	const struct mlxr_plan second = {
+		.opcode = MLX5_CMD_OP_RTS2RTS_QP,
+		.pacing = MLXR_PACE_IN_MOVE,
+		.next = plan->next,
+	};
+	int err = send_move(qp, &second, &(struct mlxr_modify){}, rate_index);
+	struct mlxr_refusal why;
+
+	if (!err)
+		return;
+	mlx5_rl_remove_rate(device_of(qp)->mdev, &plan->next.applied);
+	plan->next.applied = qp->state.applied;
+	mlxr_refuse_value(&why, err, "the next modify will retry rate_limit",
+			  plan->next.desired.rate);
+	mlxr_log_refusal(device_of(qp), "modify_qp", qp->queues.ibqp.qp_num, &why, err);
+}
+
+static void enter(struct mlxr_qp *qp, struct mlxr_qp_state *next)
 {
 	if (next->state == IB_QPS_RESET && qp->state.state != IB_QPS_RESET)
 		mlxr_qp_purge_cqs(qp);
+	if (!mlx5_rl_are_equal(&qp->state.applied, &next->applied))
+		mlx5_rl_remove_rate(device_of(qp)->mdev, &qp->state.applied);
 	qp->state = *next;
 	if (mlxr_qp_is_kernel(qp))
 		mlxr_queues_set_state(&qp->queues, next->state);
 }
 
-/* The request's fields are all for features that the device lacks. */
-static int exchange_user_data(struct ib_udata *udata, struct mlxr_refusal *why)
+static int run_plan(struct mlxr_qp *qp, struct mlxr_plan *plan, const struct mlxr_modify *request,
+		    struct mlxr_refusal *why)
+{
+	struct mlxr_dev *dev = device_of(qp);
+	u16 rate_index = 0;
+	int err;
+
+	err = plan->pacing ? take_rate(dev, &plan->next.applied, &rate_index, why) : 0;
+	if (err)
+		return err;
+	err = send_move(qp, plan, request, rate_index);
+	if (err) {
+		if (plan->pacing)
+			mlx5_rl_remove_rate(dev->mdev, &plan->next.applied);
+		return mlxr_refuse(why, err, "firmware refused the move from state",
+				   qp->state.state, "to state", plan->next.state);
+	}
+	if (plan->pacing == MLXR_PACE_AFTER_MOVE)
+		pace_after_move(qp, plan, rate_index);
+	enter(qp, &plan->next);
+	return 0;
+}
+
+void mlxr_qp_note_failure(struct mlxr_qp *qp, enum ib_qp_state state)
+{
+	struct mlxr_qp_state next = qp->state;
+
+	mlxr_plan_enter(&next, state);
+	enter(qp, &next);
+}
+
+static int exchange_user_data(struct ib_udata *udata, struct mlxr_modify *request,
+			      struct mlxr_refusal *why)
 {
 	const struct mlx5_ib_modify_qp_resp reply = { .response_length = sizeof(u32) };
+	struct mlx5_ib_modify_qp extra;
+	int err;
 
-	if (!udata)
-		return 0;
-	return mlxr_user_read_nothing(udata, why) ?:
+	err = mlxr_user_read(udata, &extra, sizeof(extra), 0, why);
+	if (err)
+		return err;
+	request->burst_size = extra.burst_info.max_burst_sz;
+	request->packet_size = extra.burst_info.typical_pkt_sz;
+	return mlxr_user_check_features(why, extra.comp_mask | extra.ece_options |
+					extra.burst_info.reserved, 0) ?:
 	       mlxr_user_write(udata, &reply, sizeof(reply), 0, why);
 }
 
 int mlxr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
+	struct mlxr_modify request = { .attr = attr, .mask = mask };
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
 	struct mlxr_refusal why;
@@ -55,65 +138,9 @@ int mlxr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 	int err;
 
 	mutex_lock(&qp->mutex);
-	err = exchange_user_data(udata, &why) ?:
-	      mlxr_plan_modify(&dev->caps, &qp->state, attr, mask, &plan, &why);
-	if (!err) {
-		err = run_plan(dev, qp, &plan, attr, mask);
-		if (err)
-			mlxr_refuse(&why, err, "firmware refused the move from state",
-				    qp->state.state, "to state", plan.next.state);
-		else
-			enter(qp, &plan.next);
-	}
+	err = (udata ? exchange_user_data(udata, &request, &why) : 0) ?:
+	      mlxr_plan_modify(&dev->caps, &qp->state, &request, &plan, &why) ?:
+	      run_plan(qp, &plan, &request, &why);
 	mutex_unlock(&qp->mutex);
 	return err ? mlxr_log_refusal(dev, "modify_qp", ibqp->qp_num, &why, err) : 0;
-}
-
-static int query_transport(struct mlxr_qp *qp, struct ib_qp_attr *attr)
-{
-	u32 reply[MLX5_ST_SZ_DW(query_qp_out)] = {};
-	int err = mlxr_cmd_on(to_mlxr_dev(qp->queues.ibqp.device), MLX5_CMD_OP_QUERY_QP,
-			      qp->queues.object.number, reply, sizeof(reply));
-
-	if (!err)
-		mlxr_context_decode(qp->state.type, MLX5_ADDR_OF(query_qp_out, reply, qpc), attr);
-	return err;
-}
-
-/* Reports every attribute, whatever the mask asks for. */
-int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-		  struct ib_qp_init_attr *init)
-{
-	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
-	int err;
-
-	memset(attr, 0, sizeof(*attr));
-	mutex_lock(&qp->mutex);
-	err = qp->raw ? mlxr_raw_qp_query(qp, attr) : query_transport(qp, attr);
-	/* The card enters SQE and ERR by itself, and the next modify starts from there. */
-	if (attr->qp_state == IB_QPS_SQE || attr->qp_state == IB_QPS_ERR) {
-		struct mlxr_qp_state next = qp->state;
-
-		next.state = attr->qp_state;
-		enter(qp, &next);
-	}
-	attr->cur_qp_state = attr->qp_state;
-	attr->qp_access_flags = qp->state.access;
-	if (!qp->state.reads_in)
-		attr->max_dest_rd_atomic = 0;
-	mutex_unlock(&qp->mutex);
-
-	attr->cap = qp->granted;
-	*init = (struct ib_qp_init_attr){
-		.qp_context = ibqp->qp_context,
-		.send_cq = ibqp->send_cq,
-		.recv_cq = ibqp->recv_cq,
-		.srq = ibqp->srq,
-		.cap = attr->cap,
-		.sq_sig_type = qp->signalling,
-		.qp_type = ibqp->qp_type,
-		.create_flags = qp->create_flags,
-		.port_num = MLXR_PORT,
-	};
-	return err;
 }

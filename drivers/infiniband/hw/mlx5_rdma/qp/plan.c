@@ -10,6 +10,8 @@
 #define RNR_TIMER	MLX5_QP_OPTPAR_RNR_TIMEOUT
 #define WRITE_RIGHT	MLX5_QP_OPTPAR_RWE
 #define ALL_RIGHTS	(WRITE_RIGHT | MLX5_QP_OPTPAR_RRE | MLX5_QP_OPTPAR_RAE)
+#define ALTERNATE	MLX5_QP_OPTPAR_ALT_ADDR_PATH
+#define MIGRATION	(ALTERNATE | MLX5_QP_OPTPAR_PM_STATE)
 
 #define STATE(name)	BIT(IB_QPS_##name)
 #define ANY_STATE	GENMASK(IB_QPS_ERR, IB_QPS_RESET)
@@ -20,17 +22,21 @@ static const struct transition {
 	u16 opcode;
 	/* The optional fields of each transport. XRC has those of RC, and GSI none. */
 	u32 rc, uc, ud;
+	enum mlxr_pacing pacing;
 } transitions[] = {
 	{ STATE(RESET), IB_QPS_INIT, MLX5_CMD_OP_RST2INIT_QP },
-	{ STATE(INIT), IB_QPS_INIT, MLX5_CMD_OP_INIT2INIT_QP, ALL_RIGHTS | PKEY | PORT,
-	  WRITE_RIGHT | PKEY | PORT, QKEY | PKEY | PORT },
-	{ STATE(INIT), IB_QPS_RTR, MLX5_CMD_OP_INIT2RTR_QP, ALL_RIGHTS | PKEY, WRITE_RIGHT | PKEY,
-	  QKEY | PKEY },
-	{ STATE(RTR), IB_QPS_RTS, MLX5_CMD_OP_RTR2RTS_QP, ALL_RIGHTS | RNR_TIMER, WRITE_RIGHT,
-	  QKEY },
-	{ STATE(RTS), IB_QPS_RTS, MLX5_CMD_OP_RTS2RTS_QP, ALL_RIGHTS | RNR_TIMER, WRITE_RIGHT,
-	  QKEY },
-	{ STATE(SQE), IB_QPS_RTS, MLX5_CMD_OP_SQERR2RTS_QP, 0, WRITE_RIGHT, QKEY },
+	{ STATE(INIT), IB_QPS_INIT, MLX5_CMD_OP_INIT2INIT_QP,
+	  ALL_RIGHTS | PKEY | PORT, WRITE_RIGHT | PKEY | PORT, QKEY | PKEY | PORT },
+	{ STATE(INIT), IB_QPS_RTR, MLX5_CMD_OP_INIT2RTR_QP,
+	  ALL_RIGHTS | PKEY | ALTERNATE, WRITE_RIGHT | PKEY | ALTERNATE, QKEY | PKEY },
+	{ STATE(RTR), IB_QPS_RTS, MLX5_CMD_OP_RTR2RTS_QP,
+	  ALL_RIGHTS | RNR_TIMER | MIGRATION, WRITE_RIGHT | MIGRATION, QKEY, MLXR_PACE_IN_MOVE },
+	{ STATE(RTS), IB_QPS_RTS, MLX5_CMD_OP_RTS2RTS_QP,
+	  ALL_RIGHTS | RNR_TIMER | MIGRATION, WRITE_RIGHT | MIGRATION, QKEY, MLXR_PACE_IN_MOVE },
+	{ STATE(SQD), IB_QPS_RTS, MLX5_CMD_OP_SQD_RTS_QP,
+	  ALL_RIGHTS | RNR_TIMER | MIGRATION, WRITE_RIGHT | MIGRATION, QKEY, MLXR_PACE_AFTER_MOVE },
+	{ STATE(SQE), IB_QPS_RTS, MLX5_CMD_OP_SQERR2RTS_QP,
+	  0, WRITE_RIGHT, QKEY, MLXR_PACE_AFTER_MOVE },
 	{ ANY_STATE, IB_QPS_ERR, MLX5_CMD_OP_2ERR_QP },
 	{ ANY_STATE & ~STATE(RESET), IB_QPS_RESET, MLX5_CMD_OP_2RST_QP },
 	{ STATE(RESET), IB_QPS_RESET },
@@ -46,9 +52,9 @@ static const struct {
 	{ IB_QP_PORT, PORT },
 	{ IB_QP_QKEY, QKEY },
 	{ IB_QP_MIN_RNR_TIMER, RNR_TIMER },
+	{ IB_QP_ALT_PATH, ALTERNATE },
+	{ IB_QP_PATH_MIG_STATE, MLX5_QP_OPTPAR_PM_STATE },
 };
-
-#define UNSUPPORTED (IB_QP_ALT_PATH | IB_QP_RATE_LIMIT | ~IB_QP_ATTR_STANDARD_BITS)
 
 static const struct transition *find_transition(enum ib_qp_state from, enum ib_qp_state to)
 {
@@ -83,25 +89,86 @@ static bool may_be_in(const struct mlxr_qp_state *qp, enum ib_qp_state state)
 	       (state == IB_QPS_SQE && qp->state == IB_QPS_RTS && is_unreliable);
 }
 
-static int check_supported(const struct mlxr_qp_state *qp, const struct ib_qp_attr *attr, int mask,
-			   struct mlxr_refusal *why)
+static int check_supported(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp,
+			   const struct ib_qp_attr *attr, int mask, struct mlxr_refusal *why)
 {
-	if (mask & UNSUPPORTED)
+	int lacking = ~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) |
+		      (caps->path_migration ? 0 : IB_QP_ALT_PATH);
+
+	if (mask & lacking)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks attribute mask",
-					 mask & UNSUPPORTED);
-	if (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks path_mig_state",
-					 attr->path_mig_state);
+					 mask & lacking);
 	if (qp->type == IB_QPT_GSI && qp->state != IB_QPS_RESET && mask & IB_QP_QKEY)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "QP1 cannot change to Q_Key",
 					 attr->qkey);
 	return 0;
 }
 
-int mlxr_plan_modify(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp,
-		     const struct ib_qp_attr *attr, int mask, struct mlxr_plan *plan,
-		     struct mlxr_refusal *why)
+static int check_migration(const struct mlxr_caps *caps, const struct mlxr_qp_state *next,
+			   enum ib_mig_state wanted, struct mlxr_refusal *why)
 {
+	if (wanted == IB_MIG_MIGRATED)
+		return 0;
+	if (!caps->path_migration)
+		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks path_mig_state",
+					 wanted);
+	if (!next->has_alternate)
+		return mlxr_refuse_value(why, -EINVAL,
+					 "there is no alternate path for path_mig_state", wanted);
+	/* The card arms the QP, once both ends have asked for it. */
+	return mlxr_check_limit(why, "path_mig_state", wanted, IB_MIG_REARM);
+}
+
+static int check_rate_detail(struct mlxr_refusal *why, const char *what, u32 value, u32 rate,
+			     bool offered)
+{
+	if (value && !rate)
+		return mlxr_refuse(why, -EINVAL, what, value, "does not suit rate_limit", rate);
+	return mlxr_check_range(why, what, value, 0, offered ? U32_MAX : 0);
+}
+
+static int check_rate(const struct mlxr_pacing_caps *caps, enum ib_qp_type type,
+		      const struct mlx5_rate_limit *rate, struct mlxr_refusal *why)
+{
+	if (!(caps->types & BIT(type)))
+		return mlxr_refuse_value(why, -EOPNOTSUPP, "the card cannot pace QP type", type);
+	if (rate->rate &&
+	    mlxr_check_range(why, "rate_limit", rate->rate, caps->min_rate, caps->max_rate))
+		return -EINVAL;
+	return check_rate_detail(why, "max_burst_sz", rate->max_burst_sz, rate->rate,
+				 caps->burst_sizes) ?:
+	       check_rate_detail(why, "typical_pkt_sz", rate->typical_pkt_sz, rate->rate,
+				 caps->packet_sizes);
+}
+
+void mlxr_plan_enter(struct mlxr_qp_state *qp, enum ib_qp_state state)
+{
+	if (state == IB_QPS_RESET)
+		*qp = (struct mlxr_qp_state){ .type = qp->type, .sends = qp->sends };
+	if (state == IB_QPS_ERR) {
+		qp->desired = (struct mlx5_rate_limit){};
+		qp->applied = qp->desired;
+	}
+	qp->state = state;
+}
+
+static void remember(struct mlxr_qp_state *qp, const struct ib_qp_attr *attr, int mask)
+{
+	if (mask & IB_QP_ACCESS_FLAGS)
+		qp->access = attr->qp_access_flags;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		qp->reads_in = attr->max_dest_rd_atomic;
+	if (mask & IB_QP_DEST_QPN)
+		qp->remote_qpn = attr->dest_qp_num;
+	if (mask & IB_QP_ALT_PATH)
+		qp->has_alternate = true;
+}
+
+/* `plan->next` holds the QP as it is, with the rate that the request gives. */
+static int plan_move(const struct mlxr_caps *caps, const struct ib_qp_attr *attr, int mask,
+		     struct mlxr_plan *plan, struct mlxr_refusal *why)
+{
+	struct mlxr_qp_state *qp = &plan->next;
 	enum ib_qp_state from = mask & IB_QP_CUR_STATE ? attr->cur_qp_state : qp->state;
 	enum ib_qp_state to = mask & IB_QP_STATE ? attr->qp_state : from;
 	const struct transition *row;
@@ -113,25 +180,44 @@ int mlxr_plan_modify(const struct mlxr_caps *caps, const struct mlxr_qp_state *q
 	row = find_transition(from, to);
 	if (!row)
 		return mlxr_refuse(why, -EINVAL, "state", from, "does not lead to state", to);
-	err = check_supported(qp, attr, mask, why);
+	err = check_supported(caps, qp, attr, mask, why);
 	if (err)
 		return err;
-	if (!ib_modify_qp_is_ok(from, to, qp->type, mask))
+	/* Older kernels' tables admit a rate only as a raw packet QP enters RTS. */
+	if (!ib_modify_qp_is_ok(from, to, qp->type, mask & ~IB_QP_RATE_LIMIT))
 		return mlxr_refuse(why, -EINVAL, "attribute mask", mask,
 				   "does not suit the move to state", to);
-	err = mlxr_context_check(caps, attr, mask, why);
-	if (err)
-		return err;
 
-	*plan = (struct mlxr_plan){
-		.opcode = row->opcode,
-		.options = choose_options(row, qp->type, mask),
-		.next = { .type = qp->type, .state = to },
-	};
-	if (to != IB_QPS_RESET) {
-		plan->next.access = mask & IB_QP_ACCESS_FLAGS ? attr->qp_access_flags : qp->access;
-		plan->next.reads_in = mask & IB_QP_MAX_DEST_RD_ATOMIC ? attr->max_dest_rd_atomic :
-									qp->reads_in;
+	plan->opcode = row->opcode;
+	plan->options = choose_options(row, qp->type, mask);
+	if (qp->sends && !mlx5_rl_are_equal(&qp->desired, &qp->applied))
+		plan->pacing = row->pacing;
+	if (plan->pacing)
+		qp->applied = qp->desired;
+	remember(qp, attr, mask);
+	mlxr_plan_enter(qp, to);
+	err = mlxr_context_check(caps, attr, mask, why);
+	if (err || !(mask & IB_QP_PATH_MIG_STATE))
+		return err;
+	return check_migration(caps, qp, attr->path_mig_state, why);
+}
+
+int mlxr_plan_modify(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp,
+		     const struct mlxr_modify *request, struct mlxr_plan *plan,
+		     struct mlxr_refusal *why)
+{
+	int err;
+
+	*plan = (struct mlxr_plan){ .next = *qp };
+	if (request->mask & IB_QP_RATE_LIMIT) {
+		plan->next.desired = (struct mlx5_rate_limit){
+			.rate = request->attr->rate_limit,
+			.max_burst_sz = request->burst_size,
+			.typical_pkt_sz = request->packet_size,
+		};
+		err = check_rate(&caps->pacing, qp->type, &plan->next.desired, why);
+		if (err || (request->mask == IB_QP_RATE_LIMIT && qp->state != IB_QPS_RTS))
+			return err;
 	}
-	return 0;
+	return plan_move(caps, request->attr, request->mask, plan, why);
 }

@@ -54,6 +54,7 @@ int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 int mlxr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		  struct ib_qp_init_attr *init);
+int mlxr_describe_qp(struct sk_buff *message, struct ib_qp *ibqp);
 int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 int mlxr_attach_mcast(struct ib_qp *ibqp, union ib_gid *group, u16 lid);
 int mlxr_detach_mcast(struct ib_qp *ibqp, union ib_gid *group, u16 lid);
@@ -63,6 +64,8 @@ extern const struct uapi_definition mlxr_steering_ioctls[];
 
 /* Writes the fields that creation sets and that every transition repeats. */
 void mlxr_qp_encode_identity(const struct mlxr_qp *qp, void *qpc);
+/* Records that the card has stopped the QP by itself. The caller holds the mutex. */
+void mlxr_qp_note_failure(struct mlxr_qp *qp, enum ib_qp_state state);
 void mlxr_qp_report(struct ib_qp *ibqp, enum ib_event_type type);
 
 /* Each sizes the queues and gives the QP its memory. */
@@ -80,7 +83,8 @@ int mlxr_user_qp_read(struct mlxr_qp *qp, struct ib_udata *udata, u32 flags, u32
 
 int mlxr_raw_qp_create(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 		       struct ib_udata *udata, struct mlxr_refusal *why);
-int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to);
+/* @rate_index is NULL unless the rate changes. */
+int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to, const u16 *rate_index);
 int mlxr_raw_qp_query(struct mlxr_qp *qp, struct ib_qp_attr *attr);
 /* Finds where steering rules send the frames of any QP. */
 int mlxr_raw_qp_tir(const struct mlxr_qp *qp, u32 *tir, struct mlxr_refusal *why);

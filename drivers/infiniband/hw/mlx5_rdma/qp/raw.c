@@ -113,12 +113,13 @@ int mlxr_raw_qp_create(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 				  create_queues(qp, init, udata, why);
 	/* The library writes this number into each send WQE. */
 	raw->ibqp->qp_num = raw->sq.exists ? raw->sq.number : raw->rq.number;
+	qp->state.sends = raw->sq.exists;
 	if (err)
 		mlxr_raw_qp_destroy(qp);
 	return err;
 }
 
-int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to)
+int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to, const u16 *rate_index)
 {
 	enum ib_wq_state state = to == IB_QPS_ERR ? IB_WQS_ERR : IB_WQS_RESET;
 	struct mlxr_dev *dev = device_of(qp);
@@ -129,9 +130,10 @@ int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to)
 	if (to == IB_QPS_INIT || to == IB_QPS_RTR)
 		return mlxr_eth_queue_move(dev, &raw->rq, IB_WQS_RDY, NULL);
 	if (to == IB_QPS_RTS)
-		return mlxr_eth_queue_move(dev, &raw->sq, IB_WQS_RDY, NULL);
-	return mlxr_eth_queue_move(dev, &raw->sq, state, NULL) ?:
-	       mlxr_eth_queue_move(dev, &raw->rq, state, NULL);
+		return mlxr_eth_queue_move(dev, &raw->sq, IB_WQS_RDY, rate_index);
+	/* The send queue goes last, so that it still has its rate if either command fails. */
+	return mlxr_eth_queue_move(dev, &raw->rq, state, NULL) ?:
+	       mlxr_eth_queue_move(dev, &raw->sq, state, NULL);
 }
 
 int mlxr_raw_qp_query(struct mlxr_qp *qp, struct ib_qp_attr *attr)

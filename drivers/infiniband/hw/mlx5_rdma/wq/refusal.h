@@ -13,6 +13,8 @@ struct mlxr_refusal {
 	s64 value;
 	const char *relation;
 	u64 limit;
+	/* Unless this is zero, the limit reads as "<least> to <limit>". */
+	u32 least;
 };
 
 static inline int mlxr_refuse(struct mlxr_refusal *why, int err, const char *what, s64 value,
@@ -26,6 +28,16 @@ static inline int mlxr_refuse(struct mlxr_refusal *why, int err, const char *wha
 static inline int mlxr_refuse_value(struct mlxr_refusal *why, int err, const char *what, s64 value)
 {
 	return mlxr_refuse(why, err, what, value, NULL, 0);
+}
+
+static inline int mlxr_check_range(struct mlxr_refusal *why, const char *what, u32 value, u32 least,
+				   u32 limit)
+{
+	if (value >= least && value <= limit)
+		return 0;
+	mlxr_refuse(why, -EINVAL, what, value, least ? "is outside" : "is above", limit);
+	why->least = least;
+	return -EINVAL;
 }
 
 /* Returns -EINVAL for a value outside 0 to @limit. */

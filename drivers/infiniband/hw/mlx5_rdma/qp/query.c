@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <rdma/restrack.h>
+
+#include "fw/command.h"
+#include "qp/context.h"
+#include "qp/qp.h"
+
+static int query_transport(struct mlxr_qp *qp, struct ib_qp_attr *attr)
+{
+	u32 reply[MLX5_ST_SZ_DW(query_qp_out)] = {};
+	int err = mlxr_cmd_on(to_mlxr_dev(qp->queues.ibqp.device), MLX5_CMD_OP_QUERY_QP,
+			      qp->queues.object.number, reply, sizeof(reply));
+
+	if (!err)
+		mlxr_context_decode(qp->state.type, MLX5_ADDR_OF(query_qp_out, reply, qpc), attr);
+	return err;
+}
+
+/* Reports every attribute, whatever the mask asks for. */
+int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		  struct ib_qp_init_attr *init)
+{
+	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
+	int err;
+
+	memset(attr, 0, sizeof(*attr));
+	mutex_lock(&qp->mutex);
+	err = qp->raw ? mlxr_raw_qp_query(qp, attr) : query_transport(qp, attr);
+	/* The card enters SQE and ERR by itself, and the next modify starts from there. */
+	if (attr->qp_state != qp->state.state &&
+	    (attr->qp_state == IB_QPS_SQE || attr->qp_state == IB_QPS_ERR))
+		mlxr_qp_note_failure(qp, attr->qp_state);
+	attr->rate_limit = qp->state.desired.rate;
+	attr->cur_qp_state = attr->qp_state;
+	attr->qp_access_flags = qp->state.access;
+	if (!qp->state.reads_in)
+		attr->max_dest_rd_atomic = 0;
+	mutex_unlock(&qp->mutex);
+
+	attr->cap = qp->granted;
+	*init = (struct ib_qp_init_attr){
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
+		.cap = attr->cap,
+		.sq_sig_type = qp->signalling,
+		.qp_type = ibqp->qp_type,
+		.create_flags = qp->create_flags,
+		.port_num = MLXR_PORT,
+	};
+	return err;
+}
+
+/* For `rdma resource show qp -dd`. */
+int mlxr_describe_qp(struct sk_buff *message, struct ib_qp *ibqp)
+{
+	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
+	struct nlattr *table;
+	u32 desired, applied;
+
+	if (!(to_mlxr_dev(ibqp->device)->caps.pacing.types & BIT(ibqp->qp_type)))
+		return 0;
+	mutex_lock(&qp->mutex);
+	desired = qp->state.desired.rate;
+	applied = qp->state.applied.rate;
+	mutex_unlock(&qp->mutex);
+
+	table = nla_nest_start(message, RDMA_NLDEV_ATTR_DRIVER);
+	if (!table || rdma_nl_put_driver_u32(message, "rate_desired", desired) ||
+	    rdma_nl_put_driver_u32(message, "rate_applied", applied)) {
+		nla_nest_cancel(message, table);
+		return -EMSGSIZE;
+	}
+	nla_nest_end(message, table);
+	return 0;
+}
