@@ -128,8 +128,10 @@ static u64 allowed_mask(const struct card *card)
 static bool request_is_valid(const struct wqe *wqe, const struct mkey *mkey)
 {
 	const struct card *card = mkey->object.card;
-	u64 gated = mask_of(wqe) & ~allowed_mask(card);
 	bool pages = mkey_mode(mkey) == MLX5_MKC_ACCESS_MODE_MTT;
+	/* libmlx5 names the atomic right whenever it binds a window, on every card. */
+	u64 of_windows = pages || QPC(wqe->qp, fre) ? 0 : BIT(MASK_ATOMIC);
+	u64 gated = mask_of(wqe) & ~(allowed_mask(card) | of_windows);
 	const u8 *context = umr_of(wqe)->context;
 
 	if (gated)
