@@ -31,6 +31,18 @@ static void address_vector(struct kunit *test)
 		   "fe800000 00000000 00000000 00000099");
 }
 
+static void bits_above_the_flow_label_are_ignored(struct kunit *test)
+{
+	struct rdma_ah_attr address = test_address;
+	struct mlxr_refusal why;
+	struct mlx5_av av;
+
+	address.grh.flow_label = U32_MAX;
+	KUNIT_EXPECT_EQ(test, mlxr_path_check(&address, &why), 0);
+	mlxr_path_to_av(&test_caps, &address, &av);
+	expect_hex(test, &av.grh_gid_fl, "483fffff");
+}
+
 static void connected_path(struct kunit *test)
 {
 	struct rdma_ah_attr read, expected = test_address;
@@ -65,6 +77,7 @@ static void static_rate_is_never_exceeded(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(address_vector),
+	KUNIT_CASE(bits_above_the_flow_label_are_ignored),
 	KUNIT_CASE(connected_path),
 	KUNIT_CASE(static_rate_is_never_exceeded),
 	{}

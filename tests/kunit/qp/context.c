@@ -26,6 +26,7 @@ static void numbers_reach_their_fields(struct kunit *test)
 	expect_hex(test, qpc + 36,
 		   "00400000 11b1b2b3 00000000 00000000 00000000 00000000 81828384");
 
+	MLX5_SET(qpc, qpc, pm_state, MLX5_QP_PM_MIGRATED);
 	mlxr_context_decode(IB_QPT_UD, qpc, &read);
 	read.max_dest_rd_atomic--;
 	KUNIT_EXPECT_MEMEQ(test, &read, &numbers, sizeof(read));

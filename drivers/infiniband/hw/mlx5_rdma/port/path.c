@@ -38,6 +38,12 @@ static bool is_udp(const struct rdma_ah_attr *address)
 	return address->grh.sgid_attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP;
 }
 
+/* UCX sets the bits above the label too, so they cannot be refused. */
+static u32 label_of(const struct ib_global_route *route)
+{
+	return route->flow_label & MLXR_AV_FLOW_LABEL;
+}
+
 int mlxr_path_check(const struct rdma_ah_attr *address, struct mlxr_refusal *why)
 {
 	if (address->type != RDMA_AH_ATTR_TYPE_ROCE || !(address->ah_flags & IB_AH_GRH) ||
@@ -51,7 +57,7 @@ int mlxr_path_check(const struct rdma_ah_attr *address, struct mlxr_refusal *why
 	    ib_rate_to_mbps(address->static_rate) < 0)
 		return mlxr_refuse_value(why, -EINVAL, "there is no static rate",
 					 address->static_rate);
-	return mlxr_check_limit(why, "flow_label", address->grh.flow_label, MLXR_AV_FLOW_LABEL);
+	return 0;
 }
 
 void mlxr_path_to_av(const struct mlxr_caps *caps, const struct rdma_ah_attr *address,
@@ -64,7 +70,7 @@ void mlxr_path_to_av(const struct mlxr_caps *caps, const struct rdma_ah_attr *ad
 				FIELD_PREP(MLXR_AV_PRIORITY, address->sl & PRIORITY_MASK),
 		.tclass = route->traffic_class,
 		.hop_limit = route->hop_limit,
-		.grh_gid_fl = cpu_to_be32(MLXR_AV_HAS_GRH | route->flow_label |
+		.grh_gid_fl = cpu_to_be32(MLXR_AV_HAS_GRH | label_of(route) |
 					  FIELD_PREP(MLXR_AV_GID_INDEX, route->sgid_index)),
 	};
 	memcpy(av->rmac, address->roce.dmac, ETH_ALEN);
@@ -72,8 +78,8 @@ void mlxr_path_to_av(const struct mlxr_caps *caps, const struct rdma_ah_attr *ad
 	if (!is_udp(address))
 		return;
 	av->tclass |= MLXR_AV_ECN_CAPABLE;
-	av->udp_sport = cpu_to_be16(route->flow_label ?
-				    rdma_flow_label_to_udp_sport(route->flow_label) :
+	av->udp_sport = cpu_to_be16(label_of(route) ?
+				    rdma_flow_label_to_udp_sport(label_of(route)) :
 				    caps->min_udp_port);
 }
 
@@ -109,14 +115,14 @@ void mlxr_path_to_ads(const struct mlxr_caps *caps, const struct rdma_ah_attr *a
 	MLX5_SET(ads, ads, stat_rate, static_rate_code(caps, address));
 	MLX5_SET(ads, ads, eth_prio, address->sl & PRIORITY_MASK);
 	MLX5_SET(ads, ads, src_addr_index, route->sgid_index);
-	MLX5_SET(ads, ads, flow_label, route->flow_label);
+	MLX5_SET(ads, ads, flow_label, label_of(route));
 	MLX5_SET(ads, ads, tclass, route->traffic_class);
 	MLX5_SET(ads, ads, hop_limit, route->hop_limit);
 	if (!is_udp(address))
 		return;
 	MLX5_SET(ads, ads, dscp, route->traffic_class >> 2);
 	/* The port spreads connections over the network's paths. */
-	MLX5_SET(ads, ads, udp_sport, rdma_get_udp_sport(route->flow_label, qpn, remote_qpn));
+	MLX5_SET(ads, ads, udp_sport, rdma_get_udp_sport(label_of(route), qpn, remote_qpn));
 }
 
 void mlxr_path_from_ads(const void *ads, struct rdma_ah_attr *address)
