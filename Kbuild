@@ -5,18 +5,19 @@ obj-m += mlx5_rdma.o
 mlxr-root := $(src)
 mlxr-dir := drivers/infiniband/hw/mlx5_rdma
 
-mlxr-wq := cqe receive send signature size
+mlxr-wq := cqe reader receive send signature size
 mlxr-fw := caps command cq log memory object placeholders srq
 mlxr-user := abi context ioctl mmap
 mlxr-datapath := poll post
-mlxr-mem := cache integrity key mr umr user window
+mlxr-mem := cache integrity key mr paged umr user window
+mlxr-odp := $(if $(CONFIG_INFINIBAND_ON_DEMAND_PAGING),faults mirror mr resolve verbs)
 mlxr-port := gid link path
 mlxr-verbs := ah cq pd srq
 mlxr-ethernet := flow interface match queue wq
 mlxr-qp := context create kernel modify multicast plan query raw steering user
 mlxr-device := bind device query
 
-mlxr-folders := wq fw user datapath mem port verbs ethernet qp device
+mlxr-folders := wq fw user datapath mem odp port verbs ethernet qp device
 mlx5_rdma-y := $(foreach f,$(mlxr-folders),$(mlxr-$(f):%=$(mlxr-dir)/$(f)/%.o))
 
 mlxr-objects := $(mlx5_rdma-y)

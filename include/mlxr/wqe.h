@@ -42,6 +42,9 @@
 #define MLXR_CQE_GRH		GENMASK(29, 28)
 #define MLXR_CQE_ROCE_HEADER	GENMASK(25, 24)
 
+/* With a remote abort: a shared receive has met a page fault, and wants posting again. */
+#define MLXR_VENDOR_RECEIVE_RETURNED 0x93
+
 /* The sequence number two steps from the first, which no card takes for an arm. */
 #define MLXR_CQ_RECORD_UNARMED	(2 << 28)
 

@@ -41,6 +41,7 @@ def add_guest_options(parser: argparse.ArgumentParser, timeout: int) -> None:
     add("--profile", metavar="NAME", default=default.profile, help="the card; default: %(default)s")
     add("--cards", metavar="N", type=number(1, 2), default=1, help="cards on the wire")
     add("--icount", action="store_true", help="make the time stamp counter count instructions")
+    add("--iommu", action="store_true", help="let the card reach only what is mapped for it")
     add("--share", metavar="DIR", type=folder, help="a host folder, writable at /share")
     add(
         "--module",
@@ -84,8 +85,12 @@ def parse() -> argparse.Namespace:
     setup.add_argument("--kernel", choices=kernels.NAMES, action="append", help="default: all")
 
     arguments = parser.parse_args()
-    if arguments.action != "setup" and arguments.icount and arguments.cpus > 1:
+    if arguments.action == "setup":
+        return arguments
+    if arguments.icount and arguments.cpus > 1:
         parser.error(f"--icount counts one CPU, not --cpus {arguments.cpus}")
+    if arguments.iommu and (arguments.cards > 1 or arguments.kernel == "debug"):
+        parser.error("--iommu takes one card, and a stock kernel")
     return arguments
 
 

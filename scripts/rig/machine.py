@@ -44,6 +44,7 @@ class Options:
     profile: str = "roce"
     cards: int = 1
     icount: bool = False
+    iommu: bool = False
     share: Path | None = None
     modules: Sequence[Path] = ()
     cpus: int = 1
@@ -77,7 +78,8 @@ def kernel_arguments(options: Options) -> list[str]:
     """A later argument replaces an earlier one of the same name."""
     # Slab poisoning would be counted in the instructions.
     poison = () if options.icount or options.kernel == "debug" else ("slub_debug=FZP",)
-    words = (*KERNEL_ARGUMENTS, *poison, *options.append)
+    iommu = ("intel_iommu=on", "iommu.strict=1") if options.iommu else ()
+    words = (*KERNEL_ARGUMENTS, *poison, *iommu, *options.append)
     return list({word.partition("=")[0]: word for word in words}.values())
 
 
@@ -216,6 +218,7 @@ def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> R
         sockets,
         options.cpus,
         options.icount,
+        options.iommu,
         bool(options.share),
         interactive,
     )

@@ -77,6 +77,7 @@ def command(
     sockets: Sequence[str],
     cpus: int,
     icount: bool,
+    iommu: bool,
     shared: bool,
     interactive: bool,
 ) -> list[str]:
@@ -87,6 +88,8 @@ def command(
         *("-machine", f"q35,accel={accelerator},memory-backend=ram,sata=off,i8042=off"),
         *("-cpu", CPU[accelerator], "-smp", str(cpus), "-m", MEMORY),
         *(("-icount", "shift=0") if icount else ()),
+        # In caching mode the guest reports each mapping, which QEMU passes on to the model.
+        *(("-device", "intel-iommu,caching-mode=on,intremap=off") if iommu else ()),
         # The model maps the same memory for its DMA.
         *("-object", f"memory-backend-memfd,id=ram,size={MEMORY},share=on"),
         *("-kernel", "/kernel/vmlinuz", "-initrd", "/work/initramfs"),

@@ -16,7 +16,7 @@ MODULE_PARM_DESC(seed, "The seed of every random choice");
 static const struct test_case *const suites[] = {
 	transfer_cases, memory_cases, datagram_cases, shared_cases, completion_cases, state_cases,
 	refusal_cases, limit_cases, integrity_cases, offload_cases, context_cases, rate_cases,
-	life_cases,
+	paging_cases, life_cases,
 };
 
 /* One case runs at a time, and the device stays until it ends. */
@@ -37,6 +37,8 @@ void test_end(struct test *t, const char *format, ...)
 	va_start(arguments, format);
 	seq_vprintf(t->out, format, arguments);
 	va_end(arguments);
+	if (current->mm)
+		kthread_unuse_mm(current->mm);
 	kthread_complete_and_exit(&t->ended, 0);
 }
 
@@ -120,7 +122,7 @@ static int run_case(void *data)
 
 static int case_show(struct seq_file *out, void *unused)
 {
-	struct test t = { .out = out, .what = out->private };
+	struct test t = { .out = out, .what = out->private, .mm = current->mm };
 	struct task_struct *thread;
 
 	INIT_LIST_HEAD(&t.deferred);
@@ -134,6 +136,8 @@ static int case_show(struct seq_file *out, void *unused)
 	while (!IS_ERR(thread) && !wait_for_completion_timeout(&t.ended, HZ))
 		;
 	undo_now(&t, NULL);
+	if (has_model() && t.device)
+		order(&t, "behave");
 	mutex_unlock(&run_lock);
 	return PTR_ERR_OR_ZERO(thread);
 }

@@ -11,6 +11,8 @@ struct test {
 	struct seq_file *out;
 	struct ib_device *device;
 	struct ib_pd *pd;
+	/* Of the process that reads the case. */
+	struct mm_struct *mm;
 	struct rnd_state random;
 	const struct test_case *what;
 	struct list_head deferred;
@@ -29,8 +31,8 @@ struct test_case {
 /* Each list ends with an empty case. */
 extern const struct test_case completion_cases[], context_cases[], datagram_cases[],
 			      integrity_cases[], life_cases[], limit_cases[], memory_cases[],
-			      offload_cases[], rate_cases[], refusal_cases[], shared_cases[],
-			      state_cases[], transfer_cases[];
+			      offload_cases[], paging_cases[], rate_cases[], refusal_cases[],
+			      shared_cases[], state_cases[], transfer_cases[];
 /* These serve other tests, and lie outside consumer/tests/. */
 extern const struct test_case bench_cases[], chain_cases[], lend_cases[];
 
@@ -53,5 +55,9 @@ void *test_alloc(struct test *t, size_t size);
 u32 random_below(struct test *t, u32 limit);
 /* A large count, or a tenth of it on a kernel with KASAN. */
 u32 scaled(u32 count);
+
+bool has_model(void);
+/* Gives the model an order, which holds until the case ends. On a card, the case is skipped. */
+__printf(2, 3) u32 order(struct test *t, const char *format, ...);
 
 #endif

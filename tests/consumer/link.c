@@ -112,6 +112,11 @@ void free_cq(void *cq)
 	ib_destroy_cq(cq);
 }
 
+void free_srq(void *srq)
+{
+	ib_destroy_srq(srq);
+}
+
 struct ib_cq *cq_new(struct test *t, struct end *end, u32 entries)
 {
 	struct ib_cq_init_attr attr = { .cqe = entries };

@@ -52,6 +52,7 @@ struct ib_mr *expose(struct test *t, struct end *end, const struct buffer *buffe
 struct ib_qp_init_attr qp_wish(enum ib_qp_type type);
 void note_event(struct ib_event *event, void *end);
 void free_cq(void *cq);
+void free_srq(void *srq);
 struct ib_cq *cq_new(struct test *t, struct end *end, u32 entries);
 /* Makes a CQ unless the wish names one. */
 struct end *end_new(struct test *t, struct ib_qp_init_attr wish);

@@ -11,11 +11,6 @@ struct sharing {
 	struct link links[2];
 };
 
-static void free_srq(void *srq)
-{
-	ib_destroy_srq(srq);
-}
-
 static struct sharing share(struct test *t)
 {
 	struct sharing s = { .owner = test_alloc(t, sizeof(*s.owner)) };

@@ -8,6 +8,7 @@ set -euo pipefail
 
 AUXILIARY=/sys/bus/auxiliary
 CARD=mlx5_core.rdma.0
+FUNCTION=$(dirname "$(readlink -f $AUXILIARY/devices/$CARD)")
 
 fail() {
 	echo "FAILED: $*" >&2
@@ -39,4 +40,11 @@ logged() {
 
 expect_logged() {
 	logged "$1" || fail "the kernel log lacks '$1'"
+}
+
+# usage: order WORD...
+# Gives the model an order, and prints its answer. Documentation/model.md lists them.
+order() {
+	echo "$*" | dd of="$FUNCTION/config" oflag=seek_bytes seek=192 conv=notrunc status=none
+	[ "$1" != count ] || od -An -tu8 -j248 -N8 "$FUNCTION/config" | tr -d ' '
 }

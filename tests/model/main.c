@@ -8,7 +8,7 @@
 #include "base/chance.h"
 #include "base/guest.h"
 #include "card/profile.h"
-#include "firmware/firmware.h"
+#include "firmware/life.h"
 #include "pci/vfio_user.h"
 #include "transport/wqe.h"
 
@@ -52,12 +52,8 @@ static void write_report(const struct counters *counters, const char *path)
 	for (enum rule rule = 0; rule < RULE_COUNT; rule++)
 		if (times_broken(rule))
 			fprintf(out, "  \"broken.%s\": %u,\n", rule_name(rule), times_broken(rule));
-	fprintf(out, "  \"commands\": %llu,\n", counters->commands);
-	fprintf(out, "  \"doorbells\": %llu,\n", counters->doorbells);
-	fprintf(out, "  \"cqes\": %llu,\n", counters->cqes);
-	fprintf(out, "  \"interrupts\": %llu,\n", counters->interrupts);
-	fprintf(out, "  \"privileged_qps\": %llu,\n", counters->privileged_qps);
-	fprintf(out, "  \"teardowns\": %llu\n}\n", counters->teardowns);
+	counters_print(counters, out);
+	fputs("}\n", out);
 	fclose(out);
 }
 
@@ -138,14 +134,14 @@ int main(int argc, char **argv)
 		card->trace = trace;
 		card->eager = seed % 2;
 		memset(card->interrupts, -1, sizeof(card->interrupts));
-		firmware_reset(card);
+		life_restart(card);
 	}
 
 	vfio_user_serve(cards, listeners, count);
 	if (report)
 		write_report(&counters, report);
 	for (u32 i = 0; i < count; i++)
-		firmware_reset(&cards[i]);
+		life_restart(&cards[i]);
 	guest_unmap(0, ~0ULL);
 	return breached();
 }

@@ -89,6 +89,18 @@ FAULTS = {
         "",
         "user/destroy_frees_the_entry",
     ),
+    "pages-not-taken-back": (
+        "odp/mirror.c",
+        "leaf->entries[i] &= ~(u64)RIGHTS;",
+        "",
+        "user/paging_races",
+    ),
+    "srq-not-readable": (
+        "verbs/srq.c",
+        "srq->object.view = view_queue;",
+        "(void)view_queue;",
+        "consumer/paged_shared_receives",
+    ),
     "any-ring-size": ("user/abi.c", "count <= limit && ", "limit && ", "user/fields_are_checked"),
 }
 

@@ -15,11 +15,12 @@ MODULES = {"consumer": CONSUMER, "rds": CONSUMER, "kunit": CHECKOUT / "tests/kun
 # The steps that break rules on purpose, and how those rules' names begin.
 PROVOKED = {
     "consumer": ("key", "message", "delivery", "cq-overrun", "protection"),
-    "verbs": ("key-access", "message"),
+    "verbs": ("key-access", "message", "fault-failed"),
+    "paging": ("key-access", "fault-failed"),
     "nvmeof-pi": ("protection",),
 }
 # The steps that run tests/user.
-USER_TESTS = {"verbs", "malformed", "open-contexts", "rate-log"}
+USER_TESTS = {"verbs", "malformed", "open-contexts", "rate-log", "paging"}
 # The most that a call may cost, as a share of mlx5_ib's instructions.
 COST_LIMITS = {"post_send WRITE": 0.60, "post_send SEND": 0.60}
 
@@ -53,6 +54,9 @@ def boot(steps, **options):
     allowed = tuple(f"broken.{rule}" for name in names for rule in PROVOKED.get(name, ()))
     if errors := [n for n in report if n.startswith("broken.") and not n.startswith(allowed)]:
         problems.append(f"the model saw {', '.join(errors)}")
+    faults, resumes = report.get("page_faults"), report.get("fault_resumes")
+    if options.driver == "mlx5_rdma" and options.cards == 1 and faults != resumes:
+        problems.append(f"{faults} page faults had {resumes} answers")
     if "nvmeof" in names:
         idle = [op for op in ("READ", "WRITE", "SEND_INVAL", "UMR") if not report.get(f"wqe.{op}")]
         outcomes.append(check("nvmeof used the card", not idle, f"no WQE was a {idle}"))
@@ -87,6 +91,12 @@ def costs():
     yield check("nothing costs more than on mlx5_ib", not dearer, bench.table(dearer))
 
 
+def fault_ahead():
+    faults, mapped, touched = bench.paging_rows("6.12")
+    yield check("an eighth of mlx5_ib's faults", faults.ratio <= 1 / 8, bench.table([faults]))
+    yield check("at most twice the pages", mapped.ours <= 2 * touched, bench.table([mapped]))
+
+
 def wide_cqes():
     """No x86 CPU has the 128-byte cache lines that make the driver choose such entries."""
     tree = altered.tree("verbs/cq.c", "cache_line_size()", "128")
@@ -99,6 +109,8 @@ LOADING = ["binding", "unload-busy", "readme"]
 TRANSPORTS = ["messages", "datagrams_and_multicast", "xrc_stays_within_its_domain"]
 ACROSS = " ".join([*TRANSPORTS, "rdma", "window_of_type_2", "capture", "segmentation"])
 USER = ["verbs", "user-tools", "open-contexts", "malformed 20000"]
+KERNEL_PAGING = "consumer paged_requests paged_receives paged_shared_receives"
+SCHEMES = ("roce", "roce-memory-faults")
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
 # An odd seed makes the card fetch WQEs early, and an even one late.
@@ -112,8 +124,9 @@ QUICK = [
     guest("ours/user", [*USER, "rate-log"], cpus=2, seed=11),
     guest(
         "ours/debug",
-        ["kunit", "nvmeof 1", "consumer", "smb", "open-contexts", "malformed 2000"],
+        ["kunit", "nvmeof 1", "consumer", "paging", "smb", "malformed 2000"],
         kernel="debug",
+        profile="roce-memory-faults",
         cpus=2,
         seed=7,
     ),
@@ -144,7 +157,26 @@ LONG = [
         for k in kernels.STOCK
     ),
     guest("long/user-debug", ["verbs"], kernel="debug", cpus=2),
+    Group("long/fault-ahead", fault_ahead),
     Group("long/wide-cqes", wide_cqes),
+    guest("long/stock-paging", ["paging", KERNEL_PAGING], cpus=2, **STOCK),
+    # In this scheme mlx5_ib fails some valid WRITEs that race an invalidation.
+    guest("long/stock-paging-memory", ["paging 0", KERNEL_PAGING], profile=SCHEMES[1], **STOCK),
+    *(
+        guest(
+            f"long/paging-{k}-{p}",
+            [f"paging {rounds}", KERNEL_PAGING],
+            kernel=k,
+            profile=p,
+            cpus=2,
+            iommu=rounds > 500,
+            timeout=3600,
+        )
+        for k, rounds in {"6.1": 5000, "6.12": 500, "7.3": 5000, "debug": 500}.items()
+        for p in SCHEMES
+        # Linux 6.1 never chooses the memory scheme.
+        if k != "6.1" or p == "roce"
+    ),
     guest("long/many-rates", ["verbs many_qps_share_rates"], cpus=2),
     guest("long/two-cards", ["mixed user-tools"], cards=2, cpus=2),
     guest("long/leaks", ["malformed 2000"], kernel="debug", append=["kmemleak=on"], timeout=1800),

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* usage: verbs [CASE...] */
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <sys/mman.h>
@@ -14,6 +15,8 @@
 
 /* Shared with the case's process. */
 static char *detail;
+/* The first card's configuration space, which outlasts its RDMA device. */
+static int config;
 
 void skip(const char *why)
 {
@@ -85,6 +88,17 @@ long commands_sent(const char *name)
 	return number_in(path);
 }
 
+u64 order(const char *line)
+{
+	const off_t order_at = 0xc0, answer_at = 0xf8;
+	u64 answer;
+
+	require_eq(pwrite(config, line, strlen(line), order_at), strlen(line));
+	require_eq(pwrite(config, "\n", 1, order_at + strlen(line)), 1);
+	require_eq(pread(config, &answer, sizeof(answer), answer_at), sizeof(answer));
+	return answer;
+}
+
 double seconds(void)
 {
 	struct timespec time;
@@ -106,11 +120,13 @@ static bool is_on_stock(void)
 
 static bool passes(const struct test_case *test, unsigned int seed)
 {
+	pid_t child;
 	int status;
 
 	*detail = 0;
 	fflush(stdout);
-	if (!fork()) {
+	child = fork();
+	if (!child) {
 		if (test->not_on_stock && is_on_stock())
 			skip(test->not_on_stock);
 		alarm(TIME_LIMIT);
@@ -118,7 +134,8 @@ static bool passes(const struct test_case *test, unsigned int seed)
 		test->run();
 		exit(0);
 	}
-	wait(&status);
+	waitpid(child, &status, 0);
+	order("behave");
 	if (WIFSIGNALED(status))
 		snprintf(detail, DETAIL_BYTES, "%s", strsignal(WTERMSIG(status)));
 	if (status && WEXITSTATUS(status) != SKIPPED) {
@@ -143,15 +160,19 @@ int main(int argc, char **argv)
 		bool only_by_name;
 	} lists[] = {
 		{ queue_cases }, { memory_cases }, { window_cases }, { ethernet_cases },
-		{ rate_cases }, { refusal_cases }, { lifetime_cases },
+		{ rate_cases }, { paging_cases }, { race_cases }, { refusal_cases },
+		{ lifetime_cases }, { fault_ahead_cases, true },
 		{ helper_cases, true }, { long_rate_cases, true }, { malformed_cases, true },
 	};
 	unsigned int seed = getenv("SEED") ? atoi(getenv("SEED")) : time(NULL);
+	char path[PATH_MAX];
 	int ran = 0;
 	bool good = true;
 
 	detail = mmap(NULL, DETAIL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		      0);
+	device_path(path, "device/config");
+	config = open(path, O_RDWR | O_CLOEXEC);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		for (const struct test_case *test = lists[i].cases; test->name; test++) {
 			bool wanted = argc == 1 ? !lists[i].only_by_name : is_named(test, argv + 1);

@@ -30,10 +30,12 @@ struct test_case {
 #define CASE(function, ...) { #function, function, __VA_ARGS__ }
 
 /* Each list ends with an empty case. */
-extern const struct test_case ethernet_cases[], lifetime_cases[], memory_cases[], queue_cases[],
-			      rate_cases[], refusal_cases[], window_cases[];
+extern const struct test_case ethernet_cases[], lifetime_cases[], memory_cases[], paging_cases[],
+			      queue_cases[], race_cases[], rate_cases[], refusal_cases[],
+			      window_cases[];
 /* These run only when they are named. */
-extern const struct test_case helper_cases[], long_rate_cases[], malformed_cases[];
+extern const struct test_case fault_ahead_cases[], helper_cases[], long_rate_cases[],
+			      malformed_cases[];
 
 void skip(const char *why);
 void check_equal(long long actual, long long expected, const char *text, const char *file,
@@ -51,6 +53,8 @@ void scramble(void *bytes, size_t length);
 long read_number(const char *name);
 /* How often the first device has been sent a firmware command. */
 long commands_sent(const char *name);
+/* Gives the first card's model an order, which holds until the case ends. */
+u64 order(const char *line);
 double seconds(void);
 
 #endif

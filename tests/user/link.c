@@ -155,7 +155,7 @@ void post_receive(const struct end *end, struct ibv_sge sge)
 	must(ibv_post_recv(end->qp, &wr, &bad));
 }
 
-static struct ibv_wc next_completion(struct ibv_cq *cq)
+struct ibv_wc next_completion(struct ibv_cq *cq)
 {
 	double end = seconds() + WAIT_SECONDS;
 	struct ibv_wc wc;

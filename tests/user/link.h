@@ -48,6 +48,7 @@ struct ibv_sge sge_of(const struct end *end, size_t offset, u32 length);
 void post(struct ibv_qp *qp, struct ibv_send_wr wr);
 void post_send(const struct end *end, struct ibv_sge sge);
 void post_receive(const struct end *end, struct ibv_sge sge);
+struct ibv_wc next_completion(struct ibv_cq *cq);
 struct ibv_wc await_status(struct ibv_cq *cq, enum ibv_wc_status status);
 struct ibv_wc await(struct ibv_cq *cq);
 void await_event(struct ibv_context *context, enum ibv_event_type type);

@@ -217,6 +217,6 @@ const struct test_case memory_cases[] = {
 	CASE(idle_keys_are_given_back, OWN_CACHE),
 	CASE(reregistration, "mlx5_ib keeps pages that were pinned for reading, or refuses"),
 	CASE(failed_reregistration_keeps_the_region, "mlx5_ib revokes the key first"),
-	CASE(dma_buf, "mlx5_ib needs on-demand paging for it, which the model lacks"),
+	CASE(dma_buf),
 	{}
 };

@@ -315,7 +315,7 @@ static void random_step(struct sender *sender, struct ibv_qp *qp)
 
 	limit.max_burst_sz = limit.rate_limit && random_below(2) ? 4096 : 0;
 	limit.typical_pkt_sz = limit.rate_limit && random_below(2) ? 512 : 0;
-	if (!choice || qp->state == IBV_QPS_ERR)
+	if ((!choice && qp->state != IBV_QPS_RESET) || qp->state == IBV_QPS_ERR)
 		stop(qp, IBV_QPS_RESET);
 	else if (choice == 1 && qp->state == IBV_QPS_RTS)
 		stop(qp, IBV_QPS_ERR);

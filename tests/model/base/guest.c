@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <search.h>
 #include <sys/mman.h>
 
 #include "base/chance.h"
@@ -6,83 +7,103 @@
 #include "base/rules.h"
 #include "base/timer.h"
 
+/* Behind an IOMMU there is one for each page that the guest has mapped. */
 struct window {
 	u64 address;
 	u64 length;
 	void *memory;
-
-	LIST_ENTRY(window) link;
+	bool writable;
 };
 
-static LIST_HEAD(, window) windows;
+static void *windows;
 
-void guest_map(u64 address, u64 length, void *memory)
+/* Windows that overlap compare equal. */
+static int compare_windows(const void *left, const void *right)
+{
+	const struct window *a = left, *b = right;
+
+	return (a->address > b->address + (b->length - 1)) -
+	       (b->address > a->address + (a->length - 1));
+}
+
+static struct window *window_within(u64 address, u64 length)
+{
+	struct window **found = tfind(&(struct window){ address, length }, &windows,
+				      compare_windows);
+
+	return found ? *found : NULL;
+}
+
+void guest_map(u64 address, u64 length, void *memory, bool writable)
 {
 	struct window *window = allocate(sizeof(*window));
 
-	*window = (struct window){ .address = address, .length = length, .memory = memory };
-	LIST_INSERT_HEAD(&windows, window, link);
+	guest_unmap(address, length);
+	*window = (struct window){ address, length, memory, writable };
+	tsearch(window, &windows, compare_windows);
 }
 
 void guest_unmap(u64 address, u64 length)
 {
-	struct window *window, *next;
+	struct window *window;
 
-	for (window = LIST_FIRST(&windows); window; window = next) {
-		next = LIST_NEXT(window, link);
-		if (window->address - address >= length)
-			continue;
-		LIST_REMOVE(window, link);
+	while ((window = window_within(address, length))) {
+		tdelete(window, &windows, compare_windows);
 		munmap(window->memory, window->length);
 		free(window);
 	}
 }
 
-static void *reach(u64 address, size_t length)
+/* Shortens `length` to the end of the window. */
+static void *reach(u64 address, size_t *length, bool to_write)
 {
-	struct window *window;
+	const struct window *window = window_within(address, 1);
 
-	LIST_FOREACH(window, &windows, link) {
-		u64 offset = address - window->address;
-
-		if (offset < window->length && length <= window->length - offset)
-			return window->memory + offset;
+	if (window && (window->writable || !to_write)) {
+		*length = MIN(*length, window->length - (address - window->address));
+		return window->memory + (address - window->address);
 	}
-	broken(RULE_DMA_ADDRESS, (struct culprit){ .kind = "card" }, "%zu bytes at %#llx", length,
-	       address);
+	broken(RULE_DMA_ADDRESS, (struct culprit){ .kind = "card" }, "%s %zu bytes at %#llx",
+	       to_write ? "writing" : "reading", *length, address);
 	return NULL;
 }
 
 bool guest_read(u64 address, void *to, size_t length)
 {
-	const void *from = reach(address, length);
+	for (size_t done = 0, part; (part = length - done); done += part) {
+		const void *from = reach(address + done, &part, false);
 
-	if (from)
-		memcpy(to, from, length);
-	else
-		memset(to, 0xff, length);
-	return from;
+		if (!from) {
+			memset(to, 0xff, length);
+			return false;
+		}
+		memcpy(to + done, from, part);
+	}
+	return true;
 }
 
 bool guest_write(u64 address, const void *from, size_t length)
 {
-	void *to = reach(address, length);
+	for (size_t done = 0, part; (part = length - done); done += part) {
+		void *to = reach(address + done, &part, true);
 
-	if (to)
-		memcpy(to, from, length);
-	return to;
+		if (!to)
+			return false;
+		memcpy(to, from + done, part);
+	}
+	return true;
 }
 
 u32 guest_load32(u64 address)
 {
-	const __be32 *word = reach(address & ~3ULL, sizeof(*word));
+	const __be32 *word = reach(address & ~3ULL, &(size_t){ sizeof(*word) }, false);
 
 	return word ? be32toh(__atomic_load_n(word, __ATOMIC_ACQUIRE)) : ~0U;
 }
 
 void guest_publish(u64 address, const void *entry, size_t length)
 {
-	u8 *to = reach(address, length);
+	u8 *to = reach(address, &length, true);
 
 	if (!to)
 		return;
@@ -96,7 +117,7 @@ void guest_publish(u64 address, const void *entry, size_t length)
 
 bool guest_filled_with(u64 address, u8 value, size_t length)
 {
-	const void *bytes = reach(address, length);
+	const void *bytes = reach(address, &length, false);
 
 	return bytes && filled_with(bytes, value, length);
 }

@@ -6,7 +6,7 @@
 #include "base/base.h"
 
 /* Takes over the host mapping `memory`. */
-void guest_map(u64 address, u64 length, void *memory);
+void guest_map(u64 address, u64 length, void *memory, bool writable);
 void guest_unmap(u64 address, u64 length);
 
 /* An access outside guest memory is a breach, and a read then gives all ones. */

@@ -55,6 +55,7 @@ static const struct {
 			     "a signature key has a whole BSF, and PSVs that are set" },
 	[RULE_STEERING] = { "steering",
 			    "an entry suits its group, and tables lead to higher levels" },
+	[RULE_FAULT_RESUME] = { "fault-resume", "a page fault is answered once, in its own terms" },
 	[RULE_KEY_ACCESS] = { "key-access", "an access suits its key's tag, PD, range and rights" },
 	[RULE_KEY_STATE] = { "key-state", "a UMR finds its key free or live, as it asks" },
 	[RULE_MESSAGE] = { "message", "a message suits both QPs and the receive that takes it" },
@@ -62,6 +63,7 @@ static const struct {
 	[RULE_CQ_OVERRUN] = { "cq-overrun", "a CQ has room for every completion" },
 	[RULE_PROTECTION] = { "protection", "a block's guard and tags are the expected ones" },
 	[RULE_UAR_IN_USE] = { "uar-in-use", "a UAR is freed after the queues that ring on it" },
+	[RULE_FAULT_FAILED] = { "fault-failed", "the pages of an access can be brought in" },
 };
 
 static unsigned int counts[RULE_COUNT];

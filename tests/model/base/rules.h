@@ -47,6 +47,7 @@ enum rule {
 	RULE_FENCE_AFTER_UMR,
 	RULE_SIGNATURE,
 	RULE_STEERING,
+	RULE_FAULT_RESUME,
 
 	/* A consumer can break the rest through a correct driver, so they do not fail a run. */
 	RULE_KEY_ACCESS,
@@ -56,6 +57,7 @@ enum rule {
 	RULE_CQ_OVERRUN,
 	RULE_PROTECTION,
 	RULE_UAR_IN_USE,
+	RULE_FAULT_FAILED,
 	RULE_COUNT
 };
 

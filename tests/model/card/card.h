@@ -5,6 +5,8 @@
 
 #include "base/layout.h"
 #include "base/rules.h"
+#include "base/timer.h"
+#include "card/counters.h"
 
 enum kind {
 	KIND_PD,
@@ -32,6 +34,7 @@ enum kind {
 enum cap_page {
 	CAP_GENERAL = 0,
 	CAP_ETHERNET = 1,
+	CAP_PAGING = 2,
 	CAP_ATOMIC = 3,
 	CAP_ROCE = 4,
 	CAP_FLOW_TABLE = 7,
@@ -118,15 +121,33 @@ struct object_table {
 	u32 search_from;
 };
 
-struct counters {
-	u64 commands;
-	u64 doorbells;
-	u64 cqes;
-	u64 interrupts;
-	u64 teardowns;
-	/* QPs that were made with a way to physical addresses. */
-	u64 privileged_qps;
-	u64 wqes[256];
+/* What a test has told the card to get wrong. Documentation/model.md has the orders. */
+struct trouble {
+	/* Of the next commands, and of the next UMRs on a driver's own QP. */
+	struct streak {
+		u32 first;
+		u32 count;
+	} failed_commands, late_commands, failed_umrs;
+	u16 refused_opcodes[8];
+	/* One packet in so many. */
+	u32 lost_packets;
+	u32 unready_receivers;
+	u32 late_start_us;
+	u32 returns_receives;
+	u32 chatters;
+	u32 command_timeout_ms;
+	u32 unplugged;
+	/* A refusal of an object that is in use may then be no driver's fault. */
+	bool has_spared;
+};
+
+enum life {
+	LIFE_WELL,
+	/* It reports a fatal error, but its queues still run. */
+	LIFE_DYING,
+	LIFE_DEAD,
+	/* Every read gives all ones. */
+	LIFE_GONE,
 };
 
 #define MAX_CARDS 2
@@ -147,6 +168,17 @@ struct card {
 	void *claims;
 	struct port port;
 	struct rate rates[RATE_ENTRIES];
+	/* Page faults that await their answer. */
+	LIST_HEAD(, fault) faults;
+	struct trouble trouble;
+	enum life life;
+	struct timer halt;
+	/* Set while the guest has bus mastering off, and the commands that wait for it. */
+	bool is_fenced;
+	u32 fenced_commands;
+	/* A doorbell came meanwhile, and was lost. */
+	bool missed_doorbell;
+	LIST_HEAD(, late_command) late_commands;
 	/* The cards share these. */
 	struct counters *counters;
 	/* Where each WQE, CQE, QP transition and rate is written as a line, or NULL. */
@@ -157,8 +189,25 @@ struct card {
 	int interrupts[MSIX_VECTORS];
 };
 
+static inline bool card_has_dma(const struct card *card)
+{
+	return card->life < LIFE_DEAD && !card->is_fenced;
+}
+
+/* Counts one occasion, and says whether it is one of the streak's. */
+static inline bool card_strikes(struct card *card, struct streak *streak)
+{
+	if (!streak->count || --streak->first)
+		return false;
+	streak->first = 1;
+	streak->count--;
+	card->counters->injected++;
+	return true;
+}
+
 #define CAP(card, name) GET(cmd_hca_cap, (card)->caps[CAP_GENERAL], name)
 #define ROCE_CAP(card, name) GET(roce_cap, (card)->caps[CAP_ROCE], name)
+#define PAGING_CAP(card, name) GET(odp_cap, (card)->caps[CAP_PAGING], name)
 #define QOS_CAP(card, name) GET(qos_cap, (card)->caps[CAP_QOS], name)
 #define ATOMIC_CAP(card, name) GET(atomic_caps, (card)->caps[CAP_ATOMIC], name)
 

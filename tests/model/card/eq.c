@@ -28,6 +28,8 @@ void eq_post(struct eq *eq, const struct event *event)
 	u8 entry[EQE_BYTES] = { [1] = event->type, [3] = event->subtype };
 	u32 slot = eq->produced & MASK(eq->log_size);
 
+	if (!card_has_dma(eq->object.card))
+		return;
 	if (unread(eq) >> eq->log_size) {
 		broken(RULE_EQ_OVERRUN, object_culprit(&eq->object), "%u events are unread",
 		       unread(eq));

@@ -44,18 +44,30 @@ void mkey_store(struct mkey *mkey, u64 offset, const void *translations, u64 len
 {
 	if (!length)
 		return;
-	if (offset + length > mkey->table_bytes) {
-		mkey->table = grow(mkey->table, mkey->table_bytes, offset + length);
-		mkey->table_bytes = offset + length;
+	if (offset + length > mkey->allocated) {
+		mkey->allocated = MAX(offset + length, MIN(2 * mkey->allocated, mkey->capacity));
+		mkey->table = grow(mkey->table, mkey->table_bytes, mkey->allocated);
 	}
+	mkey->table_bytes = MAX(mkey->table_bytes, offset + length);
 	memcpy(mkey->table + offset, translations, length);
 }
 
 static bool refuse(const struct access *access, const char *why)
 {
-	broken(RULE_KEY_ACCESS, access->culprit, "key %#x refuses %llu bytes at %#llx: %s",
-	       access->key, access->length, access->address, why);
+	if (!access->miss)
+		broken(RULE_KEY_ACCESS, access->culprit, "key %#x refuses %llu bytes at %#llx: %s",
+		       access->key, access->length, access->address, why);
 	return false;
+}
+
+static bool absent(const struct access *access, u64 offset)
+{
+	if (access->miss) {
+		access->miss->found = true;
+		access->miss->key = access->key;
+		access->miss->address = access->address + offset;
+	}
+	return refuse(access, "it lacks a page");
 }
 
 static const char *why_foreign(const struct mkey *mkey, const struct access *access)
@@ -99,11 +111,17 @@ static struct mkey *open_key(const struct access *access)
 	return !why || refuse(access, why) ? mkey : NULL;
 }
 
-static bool move_physical(struct transfer *transfer, u64 address, u64 length)
+static bool move_physical(const struct access *access, struct transfer *transfer, u64 address,
+			  u64 length)
 {
 	u8 *buffer = transfer->buffer;
 
+	if (access->miss) {
+		access->miss->offset += length;
+		return true;
+	}
 	transfer->buffer += length;
+	access->card->counters->dma_reads += !transfer->to_guest;
 	return transfer->to_guest ? guest_write(address, buffer, length) :
 				    guest_read(address, buffer, length);
 }
@@ -120,9 +138,13 @@ static bool move_pages(const struct mkey *mkey, const struct access *access,
 
 		if (entry >= mkey->table_bytes)
 			return refuse(access, "its page list ends before them");
-		page = load64(mkey->table + entry) & ~MASK(shift);
+		page = load64(mkey->table + entry);
+		if (CAP(access->card, pg) &&
+		    !(page & (transfer->to_guest ? PAGE_WRITABLE : PAGE_READABLE)))
+			return absent(access, access->length - left);
+		page &= ~MASK(shift);
 		part = MIN(left, BIT(shift) - (at & MASK(shift)));
-		if (!move_physical(transfer, page + (at & MASK(shift)), part))
+		if (!move_physical(access, transfer, page + (at & MASK(shift)), part))
 			return false;
 	}
 	return true;
@@ -170,10 +192,30 @@ static struct extent find_in_pattern(const struct mkey *mkey, u64 offset)
 	return (struct extent){};
 }
 
+static struct extent find_in_slots(const struct mkey *mkey, u64 offset)
+{
+	unsigned int shift = MKC(mkey, log_page_size);
+	u64 at = (offset >> shift) * OCTOWORD;
+
+	if (at >= mkey->table_bytes)
+		return (struct extent){};
+	offset &= MASK(shift);
+	return (struct extent){ load32(mkey->table + at + 4), load64(mkey->table + at + 8) + offset,
+				BIT(shift) - offset };
+}
+
+static struct extent find(const struct mkey *mkey, u64 offset)
+{
+	if (mkey_mode(mkey) == MLX5_MKC_ACCESS_MODE_KSM)
+		return find_in_slots(mkey, offset);
+	if (mkey->table_bytes && load32(mkey->table + 4) == REPEATED_BLOCK)
+		return find_in_pattern(mkey, offset);
+	return find_in_list(mkey, offset);
+}
+
 static bool move_through_keys(const struct mkey *mkey, const struct access *access,
 			      struct transfer *transfer)
 {
-	bool repeats = mkey->table_bytes && load32(mkey->table + 4) == REPEATED_BLOCK;
 	u64 offset = access->address - MKC(mkey, start_addr);
 	struct access inner = *access;
 
@@ -182,8 +224,7 @@ static bool move_through_keys(const struct mkey *mkey, const struct access *acce
 	inner.right = transfer->to_guest ? RIGHT_LOCAL_WRITE : RIGHT_LOCAL_READ;
 
 	for (u64 done = 0; done < access->length; done += inner.length) {
-		struct extent extent = (repeats ? find_in_pattern : find_in_list)(mkey,
-										  offset + done);
+		struct extent extent = find(mkey, offset + done);
 
 		if (!extent.length)
 			return refuse(access, "its key list ends before them");
@@ -202,7 +243,7 @@ static bool translate(const struct mkey *mkey, const struct access *access,
 {
 	switch (mkey_mode(mkey)) {
 	case MLX5_MKC_ACCESS_MODE_PA:
-		return move_physical(transfer, access->address, access->length);
+		return move_physical(access, transfer, access->address, access->length);
 	case MLX5_MKC_ACCESS_MODE_MTT:
 		return move_pages(mkey, access, transfer);
 	default:
@@ -212,12 +253,17 @@ static bool translate(const struct mkey *mkey, const struct access *access,
 
 static bool move(const struct access *access, struct transfer *transfer)
 {
-	struct mkey *mkey = open_key(access);
+	struct mkey *mkey;
 
+	if (access->key == NULL_KEY && transfer->depth)
+		return absent(access, 0);
+	mkey = open_key(access);
 	if (!mkey)
 		return false;
 	if (!MKC(mkey, bsf_en))
 		return translate(mkey, access, transfer);
+	if (access->miss)
+		return false;
 	if (transfer->depth)
 		return refuse(access, "it has a signature, and lies within another key");
 	return signature_move(mkey, access, transfer->buffer, transfer->to_guest);
@@ -232,6 +278,17 @@ bool mkey_move_unprotected(const struct mkey *mkey, const struct access *access,
 	part.address = MKC(mkey, start_addr) + offset;
 	part.length = length;
 	return translate(mkey, &part, &transfer);
+}
+
+struct miss mkey_probe(struct access access)
+{
+	bool reads = access.right == RIGHT_LOCAL_READ || access.right == RIGHT_REMOTE_READ;
+	struct miss miss = {};
+
+	access.miss = &miss;
+	if (access.length)
+		move(&access, &(struct transfer){ .to_guest = !reads });
+	return miss;
 }
 
 /* An access of no bytes needs no key. */

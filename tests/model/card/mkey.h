@@ -9,6 +9,10 @@
 #define TRANSLATION_UNIT 64
 #define ANY_PD (~0U)
 #define ANY_QP 0xffffff
+/* No page of this key is ever present. */
+#define NULL_KEY 0x200
+#define PAGE_READABLE 1
+#define PAGE_WRITABLE 2
 
 enum right {
 	RIGHT_LOCAL_READ,
@@ -25,10 +29,21 @@ struct mkey {
 	u64 capacity;
 	u64 table_bytes;
 	u8 *table;
+	u64 allocated;
 	struct signature signature;
 };
 
 #define MKC(mkey, name) GET(mkc, (mkey)->context, name)
+
+/* The first absent page of an access. */
+struct miss {
+	bool found;
+	/* The key that has the page, which may lie within the one that the access names. */
+	u32 key;
+	u64 address;
+	/* The bytes of the access that come before it. */
+	u64 offset;
+};
 
 struct access {
 	struct card *card;
@@ -39,11 +54,16 @@ struct access {
 	u32 key;
 	u64 address;
 	u64 length;
+	/* Set while the access is only tried out. It then moves nothing and reports nothing. */
+	struct miss *miss;
 };
 
 void mkey_init(struct mkey *mkey, const u8 *context);
 unsigned int mkey_mode(const struct mkey *mkey);
 void mkey_store(struct mkey *mkey, u64 offset, const void *translations, u64 length);
+
+/* An access that the key refuses has no miss. */
+struct miss mkey_probe(struct access access);
 
 /* Each returns false, after a report, when the key refuses. */
 bool mkey_check(const struct access *access);

@@ -92,6 +92,22 @@ void *object_find(const struct card *card, enum kind kind, u32 number)
 	return slot < table->size ? table->slots[slot] : NULL;
 }
 
+void object_spare(struct object *object)
+{
+	object->spared = true;
+	object->card->trouble.has_spared = true;
+}
+
+u32 objects_owed(const struct card *card, enum kind kind)
+{
+	const struct object_table *table = &card->objects[kind];
+	u32 count = 0;
+
+	for (u32 slot = 0; slot < table->size; slot++)
+		count += table->slots[slot] && !table->slots[slot]->spared;
+	return count;
+}
+
 static struct object **use_of(struct object *user, const struct object *used)
 {
 	struct object **use = user->uses;

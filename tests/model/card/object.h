@@ -16,6 +16,8 @@ struct object {
 	unsigned int users;
 	/* It has been freed under its users, and goes with the last of them. */
 	bool orphaned;
+	/* It lives through a failure that a test has ordered, and so is no driver's leak. */
+	bool spared;
 	struct object *uses[OBJECT_USES];
 	struct claim *claims;
 	/* Frees what the kind adds to an object. */
@@ -28,6 +30,9 @@ struct culprit object_culprit(const struct object *object);
 /* `size` covers a structure that begins with the object. NULL when the quota is used up. */
 void *object_create(struct card *card, enum kind kind, size_t size);
 void *object_find(const struct card *card, enum kind kind, u32 number);
+void object_spare(struct object *object);
+/* The live objects of a kind that were not spared. */
+u32 objects_owed(const struct card *card, enum kind kind);
 void object_use(struct object *user, struct object *used);
 void object_unuse(struct object *user, struct object *used);
 /* References that their holder keeps by number, as it may have any count of them. */

@@ -12,6 +12,8 @@ struct setting {
 #define ATOMIC(name, value) { CAP_ATOMIC, FIELD(atomic_caps, name), value }
 #define ETHERNET(name, value) \
 	{ CAP_ETHERNET, FIELD(per_protocol_networking_offload_caps, name), value }
+#define PAGING(name, value) { CAP_PAGING, FIELD(odp_cap, name), value }
+#define EVERY_OPERATION 0xfc000000
 #define QOS(name, value) { CAP_QOS, FIELD(qos_cap, name), value }
 #define STEERING(name, value) { CAP_FLOW_TABLE, FIELD(flow_table_nic_cap, name), value }
 #define RX_TABLE(name, value) STEERING(flow_table_properties_nic_receive.name, value)
@@ -83,6 +85,13 @@ static const struct setting roce[] = {
 				  ATOMIC_MASKED_COMPARE_SWAP | ATOMIC_MASKED_FETCH_ADD),
 	ATOMIC(atomic_size_qp, MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES),
 
+	GENERAL(pg, 1),
+	GENERAL(null_mkey, 1),
+	GENERAL(fixed_buffer_size, 1),
+	PAGING(transport_page_fault_scheme_cap.rc_odp_caps, EVERY_OPERATION),
+	PAGING(transport_page_fault_scheme_cap.xrc_odp_caps, EVERY_OPERATION),
+	PAGING(transport_page_fault_scheme_cap.ud_odp_caps.send, 1),
+
 	GENERAL(qos, 1),
 	QOS(packet_pacing, 1),
 	QOS(packet_pacing_burst_bound, 1),
@@ -150,12 +159,22 @@ static const struct setting minimal[] = {
 	GENERAL(cqe_version, 0),
 	GENERAL(cqe_128_always, 0),
 	GENERAL(sho, 0),
+	GENERAL(pg, 0),
 	QOS(packet_pacing, 0),
 	QOS(packet_pacing_req_ud, 0),
 	QOS(packet_pacing_req_uc, 0),
 	GENERAL(ipoib_basic_offloads, 0),
 	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD),
 	GENERAL(max_sgl_for_optimized_performance, 0),
+	{}
+};
+
+static const struct setting memory_faults[] = {
+	PAGING(mem_page_fault, 1),
+	PAGING(memory_page_fault_scheme_cap.page_prefetch, 1),
+	PAGING(memory_page_fault_scheme_cap.rc_odp_caps, EVERY_OPERATION),
+	PAGING(memory_page_fault_scheme_cap.xrc_odp_caps, EVERY_OPERATION),
+	PAGING(memory_page_fault_scheme_cap.ud_odp_caps.send, 1),
 	{}
 };
 
@@ -166,6 +185,8 @@ static const struct {
 } profiles[] = {
 	{ "roce", "a RoCE card with every feature of the model", roce },
 	{ "roce-minimal", "a RoCE card with strong UMR fences and few optional features", minimal },
+	{ "roce-memory-faults", "the same as roce, with the newer page fault scheme too",
+	  memory_faults },
 };
 
 static void apply(struct card *card, const struct setting *setting)
@@ -189,5 +210,5 @@ bool profile_apply(struct card *card, const char *name)
 void profiles_list(FILE *out)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++)
-		fprintf(out, "%-14s %s\n", profiles[i].name, profiles[i].summary);
+		fprintf(out, "%-20s %s\n", profiles[i].name, profiles[i].summary);
 }

@@ -93,6 +93,13 @@ struct inbound {
 	struct receive receive;
 };
 
+/* One side of a QP, while it has a page fault. */
+struct stall {
+	struct fault *fault;
+	/* The answer was an error, so the next access runs into the absent page. */
+	bool failed;
+};
+
 struct qp {
 	struct object object;
 	u8 context[BYTES(qpc)];
@@ -114,6 +121,7 @@ struct qp {
 	struct send_queue sq;
 	struct receive_queue rq;
 	struct inbound inbound;
+	struct stall requester, responder;
 	struct timer work;
 };
 

@@ -147,6 +147,11 @@ void create_plain(struct command *command)
 
 void destroy_object(struct command *command)
 {
+	if (command->object->users && command->card->trouble.has_spared) {
+		object_spare(command->object);
+		command->status = STATUS_BAD_RESOURCE_STATE;
+		return;
+	}
 	if (command->object->users) {
 		refuse(command, RULE_OBJECT_IN_USE, "%u references to it remain",
 		       command->object->users);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "card/eq.h"
 #include "firmware/firmware.h"
 
 static const struct command_type *const tables[] = {
@@ -42,24 +43,78 @@ static bool find_object(struct command *command)
 					 kind_name(type->kind), number);
 }
 
-void firmware_execute(struct card *card, const u8 *in, u32 in_length, u8 *out, u32 out_length)
+static bool is_ordered_to_fail(struct command *command)
 {
-	const struct command_type *type = find_type(load16(in));
-	struct command command = { card, type, in, in_length, out, out_length };
+	struct card *card = command->card;
+	bool fails = card_strikes(card, &card->trouble.failed_commands);
 
+	for (size_t i = 0; i < ARRAY_SIZE(card->trouble.refused_opcodes) && !fails; i++) {
+		fails = card->trouble.refused_opcodes[i] == command->type->opcode;
+		card->counters->injected += fails;
+	}
+	if (!fails)
+		return false;
+	command->status = STATUS_INTERNAL_ERROR;
+	/* DESTROY, DEALLOC and DELETE. */
+	if (command->object && !strncmp(command->type->name, "DE", 2))
+		object_spare(command->object);
+	return true;
+}
+
+/* An event for the number of a queue that is just being made or destroyed. */
+static void chatter(struct card *card, enum kind kind, u32 number)
+{
+	if (card->trouble.chatters && (kind == KIND_QP || kind == KIND_RMP))
+		event_raise(card, &(struct event){
+			.type = kind == KIND_QP ? EVENT_COMM_ESTABLISHED : EVENT_SRQ_LIMIT,
+			.words[EVENT_NUMBER] = number,
+		});
+}
+
+static void run(struct command *command)
+{
+	u32 number = command->object ? command->object->number : 0;
+
+	command->type->run(command);
+	chatter(command->card, command->type->kind,
+		command->creating ? command->object->number : number);
+}
+
+static void execute(struct command *command)
+{
+	const struct command_type *type = find_type(load16(command->in));
+	struct card *card = command->card;
+
+	command->type = type;
 	card->counters->commands++;
 	if (!type)
-		refuse(&command, RULE_COMMAND_KNOWN, "the model has no such command");
+		refuse(command, RULE_COMMAND_KNOWN, "the model has no such command");
 	else if (card->stage < type->stage)
-		refuse(&command, RULE_COMMAND_ORDER, "it needs %s first",
+		refuse(command, RULE_COMMAND_ORDER, "it needs %s first",
 		       type->stage == STAGE_RUNNING ? "INIT_HCA" : "ENABLE_HCA");
-	else if (input_is_valid(&command) && find_object(&command) && type->run)
-		type->run(&command);
+	else if (input_is_valid(command) && find_object(command) && !is_ordered_to_fail(command) &&
+		 type->run)
+		run(command);
 
-	if (!command.status)
+	if (!command->status)
 		return;
-	if (command.creating)
-		object_destroy(command.object);
-	memset(out, 0, out_length);
-	SET(nop_out, out, status, command.status);
+	if (command->creating)
+		object_destroy(command->object);
+	memset(command->out, 0, command->out_length);
+	SET(nop_out, command->out, status, command->status);
+}
+
+void firmware_execute(struct card *card, const u8 *in, u32 in_length, u8 *out, u32 out_length)
+{
+	execute(&(struct command){ card, NULL, in, in_length, out, out_length });
+}
+
+void firmware_execute_late(struct card *card, const u8 *in, u32 in_length, u32 out_length)
+{
+	struct command command = { card, NULL, in, in_length, allocate(out_length), out_length };
+
+	execute(&command);
+	if (command.creating && !command.status)
+		object_spare(command.object);
+	free(command.out);
 }

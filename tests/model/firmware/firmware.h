@@ -21,11 +21,16 @@ extern const struct command_type steering_commands[];
 /* Brings a card with a profile to its state at power-on. */
 void firmware_reset(struct card *card);
 void port_reset(struct card *card);
+void port_report_link(struct card *card);
 /* Whether the command's QP or SQ may be given an entry of the rate table. */
 bool rate_may_be_used(struct command *command, u32 index);
 /* The output is zeroed, and both buffers have at least 16 bytes. */
 void firmware_execute(struct card *card, const u8 *in, u32 in_length, u8 *out, u32 out_length);
+/* The same for a command that the guest has given up on, so that it never learns the result. */
+void firmware_execute_late(struct card *card, const u8 *in, u32 in_length, u32 out_length);
 /* Runs the entries of the command queue that a doorbell names. */
 void firmware_doorbell(struct card *card, u32 slots);
+/* Runs the commands that were held back, or drops them. */
+void firmware_catch_up(struct card *card, bool run);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Starting and stopping the card, its pages and its capabilities. */
 #include "firmware/firmware.h"
+#include "transport/paging.h"
 
 #define BOOT_PAGES 6
 #define INIT_PAGES 26
@@ -17,6 +18,7 @@ static const struct {
 	{ CAP_GENERAL, FIELD(cmd_hca_cap, log_max_qp) },
 	{ CAP_GENERAL, FIELD(cmd_hca_cap, pkey_table_size) },
 	{ CAP_GENERAL, FIELD(cmd_hca_cap, log_uar_page_sz) },
+	{ CAP_PAGING, FIELD(odp_cap, mem_page_fault) },
 	{ CAP_ATOMIC, FIELD(atomic_caps, atomic_req_8B_endianness_mode) },
 };
 
@@ -29,6 +31,11 @@ void firmware_reset(struct card *card)
 	card->stage = STAGE_OFF;
 	card->issi = 0;
 	memcpy(card->caps, card->max_caps, sizeof(card->caps));
+	SET(odp_cap, card->caps[CAP_PAGING], mem_page_fault, 0);
+	paging_forget_all(card);
+	firmware_catch_up(card, false);
+	card->trouble.has_spared = false;
+	card->missed_doorbell = false;
 	memset(card->rates, 0, sizeof(card->rates));
 	port_reset(card);
 }
@@ -65,9 +72,9 @@ static void teardown(struct command *command)
 	if (!offered(command, "forced closing", GET(teardown_hca_in, command->in, profile), false))
 		return;
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-		if (card->objects[kind].live)
+		if (objects_owed(card, kind))
 			broken(RULE_OBJECT_LEAK, (struct culprit){ .kind = "card" },
-			       "%u of kind %s are left", card->objects[kind].live, kind_name(kind));
+			       "%u of kind %s are left", objects_owed(card, kind), kind_name(kind));
 	objects_destroy_all(card);
 	card->stage = STAGE_ENABLED;
 	card->counters->teardowns++;

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "card/mkey.h"
 #include "firmware/firmware.h"
+#include "transport/paging.h"
 
 #define MAX_PSVS 4
+/* A card's own memory is finite. */
+#define MAX_LIST_BYTES BIT(26)
 
 static bool context_is_valid(struct command *command, const struct mkey *mkey)
 {
@@ -19,7 +22,9 @@ static bool context_is_valid(struct command *command, const struct mkey *mkey)
 	if (mode == MLX5_MKC_ACCESS_MODE_MTT && MKC(mkey, log_page_size) < PAGE_SHIFT)
 		return refuse(command, RULE_FIELD_VALUE, "pages are smaller than 4 KiB");
 
-	return within(command, "the access mode", mode, MLX5_MKC_ACCESS_MODE_KLMS) &&
+	return within(command, "the access mode", mode, MLX5_MKC_ACCESS_MODE_KSM) &&
+	       offered(command, "keys of equal slots", mode == MLX5_MKC_ACCESS_MODE_KSM,
+		       CAP(card, fixed_buffer_size)) &&
 	       (mode != MLX5_MKC_ACCESS_MODE_KLMS ||
 		within(command, "the list size", mkey->capacity / OCTOWORD,
 		       BIT(CAP(card, log_max_klm_list_size)))) &&
@@ -45,11 +50,43 @@ static void create_mkey(struct command *command)
 	mkey_init(mkey, AT(create_mkey_in, command->in, memory_key_mkey_entry));
 	if (!context_is_valid(command, mkey) || !command_use(command, KIND_PD, MKC(mkey, pd)))
 		return;
-	if (bytes > mkey->capacity || BYTES(create_mkey_in) + bytes > command->in_length)
+	if (mkey->capacity > MAX_LIST_BYTES) {
+		command->status = STATUS_LIMIT;
+		return;
+	}
+	if (bytes > mkey->capacity || BYTES(create_mkey_in) + bytes > command->in_length) {
 		refuse(command, RULE_COMMAND_FORMAT, "%llu bytes of translations do not fit",
 		       bytes);
-	else
-		mkey_store(mkey, 0, AT(create_mkey_in, command->in, klm_pas_mtt), bytes);
+		return;
+	}
+	mkey_store(mkey, 0, AT(create_mkey_in, command->in, klm_pas_mtt), bytes);
+	/* A list in the command carries rights only when it says so. */
+	if (mkey_mode(mkey) == MLX5_MKC_ACCESS_MODE_MTT &&
+	    !GET(create_mkey_in, command->in, pg_access))
+		for (u64 last = sizeof(u64) - 1; last < bytes; last += sizeof(u64))
+			mkey->table[last] |= PAGE_READABLE | PAGE_WRITABLE;
+}
+
+static void query_mkey(struct command *command)
+{
+	const struct mkey *mkey = (struct mkey *)command->object;
+	u32 list_at = OFFSET(query_mkey_out, bsf0_klm0_pas_mtt0_1);
+
+	if (!output_holds(command, list_at))
+		return;
+	memcpy(AT(query_mkey_out, command->out, memory_key_mkey_entry), mkey->context, BYTES(mkc));
+	if (mkey->table)
+		memcpy(command->out + list_at, mkey->table,
+		       MIN(mkey->table_bytes, command->out_length - list_at));
+}
+
+static void resume_fault(struct command *command)
+{
+	const u8 *answer = AT(page_fault_resume_in, command->in, page_fault_info);
+
+	if (!paging_resume(command->card, load32(answer) & MASK(31), load32(answer + 4),
+			   GET(trans_page_fault_info, answer, error)))
+		refuse(command, RULE_FAULT_RESUME, "no such fault awaits an answer");
 }
 
 static void create_psvs(struct command *command)
@@ -81,11 +118,15 @@ static void create_psvs(struct command *command)
 static void query_special(struct command *command)
 {
 	SET(query_special_contexts_out, command->out, resd_lkey, MLX5_INVALID_LKEY);
+	if (output_holds(command, OFFSET(query_special_contexts_out, null_mkey) + 4))
+		SET(query_special_contexts_out, command->out, null_mkey, NULL_KEY);
 }
 
 const struct command_type mkey_commands[] = {
 	RUNNING(CREATE_MKEY, create_mkey, create_mkey, KIND_MKEY),
 	ON(DESTROY_MKEY, destroy_mkey, destroy_object, KIND_MKEY, mkey_index),
+	ON(QUERY_MKEY, query_mkey, query_mkey, KIND_MKEY, mkey_index),
+	RUNNING(PAGE_FAULT_RESUME, page_fault_resume, resume_fault),
 	RUNNING(CREATE_PSV, create_psv, create_psvs),
 	ON(DESTROY_PSV, destroy_psv, destroy_object, KIND_PSV, psvn),
 	RUNNING(QUERY_SPECIAL_CONTEXTS, query_special_contexts, query_special),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The port: its registers, its virtual port, its GID table and its counters-> */
+/* The port: its registers, its virtual port, its GID table and its counters. */
 #include "card/eq.h"
 #include "firmware/firmware.h"
 
@@ -55,22 +55,31 @@ static void access_speed(struct command *command, u8 *data, bool write)
 	SET(ptys_reg, data, eth_proto_oper, command->card->port.up ? LINK_100GBASE_CR4 : 0);
 }
 
+static bool has_link(const struct card *card)
+{
+	return card->port.up && !card->trouble.unplugged;
+}
+
+void port_report_link(struct card *card)
+{
+	event_raise(card, &(struct event){
+		.type = EVENT_PORT_CHANGE,
+		.subtype = has_link(card) ? PORT_CHANGE_ACTIVE : PORT_CHANGE_DOWN,
+		.words[2] = 1 << 28,
+	});
+}
+
 static void access_status(struct command *command, u8 *data, bool write)
 {
 	bool up = GET(paos_reg, data, admin_status) == STATUS_UP;
 	struct port *port = &command->card->port;
-	struct event event = {
-		.type = EVENT_PORT_CHANGE,
-		.subtype = up ? PORT_CHANGE_ACTIVE : PORT_CHANGE_DOWN,
-		.words[2] = 1 << 28,
-	};
 
 	if (write && GET(paos_reg, data, ase) && up != port->up) {
 		port->up = up;
-		event_raise(command->card, &event);
+		port_report_link(command->card);
 	}
 	SET(paos_reg, data, admin_status, port->up ? STATUS_UP : STATUS_DOWN);
-	SET(paos_reg, data, oper_status, port->up ? STATUS_UP : STATUS_DOWN);
+	SET(paos_reg, data, oper_status, has_link(command->card) ? STATUS_UP : STATUS_DOWN);
 }
 
 static void access_description(struct command *command, u8 *data, bool write)
@@ -125,7 +134,7 @@ static void access_register(struct command *command)
 static void query_state(struct command *command)
 {
 	SET(query_vport_state_out, command->out, admin_state, STATUS_UP);
-	SET(query_vport_state_out, command->out, state, command->card->port.up);
+	SET(query_vport_state_out, command->out, state, has_link(command->card));
 }
 
 static void query_vport(struct command *command)

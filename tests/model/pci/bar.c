@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "firmware/firmware.h"
+#include "firmware/life.h"
 #include "pci/bar.h"
 #include "transport/engine.h"
 
@@ -7,6 +8,8 @@
 #define COMMAND_INTERFACE (5 << 16 | 1010)
 /* 32 entries of 64 bytes. */
 #define COMMAND_QUEUE_SHAPE 0x56
+#define INTERFACE_DISABLED BIT(8)
+#define START_TIMEOUT_MS 2000
 
 enum {
 	SEGMENT_VERSION = 0x00,
@@ -15,6 +18,8 @@ enum {
 	SEGMENT_QUEUE_LOW = 0x14,
 	SEGMENT_COMMAND_DOORBELL = 0x18,
 	SEGMENT_HEALTH_VERSION = 0x230,
+	SEGMENT_COMMAND_TIMEOUT = 0xff8,
+	SEGMENT_START_TIMEOUT = 0xffc,
 	SEGMENT_TIMER_HIGH = 0x1000,
 	SEGMENT_TIMER_LOW = 0x1004,
 	SEGMENT_HEALTH_COUNTER = 0x1010,
@@ -27,6 +32,8 @@ enum {
 
 static u32 read_word(struct card *card, u64 offset)
 {
+	if (card->life == LIFE_GONE)
+		return ~0U;
 	switch (offset) {
 	case SEGMENT_VERSION:
 	case SEGMENT_HEALTH_VERSION:
@@ -36,7 +43,13 @@ static u32 read_word(struct card *card, u64 offset)
 	case SEGMENT_QUEUE_HIGH:
 		return card->command_queue >> 32;
 	case SEGMENT_QUEUE_LOW:
-		return card->command_queue | COMMAND_QUEUE_SHAPE;
+		life_noticed(card);
+		return card->command_queue | COMMAND_QUEUE_SHAPE |
+		       (card->life == LIFE_WELL ? 0 : INTERFACE_DISABLED);
+	case SEGMENT_COMMAND_TIMEOUT:
+		return card->trouble.command_timeout_ms;
+	case SEGMENT_START_TIMEOUT:
+		return card->trouble.command_timeout_ms ? START_TIMEOUT_MS : 0;
 	case SEGMENT_TIMER_HIGH:
 		return now() >> 32;
 	case SEGMENT_TIMER_LOW:
@@ -62,15 +75,21 @@ void bar_read(struct card *card, u64 offset, u8 *bytes, u32 length)
 
 static bool write_segment(struct card *card, u64 offset, u32 value)
 {
+	/* A driver that starts anew finds that firmware has, too. */
+	if (offset == SEGMENT_QUEUE_HIGH && card->life != LIFE_WELL)
+		life_restart(card);
+
 	if (offset == SEGMENT_QUEUE_HIGH)
 		card->command_queue = (u64)value << 32;
 	else if (offset == SEGMENT_QUEUE_LOW)
 		card->command_queue = (card->command_queue & ~MASK(32)) |
 				      (value & ~MASK(PAGE_SHIFT));
-	else if (offset == SEGMENT_COMMAND_DOORBELL)
-		firmware_doorbell(card, value);
-	else
+	else if (offset != SEGMENT_COMMAND_DOORBELL)
 		return false;
+	else if (card->life == LIFE_WELL && card->is_fenced)
+		card->fenced_commands |= value;
+	else if (card->life == LIFE_WELL)
+		firmware_doorbell(card, value);
 	return true;
 }
 
@@ -78,6 +97,10 @@ static bool write_uar(struct card *card, u32 uar, u32 offset, const u8 *bytes, u
 {
 	u32 half_register = BIT(CAP(card, log_bf_reg_size)) / 2;
 
+	if (!card_has_dma(card)) {
+		card->missed_doorbell = true;
+		return true;
+	}
 	if (!object_find(card, KIND_UAR, uar))
 		return false;
 	if ((offset == UAR_EQ_ARM || offset == UAR_EQ_UPDATE) && length == 4)
@@ -94,10 +117,13 @@ static bool write_uar(struct card *card, u32 uar, u32 offset, const u8 *bytes, u
 
 void bar_write(struct card *card, u64 offset, const u8 *bytes, u32 length)
 {
-	bool taken = offset < SEGMENT_END ?
-		     length == 4 && write_segment(card, offset, load32(bytes)) :
-		     write_uar(card, offset / PAGE_BYTES, offset % PAGE_BYTES, bytes, length);
+	bool taken;
 
+	if (card->life == LIFE_GONE)
+		return;
+	taken = offset < SEGMENT_END ?
+		length == 4 && write_segment(card, offset, load32(bytes)) :
+		write_uar(card, offset / PAGE_BYTES, offset % PAGE_BYTES, bytes, length);
 	if (!taken)
 		broken(RULE_REGISTER,
 		       (struct culprit){ "BAR page", offset / PAGE_BYTES, bytes, length },

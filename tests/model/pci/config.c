@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "firmware/life.h"
 #include "pci/bar.h"
 #include "pci/config.h"
+#include "pci/orders.h"
 
 #define VENDOR_MELLANOX 0x15b3
 #define DEVICE_CONNECTX6_DX 0x101d
 #define CLASS_ETHERNET 0x0200
 #define EXPRESS 0x60
 #define MSIX 0x9c
+/* No capability leads here. A test writes a line of text, and reads a number. */
+#define ORDER_AT 0xc0
+#define ANSWER_AT 0xf8
 #define LINK_16GT_X16 (PCI_EXP_LNKCAP_SLS_16_0GB | 16 << 4)
 
 static const struct {
@@ -44,6 +49,7 @@ static const struct {
 void config_reset(struct config_space *config)
 {
 	memset(config, 0, sizeof(*config));
+	memset(config->writable + ORDER_AT, 0xff, ANSWER_AT - ORDER_AT);
 	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
 		for (int byte = 0; byte < registers[i].length; byte++) {
 			config->bytes[registers[i].offset + byte] = registers[i].value >> 8 * byte;
@@ -53,9 +59,29 @@ void config_reset(struct config_space *config)
 	}
 }
 
-void config_write(struct config_space *config, u32 offset, const u8 *bytes, u32 length)
+void config_read(const struct card *card, const struct config_space *config, u32 offset, u8 *bytes,
+		 u32 length)
 {
-	for (u32 at = offset; at < offset + length; at++)
+	if (card->life == LIFE_GONE && offset < ORDER_AT)
+		memset(bytes, 0xff, length);
+	else
+		memcpy(bytes, config->bytes + offset, length);
+}
+
+void config_write(struct card *card, struct config_space *config, u32 offset, const u8 *bytes,
+		  u32 length)
+{
+	for (u32 at = offset; at < offset + length; at++, bytes++) {
+		u64 answer;
+
 		config->bytes[at] = (config->bytes[at] & ~config->writable[at]) |
-				    (*bytes++ & config->writable[at]);
+				    (*bytes & config->writable[at]);
+		if (at == PCI_COMMAND)
+			life_set_mastering(card, *bytes & PCI_COMMAND_MASTER);
+		if (at < ORDER_AT || at >= ANSWER_AT || *bytes != '\n')
+			continue;
+		config->bytes[at] = 0;
+		answer = htole64(orders_obey(card, (const char *)config->bytes + ORDER_AT));
+		memcpy(config->bytes + ANSWER_AT, &answer, sizeof(answer));
+	}
 }

@@ -5,7 +5,7 @@
 
 #include <linux/pci_regs.h>
 
-#include "base/base.h"
+#include "card/card.h"
 
 struct config_space {
 	u8 bytes[PCI_CFG_SPACE_EXP_SIZE];
@@ -13,6 +13,9 @@ struct config_space {
 };
 
 void config_reset(struct config_space *config);
-void config_write(struct config_space *config, u32 offset, const u8 *bytes, u32 length);
+void config_read(const struct card *card, const struct config_space *config, u32 offset, u8 *bytes,
+		 u32 length);
+void config_write(struct card *card, struct config_space *config, u32 offset, const u8 *bytes,
+		  u32 length);
 
 #endif

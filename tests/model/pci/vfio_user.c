@@ -9,7 +9,7 @@
 
 #include "base/guest.h"
 #include "base/timer.h"
-#include "firmware/firmware.h"
+#include "firmware/life.h"
 #include "pci/bar.h"
 #include "pci/config.h"
 #include "pci/vfio_user.h"
@@ -91,7 +91,8 @@ static int map_memory(struct server *server, struct message *message)
 		      message->map.offset);
 	if (memory == MAP_FAILED)
 		return -errno;
-	guest_map(message->map.address, message->map.length, memory);
+	guest_map(message->map.address, message->map.length, memory,
+		  message->map.flags & VFIO_DMA_MAP_FLAG_WRITE);
 	return 0;
 }
 
@@ -100,7 +101,7 @@ static int unmap_memory(struct server *server, struct message *message)
 	bool all = message->unmap.flags & VFIO_DMA_UNMAP_FLAG_ALL;
 
 	if (!server->card->index)
-		guest_unmap(message->unmap.address, all ? ~0ULL : message->unmap.length);
+		guest_unmap(all ? 0 : message->unmap.address, all ? ~0ULL : message->unmap.length);
 	return sizeof(message->unmap);
 }
 
@@ -176,8 +177,8 @@ static int read_region(struct server *server, struct message *message)
 	if (!access_fits(message))
 		return -EINVAL;
 	if (message->access.region == VFIO_PCI_CONFIG_REGION_INDEX)
-		memcpy(bytes, server->config.bytes + message->access.offset,
-		       message->access.length);
+		config_read(server->card, &server->config, message->access.offset, bytes,
+			    message->access.length);
 	else
 		bar_read(server->card, message->access.offset, bytes, message->access.length);
 	return sizeof(message->access) + message->access.length;
@@ -190,7 +191,7 @@ static int write_region(struct server *server, struct message *message)
 	if (!access_fits(message))
 		return -EINVAL;
 	if (message->access.region == VFIO_PCI_CONFIG_REGION_INDEX)
-		config_write(&server->config, message->access.offset, bytes,
+		config_write(server->card, &server->config, message->access.offset, bytes,
 			     message->access.length);
 	else
 		bar_write(server->card, message->access.offset, bytes, message->access.length);
@@ -199,7 +200,7 @@ static int write_region(struct server *server, struct message *message)
 
 static int reset_device(struct server *server, struct message *message)
 {
-	firmware_reset(server->card);
+	life_restart(server->card);
 	return 0;
 }
 

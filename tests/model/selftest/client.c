@@ -203,7 +203,7 @@ void client_start(const char *profile, bool eager)
 {
 	memory = mmap(NULL, MEMORY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		      0);
-	guest_map(MEMORY_AT, MEMORY_BYTES, memory);
+	guest_map(MEMORY_AT, MEMORY_BYTES, memory, true);
 	for (u64 *page = &client.eq_ring; page <= &client.data; page++)
 		*page = new_page();
 
@@ -280,7 +280,7 @@ u8 *wqe_register(u8 flags, u64 page)
 	store16(wqe + 20, 4);
 	store64(wqe + 24, MLX5_WQE_UMR_CTRL_MKEY_MASK_FREE | MLX5_WQE_UMR_CTRL_MKEY_MASK_LEN);
 	SET(mkc, wqe + 64, len, PAGE_BYTES);
-	store64(wqe + 128, page);
+	store64(wqe + 128, page | PAGE_READABLE | PAGE_WRITABLE);
 	return wqe;
 }
 

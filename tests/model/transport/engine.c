@@ -2,6 +2,7 @@
 #include "base/chance.h"
 #include "transport/engine.h"
 #include "transport/fetch.h"
+#include "transport/paging.h"
 #include "transport/receive.h"
 #include "transport/send.h"
 
@@ -17,6 +18,8 @@ static void work(struct timer *timer)
 {
 	struct qp *qp = container_of(timer, struct qp, work);
 
+	if (!card_has_dma(qp->object.card))
+		return;
 	if (qp->object.card->eager && sends(qp))
 		fetch_to_record(qp);
 
@@ -38,6 +41,7 @@ static void reset(struct qp *qp)
 {
 	timer_stop(&qp->work);
 	fetch_reset(&qp->sq);
+	paging_detach(qp);
 	qp->rq.taken = 0;
 	qp->rq.posted = 0;
 	qp->inbound.open = false;
@@ -90,6 +94,13 @@ void engine_rate_changed(struct qp *qp)
 	timer_start(&qp->work, 0);
 }
 
+static u32 start_delay_us(const struct card *card)
+{
+	if (card->trouble.late_start_us)
+		return chance_below(card->trouble.late_start_us);
+	return one_in(16) ? chance_below(LATE_START_US) : 0;
+}
+
 void engine_doorbell(struct card *card, u32 uar, const u8 *bytes)
 {
 	struct culprit culprit = { "QP", load32(bytes + 4) >> 8, bytes, 8 };
@@ -107,6 +118,6 @@ void engine_doorbell(struct card *card, u32 uar, const u8 *bytes)
 		       qp->sq.blocks);
 	} else {
 		fetch_to_doorbell(qp, bytes);
-		timer_start(&qp->work, one_in(16) ? chance_below(LATE_START_US) * MICROSECOND : 0);
+		timer_start(&qp->work, start_delay_us(card) * MICROSECOND);
 	}
 }

@@ -73,6 +73,8 @@ static void fetch_one(struct qp *qp, u16 available)
 	if (!header_is_valid(wqe, available))
 		wqe->outcome = OUTCOME_MALFORMED;
 
+	qp->object.card->counters->wqe_bytes += wqe->size;
+	qp->object.card->counters->dma_reads += wqe->blocks;
 	sq->fetched += wqe->blocks;
 	TAILQ_INSERT_TAIL(&sq->wqes, wqe, link);
 	sq->to_start = sq->to_start ?: wqe;
@@ -146,7 +148,8 @@ void fetch_release_through(struct wqe *last)
 void fetch_check_all_rung(struct qp *qp)
 {
 	/* A process can be killed between record and doorbell; only kernel QPs have fre. */
-	if (!QPC(qp, fre) || !qp->sq.blocks || qp->state == MLX5_QPC_STATE_RST)
+	if (!QPC(qp, fre) || !qp->sq.blocks || qp->state == MLX5_QPC_STATE_RST ||
+	    qp->object.card->missed_doorbell)
 		return;
 	if (!TAILQ_EMPTY(&qp->sq.unrung) || send_record(qp) != qp->sq.fetched)
 		broken(RULE_DOORBELL_MISSING, object_culprit(&qp->object),

@@ -84,11 +84,11 @@ struct qp *path_follow(const struct card *card, const struct path *path)
 	const struct gid_entry *source = &card->port.gids[path->gid_index];
 	struct qp *qp;
 
-	if (!source->valid)
+	if (!source->valid || card->trouble.unplugged)
 		return NULL;
 	if (!port_accepts(&card->port, source, path)) {
 		card = card->peer;
-		if (!card || !port_accepts(&card->port, source, path))
+		if (!card || card->trouble.unplugged || !port_accepts(&card->port, source, path))
 			return NULL;
 	}
 	if (path->qpn == GSI_WIRE_QPN)

@@ -82,7 +82,10 @@ bool receive_take(struct qp *qp)
 
 	if (receive->taken)
 		return true;
-	return qp->srq ? take_shared(qp->srq, receive) : take_own(qp, receive);
+	if (!(qp->srq ? take_shared(qp->srq, receive) : take_own(qp, receive)))
+		return false;
+	qp->object.card->counters->dma_reads++;
+	return true;
 }
 
 struct sgl receive_sgl(const struct qp *qp)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "transport/datagram.h"
+#include "transport/paging.h"
 #include "transport/requester.h"
 
 #define RETRY_FOR_EVER 7
@@ -94,6 +95,8 @@ bool requester_send(struct wqe *wqe)
 	u8 payload[MAX_MTU];
 
 	if (!(qp->service & SERVICE_CONNECTED)) {
+		if (paging_stalls_send(wqe, wqe->sgl.length))
+			return false;
 		wqe->outcome = datagram_send(wqe, &packet);
 		return true;
 	}
@@ -102,6 +105,8 @@ bool requester_send(struct wqe *wqe)
 	do {
 		enum reply reply;
 
+		if (paging_stalls_send(wqe, wqe->response ? wqe->sgl.length : qp_mtu(qp)))
+			return false;
 		if (!gather_packet(wqe, &packet, payload)) {
 			wqe->outcome = OUTCOME_GATHER_REFUSED;
 			return true;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "base/chance.h"
 #include "transport/offload.h"
+#include "transport/paging.h"
 #include "transport/receive.h"
 #include "transport/responder.h"
 
@@ -13,6 +15,14 @@ enum { HEADER_GRH, HEADER_IPV6, HEADER_IPV4 };
 u32 packet_psn_count(const struct packet *packet, u32 mtu)
 {
 	return packet->operation->verb == VERB_READ ? MAX(howmany(packet->total, mtu), 1) : 1;
+}
+
+static bool by_chance(const struct qp *qp, u32 one_in_so_many)
+{
+	bool strikes = one_in_so_many && one_in(one_in_so_many);
+
+	qp->object.card->counters->injected += strikes;
+	return strikes;
 }
 
 /* Refuses a request. Only a reliable QP tells the sender, and it fails the QP. */
@@ -96,7 +106,7 @@ static enum reply take_send(struct qp *qp, struct packet *packet)
 	u8 grh[GRH_BYTES];
 	struct sgl sgl;
 
-	if (!receive_take(qp))
+	if (!receive_take(qp) || by_chance(qp, qp->object.card->trouble.unready_receivers))
 		return REPLY_NOT_READY;
 	sgl = receive_sgl(qp);
 	if (inbound->received + grh_bytes + packet->length > sgl.length) {
@@ -105,6 +115,13 @@ static enum reply take_send(struct qp *qp, struct packet *packet)
 		return fail_receive(qp, OUTCOME_LOCAL_LENGTH, REPLY_INVALID_REQUEST);
 	}
 
+	if (!in_cqe && paging_stalls_receive(qp, &sgl, grh_bytes + packet->length)) {
+		if (qp->srq && packet->first && qp->object.card->trouble.returns_receives) {
+			qp->object.card->counters->injected++;
+			receive_fail(qp, OUTCOME_RETURNED);
+		}
+		return REPLY_NOT_READY;
+	}
 	if (grh_bytes)
 		path_write_grh(packet->source, &packet->path, packet->length, grh);
 	if (!in_cqe &&
@@ -135,7 +152,8 @@ static enum reply take_write(struct qp *qp, struct packet *packet)
 		return invalid(qp, "the QP does not allow remote writes");
 	if (packet->first && !mkey_check(&access))
 		return refuse(qp, REPLY_ACCESS_ERROR);
-	if (completes && !receive_take(qp))
+	if (paging_stalls_rdma(qp, access, qp->inbound.received, packet->length) ||
+	    (completes && !receive_take(qp)))
 		return REPLY_NOT_READY;
 
 	access.address += qp->inbound.received;
@@ -154,6 +172,8 @@ static enum reply take_read(struct qp *qp, struct packet *packet)
 
 	if (!QPC(qp, rre))
 		return invalid(qp, "the QP does not allow remote reads");
+	if (paging_stalls_rdma(qp, access, 0, access.length))
+		return REPLY_NOT_READY;
 	return mkey_read(&access, packet->response) ? REPLY_ACK : refuse(qp, REPLY_ACCESS_ERROR);
 }
 
@@ -186,6 +206,8 @@ static enum reply take_atomic(struct qp *qp, struct packet *packet)
 		return invalid(qp, "the QP does not allow masked atomics");
 	if (packet->address % ATOMIC_BYTES)
 		return invalid(qp, "an atomic's address is not aligned");
+	if (paging_stalls_rdma(qp, access, 0, access.length))
+		return REPLY_NOT_READY;
 	if (!mkey_read(&access, packet->response))
 		return refuse(qp, REPLY_ACCESS_ERROR);
 
@@ -235,7 +257,8 @@ enum reply responder_receive(struct qp *qp, struct packet *packet)
 {
 	enum reply reply;
 
-	if (!expects(qp, packet))
+	if (!card_has_dma(qp->object.card) || !expects(qp, packet) ||
+	    by_chance(qp, qp->object.card->trouble.lost_packets))
 		return REPLY_NONE;
 	if (qp->service & SERVICE_CONNECTED && qp->state == MLX5_QPC_STATE_RTR &&
 	    !qp->established) {

@@ -49,6 +49,20 @@ bool sgl_measure(struct sgl *sgl)
 	return true;
 }
 
+struct access sgl_access_at(const struct sgl *sgl, u64 offset, u64 *bytes_in_segment)
+{
+	const u8 *segment = sgl->segments;
+	struct access access = sgl->owner;
+
+	for (; offset >= data_length(segment); segment += segment_size(segment))
+		offset -= data_length(segment);
+	*bytes_in_segment = data_length(segment) - offset;
+	access.length = is_inline(segment) ? 0 : *bytes_in_segment;
+	access.key = load32(segment + offsetof(struct mlx5_wqe_data_seg, lkey));
+	access.address = load64(segment + offsetof(struct mlx5_wqe_data_seg, addr)) + offset;
+	return access;
+}
+
 static bool copy(const struct sgl *sgl, u64 offset, u8 *buffer, u64 length, enum right right)
 {
 	struct access access = sgl->owner;

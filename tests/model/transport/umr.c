@@ -250,11 +250,14 @@ static void change_context(const struct wqe *wqe, struct mkey *mkey)
 enum outcome umr_run(struct wqe *wqe)
 {
 	u32 key = be32toh(wqe->control.imm);
-	struct mkey *mkey = object_find(wqe->qp->object.card, KIND_MKEY, key >> 8);
+	struct card *card = wqe->qp->object.card;
+	struct mkey *mkey = object_find(card, KIND_MKEY, key >> 8);
 	const char *why;
 
 	if (!shape_is_valid(wqe))
 		return OUTCOME_MALFORMED;
+	if (wqe->qp->service == SERVICE_UMR && card_strikes(card, &card->trouble.failed_umrs))
+		return OUTCOME_UMR_REFUSED;
 	why = why_key_refuses(wqe, mkey);
 	if (why) {
 		broken(RULE_KEY_STATE, wqe_culprit(wqe), "key %#x %s", key, why);

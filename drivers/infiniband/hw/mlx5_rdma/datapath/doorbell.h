@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Handing finished send WQEs to the card. */
+/* Handing finished WQEs to the card. */
 #ifndef MLXR_DATAPATH_DOORBELL_H
 #define MLXR_DATAPATH_DOORBELL_H
 
@@ -18,6 +18,13 @@ static __always_inline void mlxr_ring_doorbell(__be32 *record, u16 head, void __
 	/* The record must be in memory before the register write sends the card to read it. */
 	wmb();
 	mlx5_write64((__be32 *)last, doorbell);
+}
+
+static __always_inline void mlxr_publish_receives(__be32 *record, u16 posted)
+{
+	/* The card may take a WQE as soon as the record covers it. */
+	dma_wmb();
+	WRITE_ONCE(*record, cpu_to_be32(posted));
 }
 
 #endif

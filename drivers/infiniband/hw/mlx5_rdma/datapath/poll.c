@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "datapath/doorbell.h"
 #include "datapath/queues.h"
 #include "wq/cqe.h"
 
@@ -25,6 +26,14 @@ static u64 retire_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
 	wr_id = mlxr_srq_retire(&srq->rq, be16_to_cpu(cqe->wqe_counter));
 	spin_unlock(&srq->lock);
 	return wr_id;
+}
+
+static void repost_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
+{
+	spin_lock(&srq->lock);
+	mlxr_srq_repost(&srq->rq, be16_to_cpu(cqe->wqe_counter));
+	mlxr_publish_receives(srq->memory.record.db, srq->rq.posted);
+	spin_unlock(&srq->lock);
 }
 
 static __always_inline u64 retire_receive(struct mlxr_queue_pair *qp, const struct mlx5_cqe64 *cqe)
@@ -61,6 +70,11 @@ static bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib
 	wc->status = mlxr_cqe_status(error);
 	wc->vendor_err = error->vendor_err_synd;
 	wc->byte_len = 0;
+	if (!is_send && qp->srq && wc->status == IB_WC_REM_ABORT_ERR &&
+	    wc->vendor_err == MLXR_VENDOR_RECEIVE_RETURNED) {
+		repost_shared(qp->srq, cqe);
+		return false;
+	}
 	if (!is_send) {
 		wc->wr_id = retire_receive(qp, cqe);
 		wc->opcode = IB_WC_RECV;

@@ -2,13 +2,6 @@
 #include "datapath/doorbell.h"
 #include "datapath/queues.h"
 
-static __always_inline void publish_receives(__be32 *record, const struct mlxr_rq *rq)
-{
-	/* The card may take a WQE as soon as the record covers it. */
-	dma_wmb();
-	WRITE_ONCE(*record, cpu_to_be32((u16)rq->posted));
-}
-
 int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		   const struct ib_send_wr **bad_wr)
 {
@@ -67,7 +60,7 @@ int mlxr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			break;
 		}
 	}
-	publish_receives(qp->receive.record, &qp->receive.rq);
+	mlxr_publish_receives(qp->receive.record, qp->receive.rq.posted);
 	spin_unlock_irqrestore(&qp->receive.lock, flags);
 	return err;
 }
@@ -89,7 +82,7 @@ int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			break;
 		}
 	}
-	publish_receives(srq->memory.record.db, &srq->rq);
+	mlxr_publish_receives(srq->memory.record.db, srq->rq.posted);
 	spin_unlock_irqrestore(&srq->lock, flags);
 	return err;
 }

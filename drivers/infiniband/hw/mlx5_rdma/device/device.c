@@ -10,6 +10,7 @@
 #include "mem/cache.h"
 #include "mem/mr.h"
 #include "mem/umr.h"
+#include "odp/odp.h"
 #include "port/port.h"
 #include "qp/qp.h"
 #include "verbs/verbs.h"
@@ -128,6 +129,31 @@ static void free_uar(struct mlxr_dev *dev)
 	mlx5_free_bfreg(dev->mdev, &dev->uar);
 }
 
+static bool pages_on_demand(const struct mlxr_dev *dev)
+{
+	return IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) && dev->caps.paging.general_caps;
+}
+
+static int set_operations(struct mlxr_dev *dev)
+{
+	/* The first table to name an operation provides it. */
+	if (pages_on_demand(dev))
+		ib_set_device_ops(&dev->ibdev, &mlxr_paging_operations);
+	ib_set_device_ops(&dev->ibdev, &operations);
+	return 0;
+}
+
+static int start_paging(struct mlxr_dev *dev)
+{
+	return pages_on_demand(dev) ? mlxr_faults_start(dev) : 0;
+}
+
+static void stop_paging(struct mlxr_dev *dev)
+{
+	if (pages_on_demand(dev))
+		mlxr_faults_stop(dev);
+}
+
 static int register_device(struct mlxr_dev *dev)
 {
 	/* The core then adapts moderation to the load. */
@@ -147,11 +173,13 @@ static const struct {
 	void (*stop)(struct mlxr_dev *dev);
 } stages[] = {
 	{ "reading the capabilities", read_caps },
+	{ "choosing the operations", set_operations },
 	{ "listening for events", mlxr_objects_start, mlxr_objects_stop },
 	{ "allocating a UAR", alloc_uar, free_uar },
 	{ "creating placeholders", mlxr_placeholders_start, mlxr_placeholders_stop },
 	{ "preparing the UMR queue", mlxr_umr_start, mlxr_umr_stop },
 	{ "preparing the key cache", mlxr_cache_start, mlxr_cache_stop },
+	{ "preparing for page faults", start_paging, stop_paging },
 	{ "enabling RoCE", mlxr_port_start, mlxr_port_stop },
 	{ "registering the device", register_device, unregister_device },
 	{ "reporting the port's state", mlxr_port_catch_up },
@@ -178,7 +206,6 @@ struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
 	dev->ibdev.phys_port_cnt = 1;
 	dev->ibdev.num_comp_vectors = mlx5_comp_vectors_max(mdev);
 	strscpy(dev->ibdev.node_desc, KBUILD_MODNAME, sizeof(dev->ibdev.node_desc));
-	ib_set_device_ops(&dev->ibdev, &operations);
 	dev->ibdev.driver_def = ioctls;
 	mutex_init(&dev->ethernet.mutex);
 

@@ -54,6 +54,9 @@ static void describe_features(const struct mlxr_caps *caps, struct ib_device_att
 				 (caps->blocks_loopback ? IBK_BLOCK_MULTICAST_LOOPBACK : 0);
 	if (caps->key_lists)
 		attr->device_cap_flags |= IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B;
+	attr->odp_caps = caps->paging;
+	if (caps->paging.general_caps)
+		attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
 	if (caps->xrc)
 		attr->device_cap_flags |= IB_DEVICE_XRC;
 	if (caps->datagram_offloads) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/bitrev.h>
 #include <linux/mlx5/fs.h>
 #include <linux/mlx5/qp.h>
 #include <mlxr/ifc.h>
@@ -106,6 +107,32 @@ static void read_pacing(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	};
 }
 
+static u32 paged_operations(u32 word)
+{
+	return bitrev32(word) & GENMASK(ilog2(IB_ODP_SUPPORT_SRQ_RECV), 0);
+}
+
+static void read_paging(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	const void *page = mdev->caps.hca[MLX5_CAP_ODP]->cur, *scheme;
+
+	if (!IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) || !MLX5_CAP_GEN(mdev, pg) ||
+	    !caps->long_list_offsets)
+		return;
+	caps->memory_faults = MLX5_GET(mlxr_paging_cap, page, memory_scheme);
+	caps->max_key_depth = MLX5_CAP_GEN(mdev, max_indirection);
+	scheme = page + caps->memory_faults * MLX5_ST_SZ_BYTES(mlxr_paging_scheme);
+	caps->paging = (struct ib_odp_caps){ IB_ODP_SUPPORT, {
+		.rc_odp_caps = paged_operations(MLX5_GET(mlxr_paging_scheme, scheme, rc)),
+		.uc_odp_caps = paged_operations(MLX5_GET(mlxr_paging_scheme, scheme, uc)),
+		.ud_odp_caps = paged_operations(MLX5_GET(mlxr_paging_scheme, scheme, ud)),
+		.xrc_odp_caps = paged_operations(MLX5_GET(mlxr_paging_scheme, scheme, xrc)),
+	} };
+	if (MLX5_CAP_GEN(mdev, fixed_buffer_size) && MLX5_CAP_GEN(mdev, null_mkey) &&
+	    !MLX5_CAP_GEN(mdev, umr_indirect_mkey_disabled))
+		caps->paging.general_caps |= IB_ODP_SUPPORT_IMPLICIT;
+}
+
 int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
 	*caps = (struct mlxr_caps){
@@ -150,6 +177,7 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	read_atomics(mdev, caps);
 	read_ethernet(mdev, caps);
 	read_pacing(mdev, caps);
+	read_paging(mdev, caps);
 	caps->timestamps = !(caps->timestamp_format | caps->eth_timestamp_formats[0] |
 			     caps->eth_timestamp_formats[1]);
 	return mlxr_query_terminator(mdev, &caps->wq.terminator_key);

@@ -22,6 +22,11 @@ struct mlxr_pacing_caps {
 struct mlxr_caps {
 	struct mlxr_wq_caps wq;
 	struct mlxr_pacing_caps pacing;
+	/* All zero without on-demand paging. */
+	struct ib_odp_caps paging;
+	/* Whether page faults name keys, and not the WQEs and packets that use them. */
+	bool memory_faults;
+	u8 max_key_depth;
 	u32 max_cq_entries;
 	u32 max_list_entries;
 	u32 gid_entries;

@@ -37,6 +37,7 @@ struct mlxr_dev {
 	struct mlxr_umr_queue *umr;
 	struct mlxr_key_cache *key_cache;
 	atomic_t last_key_tag;
+	struct mlxr_fault_queue *faults;
 	struct mlxr_ethernet ethernet;
 
 	/* struct mlxr_object, by number. Ethernet queues stand among the QPs. */
@@ -44,6 +45,8 @@ struct mlxr_dev {
 	struct xarray srqs;
 	/* struct mlxr_protection, by its key's index. The lock also covers their errors. */
 	struct xarray signatures;
+	/* struct mlxr_paged_key, by its index. */
+	struct xarray paged_keys;
 	struct workqueue_struct *event_queue;
 	struct notifier_block event_notifier;
 

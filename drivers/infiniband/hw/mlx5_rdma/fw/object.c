@@ -72,6 +72,7 @@ int mlxr_objects_start(struct mlxr_dev *dev)
 	xa_init_flags(&dev->qps, XA_FLAGS_LOCK_IRQ);
 	xa_init_flags(&dev->srqs, XA_FLAGS_LOCK_IRQ);
 	xa_init_flags(&dev->signatures, XA_FLAGS_LOCK_IRQ);
+	xa_init_flags(&dev->paged_keys, XA_FLAGS_LOCK_IRQ);
 	/* Storage consumers destroy QPs, and so wait for this queue, on the way to reclaim. */
 	dev->event_queue = alloc_ordered_workqueue("mlx5_rdma", WQ_MEM_RECLAIM);
 	if (!dev->event_queue)
@@ -91,6 +92,7 @@ void mlxr_objects_stop(struct mlxr_dev *dev)
 	xa_destroy(&dev->qps);
 	xa_destroy(&dev->srqs);
 	xa_destroy(&dev->signatures);
+	xa_destroy(&dev->paged_keys);
 }
 
 int mlxr_object_publish(struct xarray *table, struct mlxr_object *object)
@@ -103,4 +105,20 @@ void mlxr_object_unpublish(struct xarray *table, struct mlxr_object *object)
 {
 	xa_erase_irq(table, object->number);
 	cancel_work_sync(&object->event_work);
+}
+
+/* The copy is made under the lock, so destroying a queue never waits for a page fault. */
+int mlxr_object_read_wqe(struct xarray *table, u32 number, bool sends, u16 counter,
+			 struct mlxr_queue_view *view, struct mlxr_wqe_copy *wqe)
+{
+	struct mlxr_object *object;
+	int err = -ENOENT;
+
+	xa_lock_irq(table);
+	object = xa_load(table, number);
+	if (object)
+		err = object->view && object->view(object, sends, view) ?
+		      mlxr_wqe_read(view, counter, wqe) : -EOPNOTSUPP;
+	xa_unlock_irq(table);
+	return err;
 }

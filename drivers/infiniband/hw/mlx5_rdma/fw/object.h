@@ -4,6 +4,7 @@
 #define MLXR_FW_OBJECT_H
 
 #include "fw/device.h"
+#include "wq/reader.h"
 
 struct mlxr_object {
 	u32 number;
@@ -12,6 +13,8 @@ struct mlxr_object {
 	struct work_struct event_work;
 	/* Runs in process context. */
 	void (*report)(struct mlxr_object *object, enum ib_event_type event);
+	/* Runs under the table's lock. It is NULL, or returns false, for an unreadable queue. */
+	bool (*view)(struct mlxr_object *object, bool sends, struct mlxr_queue_view *view);
 };
 
 /* QPs, SQs and RQs have numbers of their own. @type is MLX5_EVENT_QUEUE_TYPE_*, zero for a QP. */
@@ -27,5 +30,8 @@ void mlxr_objects_stop(struct mlxr_dev *dev);
 int mlxr_object_publish(struct xarray *table, struct mlxr_object *object);
 /* Once this returns, `report` does not run and will not. */
 void mlxr_object_unpublish(struct xarray *table, struct mlxr_object *object);
+/* A destroyed queue gives -ENOENT. Of @view, only the kind, the type and the PD stay valid. */
+int mlxr_object_read_wqe(struct xarray *table, u32 number, bool sends, u16 counter,
+			 struct mlxr_queue_view *view, struct mlxr_wqe_copy *wqe);
 
 #endif

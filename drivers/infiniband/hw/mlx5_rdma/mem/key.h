@@ -19,6 +19,8 @@ struct mlxr_mr {
 	/* Of an MR over pinned pages, which has no list here. */
 	struct ib_umem *umem;
 	int access;
+	/* Whether it is part of a struct mlxr_odp_mr. */
+	bool is_paged;
 };
 
 static inline struct mlxr_mr *to_mlxr_mr(struct ib_mr *ibmr)
@@ -29,6 +31,12 @@ static inline struct mlxr_mr *to_mlxr_mr(struct ib_mr *ibmr)
 static inline __be64 mlxr_page_entry(dma_addr_t address)
 {
 	return cpu_to_be64(address | MLX5_EN_RD | MLX5_EN_WR);
+}
+
+/* Programs ask for the atomic right along with the others, whatever the card can do. */
+static inline int mlxr_usable_access(const struct mlxr_caps *caps, int access)
+{
+	return caps->atomic_mode ? access : access & ~IB_ACCESS_REMOTE_ATOMIC;
 }
 
 /* With @protection the key takes a signature, and its work request carries the whole list. */

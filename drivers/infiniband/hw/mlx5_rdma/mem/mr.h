@@ -4,6 +4,7 @@
 #define MLXR_MEM_MR_H
 
 #include "compat/rdma.h"
+#include "mem/paged.h"
 
 struct ib_mr *mlxr_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entries);
@@ -19,6 +20,8 @@ void mlxr_integrity_destroy(struct ib_mr *ibmr);
 
 struct ib_mr *mlxr_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 			       MLXR_REG_MR_UDATA *udata);
+struct ib_mr *mlxr_reg_pinned_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				 struct ib_udata *udata);
 struct ib_mr *mlxr_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
 				 int access, MLXR_REG_DMABUF_DATA *user);
 struct ib_mr *mlxr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
@@ -27,7 +30,9 @@ void mlxr_user_mr_destroy(struct ib_mr *ibmr);
 
 struct mlxr_mw {
 	struct ib_mw ibmw;
-	u32 key;
+	/* It may be bound to an on-demand MR. */
+	struct mlxr_paged_key key;
+	struct mlxr_key_owner owner;
 };
 
 int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);

@@ -3,6 +3,9 @@
  * One WQE is in flight at a time. So the queue needs no bookkeeping and no memory beyond its own,
  * and a failure concerns only the caller, who resets the queue.
  */
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+
 #include "datapath/doorbell.h"
 #include "fw/command.h"
 #include "fw/placeholders.h"
@@ -13,16 +16,18 @@
 
 #define RING_BLOCKS	8
 #define LIST_BYTES	SZ_32K
+#define LIST_WORDS	(LIST_BYTES / sizeof(__be64))
 #define TIMEOUT		(20 * HZ)
 
 struct mlxr_umr_queue {
-	struct mutex mutex; /* everything below */
-	/* Each part is made on first use, and kept. */
+	struct mutex parts_mutex; /* making the parts, each on first use */
 	__be64 *list;
 	dma_addr_t list_dma;
 	u32 list_key;
-	bool has_key, has_cq, has_qp, is_ready;
+	bool has_key, has_cq, has_qp;
 
+	struct mutex mutex; /* using the parts */
+	bool is_ready;
 	struct mlxr_private_cq cq;
 	struct completion notified;
 	struct mlxr_queue_memory memory;
@@ -145,7 +150,7 @@ static int reset(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
 	return 0;
 }
 
-static int make_ready(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
+static int make_parts(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
 {
 	int err = 0;
 
@@ -162,14 +167,34 @@ static int make_ready(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
 		err = mlxr_private_cq_create(dev, &queue->cq);
 		queue->has_cq = !err;
 	}
-	if (err)
-		return err;
+	if (!err && !queue->has_qp) {
+		err = create_qp(dev, queue);
+		/* Pairs with need_parts(). */
+		smp_store_release(&queue->has_qp, !err);
+	}
+	return err;
+}
 
-	err = queue->has_qp ? reset(dev, queue) : create_qp(dev, queue);
-	queue->has_qp |= !err;
-	err = err ?: transit(dev, queue, MLX5_CMD_OP_RST2INIT_QP) ?:
-	      transit(dev, queue, MLX5_CMD_OP_INIT2RTR_QP) ?:
-	      transit(dev, queue, MLX5_CMD_OP_RTR2RTS_QP);
+static int need_parts(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
+{
+	int err;
+
+	/* The QP is made last. An MMU notifier must not wait for the mutex of an allocator. */
+	if (smp_load_acquire(&queue->has_qp))
+		return 0;
+	mutex_lock(&queue->parts_mutex);
+	err = make_parts(dev, queue);
+	mutex_unlock(&queue->parts_mutex);
+	return err;
+}
+
+static int make_ready(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
+{
+	int err = reset(dev, queue) ?:
+		  transit(dev, queue, MLX5_CMD_OP_RST2INIT_QP) ?:
+		  transit(dev, queue, MLX5_CMD_OP_INIT2RTR_QP) ?:
+		  transit(dev, queue, MLX5_CMD_OP_RTR2RTS_QP);
+
 	queue->is_ready = !err;
 	return err;
 }
@@ -198,13 +223,15 @@ static int run(struct mlxr_dev *dev, const struct mlxr_key_change *change, u64 m
 	u32 used = entries * sizeof(*queue->list), bytes = ALIGN(used, MLXR_LIST_UNIT);
 	u32 size = bytes ? sizeof(struct umr_wqe) : offsetof(struct umr_wqe, list);
 	u64 octowords = first * sizeof(*queue->list) / MLXR_OCTOWORD;
+	/* A process can free a live key by itself, which must not make an invalidation fail. */
+	u8 check = change->mask & MLX5_MKEY_MASK_FREE ? MLXR_KEY_MUST_BE_FREE : 0;
 	struct umr_wqe wqe = { .fields = change->fields };
 
 	mlxr_write_control(&wqe.control, queue->head, MLX5_OPCODE_UMR, queue->qpn,
 			   size / MLX5_SEND_WQE_DS,
 			   MLX5_WQE_CTRL_CQ_UPDATE | MLX5_FENCE_MODE_INITIATOR_SMALL,
 			   cpu_to_be32(change->key));
-	mlxr_write_umr(&wqe.header, bytes ? MLXR_KEY_MUST_BE_FREE : MLX5_UMR_INLINE, bytes, mask);
+	mlxr_write_umr(&wqe.header, bytes ? check : MLX5_UMR_INLINE, bytes, mask);
 	if (octowords) {
 		wqe.header.flags |= MLX5_UMR_TRANSLATION_OFFSET_EN;
 		wqe.header.xlt_offset_47_16 = cpu_to_be32(octowords >> 16);
@@ -227,10 +254,14 @@ static int load_and_change(struct mlxr_dev *dev, const struct mlxr_key_change *c
 	u32 entries = 0;
 	u64 first = 0;
 
+	if (change->fill) {
+		change->fill(change->source, dev->umr->list, change->first, change->count);
+		return run(dev, change, change->mask, change->first, change->count);
+	}
 	if (!change->umem)
 		return run(dev, change, change->mask, 0, 0);
 	rdma_umem_for_each_dma_block(change->umem, &block, BIT(change->page_shift)) {
-		if (entries == LIST_BYTES / sizeof(*dev->umr->list)) {
+		if (entries == LIST_WORDS) {
 			int err = run(dev, change, 0, first, entries);
 
 			if (err)
@@ -243,11 +274,16 @@ static int load_and_change(struct mlxr_dev *dev, const struct mlxr_key_change *c
 	return run(dev, change, change->mask, first, entries);
 }
 
-int mlxr_umr_apply(struct mlxr_dev *dev, const struct mlxr_key_change *change)
+static int apply(struct mlxr_dev *dev, const struct mlxr_key_change *change)
 {
 	struct mlxr_umr_queue *queue = dev->umr;
-	int err;
+	int err = need_parts(dev, queue);
+	unsigned int flags;
 
+	if (err)
+		return err;
+	/* Recovery allocates, and reclaim would call an MMU notifier that needs this queue. */
+	flags = memalloc_noreclaim_save();
 	mutex_lock(&queue->mutex);
 	err = queue->is_ready ? 0 : make_ready(dev, queue);
 	err = err ?: load_and_change(dev, change);
@@ -257,7 +293,27 @@ int mlxr_umr_apply(struct mlxr_dev *dev, const struct mlxr_key_change *change)
 		reset(dev, queue);
 	}
 	mutex_unlock(&queue->mutex);
+	memalloc_noreclaim_restore(flags);
 	return err;
+}
+
+/* A long list lets others in between its pieces, since reclaim may be waiting. */
+int mlxr_umr_apply(struct mlxr_dev *dev, const struct mlxr_key_change *change)
+{
+	struct mlxr_key_change piece = *change;
+	u64 end = change->first + change->count;
+
+	piece.mask = 0;
+	piece.count = LIST_WORDS;
+	for (; end - piece.first > LIST_WORDS; piece.first += LIST_WORDS) {
+		int err = fatal_signal_pending(current) ? -EINTR : apply(dev, &piece);
+
+		if (err)
+			return err;
+	}
+	piece.mask = change->mask;
+	piece.count = end - piece.first;
+	return apply(dev, &piece);
 }
 
 int mlxr_umr_start(struct mlxr_dev *dev)
@@ -265,6 +321,7 @@ int mlxr_umr_start(struct mlxr_dev *dev)
 	dev->umr = kzalloc(sizeof(*dev->umr), GFP_KERNEL);
 	if (!dev->umr)
 		return -ENOMEM;
+	mutex_init(&dev->umr->parts_mutex);
 	mutex_init(&dev->umr->mutex);
 	init_completion(&dev->umr->notified);
 	dev->umr->cq.core.comp = notify;

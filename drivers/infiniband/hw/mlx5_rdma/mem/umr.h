@@ -13,11 +13,18 @@ struct mlxr_key_change {
 	/* Pages to load first, or NULL. */
 	struct ib_umem *umem;
 	u8 page_shift;
+	/* Or @count 8-byte words of the list from word @first, both in whole units. */
+	void (*fill)(const void *source, __be64 *words, u64 first, u32 count);
+	const void *source;
+	u64 first, count;
 };
 
 int mlxr_umr_start(struct mlxr_dev *dev);
 void mlxr_umr_stop(struct mlxr_dev *dev);
-/* After an error the key is in no known state, and can only be destroyed. */
+/*
+ * After an error the key is in no known state. Once one call has succeeded, no later one enters
+ * reclaim or waits for anything that does.
+ */
 int mlxr_umr_apply(struct mlxr_dev *dev, const struct mlxr_key_change *change);
 
 #endif

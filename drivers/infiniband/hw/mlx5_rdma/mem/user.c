@@ -24,12 +24,6 @@ static size_t count_pages(const struct mlxr_mr *mr)
 	return ib_umem_num_dma_blocks(mr->umem, BIT(mr->region.page_shift));
 }
 
-/* Programs ask for the atomic right along with the others, whatever the card can do. */
-static int usable_access(const struct mlxr_caps *caps, int access)
-{
-	return caps->atomic_mode ? access : access & ~IB_ACCESS_REMOTE_ATOMIC;
-}
-
 static u8 traits_of(const struct mlxr_mr *mr, int access)
 {
 	const struct mlxr_caps *caps = &device_of(mr)->caps;
@@ -152,7 +146,7 @@ static int fill(struct mlxr_mr *mr, struct ib_pd *pd, u64 iova, int access,
 	mr->region.ibmr.page_size = page_size;
 	mr->region.page_shift = ilog2(page_size);
 	mr->region.access_mode = MLX5_MKC_ACCESS_MODE_MTT;
-	mr->access = usable_access(&device_of(mr)->caps, access);
+	mr->access = mlxr_usable_access(&device_of(mr)->caps, access);
 	return give_key(mr, why);
 }
 
@@ -191,14 +185,20 @@ static struct ib_mr *pin_and_register(struct ib_pd *pd, u64 start, u64 length, u
 	return register_pages(pd, ib_umem_get_va(pd->device, start, length, access), iova, access);
 }
 
-struct ib_mr *mlxr_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			       MLXR_REG_MR_UDATA *udata)
+struct ib_mr *mlxr_reg_pinned_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				 struct ib_udata *udata)
 {
 	struct mlxr_refusal why;
 
 	if (mlxr_user_read_nothing(udata, &why))
 		return ERR_PTR(-EOPNOTSUPP);
 	return pin_and_register(pd, start, length, iova, access);
+}
+
+struct ib_mr *mlxr_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+			       MLXR_REG_MR_UDATA *udata)
+{
+	return mlxr_reg_pinned_mr(pd, start, length, iova, access, udata);
 }
 
 struct ib_mr *mlxr_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
@@ -232,9 +232,10 @@ struct ib_mr *mlxr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 l
 	struct mlxr_mr *mr = to_mlxr_mr(ibmr);
 	struct mlxr_refusal why;
 
-	if (!mr->umem || mr->umem->is_dmabuf || mlxr_user_read_nothing(udata, &why))
+	if (!mr->umem || mr->umem->is_dmabuf || mlxr_user_read_nothing(udata, &why) ||
+	    (flags & IB_MR_REREG_ACCESS && access & IB_ACCESS_ON_DEMAND))
 		return ERR_PTR(-EOPNOTSUPP);
-	access = flags & IB_MR_REREG_ACCESS ? usable_access(&device_of(mr)->caps, access) :
+	access = flags & IB_MR_REREG_ACCESS ? mlxr_usable_access(&device_of(mr)->caps, access) :
 					      mr->access;
 	if (flags & IB_MR_REREG_TRANS)
 		return pin_and_register(pd, start, length, iova, access);

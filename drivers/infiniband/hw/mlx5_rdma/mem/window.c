@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A memory window is a free key with a short list of ranges, which the library binds by UMR. */
-#include "fw/command.h"
 #include "mem/mr.h"
 #include "user/abi.h"
 #include "wq/segments.h"
@@ -21,7 +20,7 @@ static int create_key(struct mlxr_dev *dev, struct mlxr_mw *mw, u32 ranges)
 				    (mw->ibmw.type == IB_MW_TYPE_2 ? MLX5_MKEY_REMOTE_INVAL : 0)),
 		.xlt_oct_size = cpu_to_be32(ALIGN(ranges, MLXR_LIST_UNIT / MLXR_OCTOWORD)),
 	};
-	return mlx5_core_create_mkey(dev->mdev, &mw->key, command, sizeof(command));
+	return mlx5_core_create_mkey(dev->mdev, &mw->key.key, command, sizeof(command));
 }
 
 int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
@@ -38,14 +37,23 @@ int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	      mlxr_user_check_reserved(&why, request.reserved1 | request.reserved2);
 	if (err)
 		return mlxr_log_refusal(dev, "alloc_mw", 0, &why, err);
-	err = create_key(dev, mw, request.num_klms ?: 1);
-	ibmw->rkey = mw->key;
+	mlxr_owner_init(&mw->owner, ibmw->pd, request.num_klms ?: 1);
+	mw->key.owner = &mw->owner;
+	err = create_key(dev, mw, mw->owner.ranges);
+	if (err)
+		return err;
+	ibmw->rkey = mw->key.key;
+	err = mlxr_paged_key_publish(dev, &mw->key);
+	if (err)
+		mlxr_paged_key_destroy(dev, &mw->key);
 	return err;
 }
 
 int mlxr_dealloc_mw(struct ib_mw *ibmw)
 {
-	mlxr_cmd_destroy_key(to_mlxr_dev(ibmw->device),
-			     container_of(ibmw, struct mlxr_mw, ibmw)->key);
+	struct mlxr_mw *mw = container_of(ibmw, struct mlxr_mw, ibmw);
+
+	mlxr_owner_retire(&mw->owner);
+	mlxr_paged_key_destroy(to_mlxr_dev(ibmw->device), &mw->key);
 	return 0;
 }

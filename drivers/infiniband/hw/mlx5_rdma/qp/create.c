@@ -26,6 +26,27 @@ static void report_event(struct mlxr_object *object, enum ib_event_type type)
 	mlxr_qp_report(&container_of(object, struct mlxr_queue_pair, object)->ibqp, type);
 }
 
+static bool view_queue(struct mlxr_object *object, bool sends, struct mlxr_queue_view *view)
+{
+	const struct mlxr_qp *qp = container_of(object, struct mlxr_qp, queues.object);
+	const struct mlx5_buf_list *frags = qp->memory.buffer.frags;
+
+	*view = (struct mlxr_queue_view){
+		.umem = qp->memory.umem,
+		.kind = sends ? MLXR_SEND_QUEUE : MLXR_RECEIVE_QUEUE,
+		.type = qp->queues.ibqp.qp_type,
+		.pdn = qp->pdn,
+	};
+	if (!sends) {
+		mlxr_ring_init(&view->ring, frags, 0, qp->receive_entries, qp->log_receive_stride);
+		return qp->receive_entries;
+	}
+	mlxr_ring_init(&view->ring, frags, qp->receive_entries << qp->log_receive_stride,
+		       qp->send_blocks, ilog2(MLX5_SEND_WQE_BB));
+	/* The parser knows no Ethernet segment. */
+	return qp->send_blocks && !(qp->create_flags & IB_QP_CREATE_IPOIB_UD_LSO);
+}
+
 /* An XRC target has neither a PD nor a CQ, and any other QP may have only one CQ. */
 static int name_references(struct mlxr_dev *dev, struct mlxr_qp *qp,
 			   const struct ib_qp_init_attr *init)
@@ -163,10 +184,14 @@ static int create_transport(struct mlxr_dev *dev, struct mlxr_qp *qp,
 	if (err)
 		return err;
 	qp->state.sends = layout.sq.entries;
+	qp->send_blocks = layout.sq.entries;
+	qp->receive_entries = layout.rq.entries;
+	qp->log_receive_stride = layout.rq.log_stride;
 	queues->send.sq.qpn = queues->object.number;
 	/* The card gives QP1 an ordinary number, and calls it 1 only on the wire. */
 	queues->ibqp.qp_num = init->qp_type == IB_QPT_GSI ? 1 : queues->object.number;
 	queues->object.report = report_event;
+	queues->object.view = view_queue;
 	err = mlxr_object_publish(&dev->qps, &queues->object);
 	if (err)
 		destroy_in_firmware(dev, qp);

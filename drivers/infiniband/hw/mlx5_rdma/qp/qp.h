@@ -16,6 +16,9 @@ struct mlxr_qp {
 	enum ib_sig_type signalling;
 	u32 create_flags;
 	struct mlxr_queue_memory memory;
+	/* The receive queue comes first in that memory. */
+	u32 receive_entries, send_blocks;
+	u8 log_receive_stride;
 	u32 pdn;
 	u32 send_cqn;
 	u32 receive_cqn;

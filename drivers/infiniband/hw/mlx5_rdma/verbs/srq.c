@@ -13,6 +13,19 @@ static void report_event(struct mlxr_object *object, enum ib_event_type type)
 		ibsrq->event_handler(&event, ibsrq->srq_context);
 }
 
+static bool view_queue(struct mlxr_object *object, bool sends, struct mlxr_queue_view *view)
+{
+	const struct mlxr_srq *srq = container_of(object, struct mlxr_srq, object);
+
+	*view = (struct mlxr_queue_view){
+		.ring = srq->rq.ring,
+		.umem = srq->memory.umem,
+		.kind = MLXR_SHARED_QUEUE,
+		.pdn = mlxr_pd_number(srq->ibsrq.pd),
+	};
+	return true;
+}
+
 static bool is_xrc(const struct ib_srq *ibsrq)
 {
 	return ibsrq->srq_type == IB_SRQT_XRC;
@@ -56,6 +69,7 @@ static int pin_user_ring(struct mlxr_srq *srq, struct ib_udata *udata, struct ml
 	struct mlxr_context *context = mlxr_context_of(udata);
 	struct mlx5_ib_create_srq request;
 
+	mlxr_ring_init(&srq->rq.ring, NULL, 0, shape->size.entries, shape->size.log_stride);
 	return mlxr_user_read(udata, &request, sizeof(request), sizeof(request), why) ?:
 	       mlxr_user_check_features(why, request.flags, 0) ?:
 	       mlxr_user_check_reserved(why, request.reserved0 | request.reserved1) ?:
@@ -86,6 +100,7 @@ int mlxr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct 
 	if (shape.is_xrc)
 		ibsrq->ext.xrc.srq_num = srq->object.number;
 	srq->object.report = report_event;
+	srq->object.view = view_queue;
 	err = mlxr_user_write_number(udata, srq->object.number, &why) ?:
 	      mlxr_object_publish(&dev->srqs, &srq->object);
 	if (!err)

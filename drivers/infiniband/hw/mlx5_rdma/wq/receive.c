@@ -38,6 +38,13 @@ void mlxr_srq_link(struct mlxr_rq *rq)
 		append_free(rq, rq->last_free + 1);
 }
 
+static void fill_first_free(struct mlxr_rq *rq, u64 wr_id)
+{
+	rq->wr_ids[rq->first_free] = wr_id;
+	rq->first_free = be16_to_cpu(link_of(rq, rq->first_free)->next_wqe_index);
+	rq->posted++;
+}
+
 int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 {
 	struct mlx5_wqe_srq_next_seg *link = link_of(rq, rq->first_free);
@@ -46,9 +53,7 @@ int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 	if (unlikely(err))
 		return err;
 	mlxr_rq_write_list(rq, wr, (void *)(link + 1));
-	rq->wr_ids[rq->first_free] = wr->wr_id;
-	rq->first_free = be16_to_cpu(link->next_wqe_index);
-	rq->posted++;
+	fill_first_free(rq, wr->wr_id);
 	return 0;
 }
 
@@ -57,4 +62,14 @@ u64 mlxr_srq_retire(struct mlxr_rq *rq, u16 entry)
 	entry &= rq->ring.mask;
 	append_free(rq, entry);
 	return rq->wr_ids[entry];
+}
+
+/* The entry becomes the spare one, so it keeps its list for the handler of its page fault. */
+void mlxr_srq_repost(struct mlxr_rq *rq, u16 entry)
+{
+	u64 wr_id = mlxr_srq_retire(rq, entry);
+
+	memcpy(link_of(rq, rq->first_free) + 1, link_of(rq, entry) + 1,
+	       rq->max_sge * sizeof(struct mlx5_wqe_data_seg));
+	fill_first_free(rq, wr_id);
 }

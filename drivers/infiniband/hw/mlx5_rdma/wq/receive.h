@@ -90,5 +90,7 @@ static inline u64 mlxr_rq_retire(struct mlxr_rq *rq)
 
 /* Shared entries complete in any order. This must not run beside a post. */
 u64 mlxr_srq_retire(struct mlxr_rq *rq, u16 entry);
+/* Retires an entry, and builds its request again. */
+void mlxr_srq_repost(struct mlxr_rq *rq, u16 entry);
 
 #endif

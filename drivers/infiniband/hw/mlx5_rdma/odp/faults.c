@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Takes page fault events from their queue, and answers each fault once. */
+#include <linux/bitfield.h>
+#include <linux/mlx5/driver.h>
+#include <linux/mlx5/eq.h>
+#include <mlxr/ifc.h>
+
+#include "odp/odp.h"
+#include "odp/resolve.h"
+
+#define EVENTS		4096
+#define SUBJECT_TYPE	GENMASK(26, 24)
+
+struct mlxr_fault_queue {
+	struct mlxr_dev *dev;
+	struct mutex mutex; /* making `workers` and `eq` */
+	struct workqueue_struct *workers;
+	struct mlx5_eq *eq;
+	struct notifier_block interrupt;
+	struct work_struct drain;
+	/* Events that await the last of their group. Only `drain` uses this. */
+	struct list_head grouping;
+};
+
+struct fault {
+	struct mlxr_dev *dev;
+	struct mlx5_eqe event;
+	u32 subject, token;
+	int (*resolve)(struct mlxr_dev *dev, const void *event);
+	/* A group's last event heads a list of the others. */
+	struct list_head group;
+	struct work_struct work;
+};
+
+static void answer(const struct fault *fault, bool failed)
+{
+	u32 command[MLX5_ST_SZ_DW(page_fault_resume_in)] = {};
+
+	MLX5_SET(mlxr_resume_in, command, opcode, MLX5_CMD_OP_PAGE_FAULT_RESUME);
+	MLX5_SET(mlxr_resume_in, command, error, failed);
+	MLX5_SET(mlxr_resume_in, command, subject, fault->subject);
+	MLX5_SET(mlxr_resume_in, command, token, fault->token);
+	/* The core logs a refusal, and nothing more can be done about one. */
+	mlx5_cmd_exec_in(fault->dev->mdev, page_fault_resume, command);
+}
+
+static bool fails(const struct fault *fault)
+{
+	int err = fault->resolve(fault->dev, &fault->event.data);
+
+	return err && err != -EAGAIN;
+}
+
+static void handle(struct work_struct *work)
+{
+	struct fault *fault = container_of(work, struct fault, work), *member, *next;
+	bool failed = false;
+
+	list_for_each_entry_safe(member, next, &fault->group, group) {
+		failed = failed || fails(member);
+		kfree(member);
+	}
+	answer(fault, failed || fails(fault));
+	kfree(fault);
+}
+
+/* Returns false for an event of an unknown kind, to which there is no answer. */
+static bool identify(struct fault *fault)
+{
+	const void *event = &fault->event.data;
+
+	switch (fault->event.sub_type) {
+	case MLX5_PFAULT_SUBTYPE_WQE:
+		fault->resolve = mlxr_resolve_wqe_fault;
+		fault->token = MLX5_GET(mlxr_wqe_fault, event, token);
+		fault->subject = FIELD_PREP(SUBJECT_TYPE, MLX5_GET(mlxr_wqe_fault, event, type)) |
+				 MLX5_GET(mlxr_wqe_fault, event, queue);
+		return true;
+	case MLX5_PFAULT_SUBTYPE_RDMA:
+		fault->resolve = mlxr_resolve_rdma_fault;
+		fault->token = MLX5_GET(mlxr_rdma_fault, event, token);
+		fault->subject = FIELD_PREP(SUBJECT_TYPE, MLX5_GET(mlxr_rdma_fault, event, type)) |
+				 fault->token;
+		return true;
+	case MLXR_PFAULT_SUBTYPE_MEMORY:
+		fault->resolve = mlxr_resolve_memory_fault;
+		fault->token = MLX5_GET(mlxr_memory_fault, event, token);
+		fault->subject = MLX5_GET(mlxr_memory_fault, event, token_high);
+		return true;
+	}
+	return false;
+}
+
+static void take(struct mlxr_fault_queue *queue, const struct mlx5_eqe *event)
+{
+	/* Paging in allocates anyway, and reclaim never waits for a fault. */
+	struct fault *fault = kmalloc(sizeof(*fault), GFP_KERNEL | __GFP_NOFAIL), *member, *next;
+
+	*fault = (struct fault){ .dev = queue->dev, .event = *event };
+	if (!identify(fault)) {
+		ibdev_warn_ratelimited(&queue->dev->ibdev, "page fault of unknown kind %u\n",
+				       event->sub_type);
+		kfree(fault);
+		return;
+	}
+	if (event->sub_type == MLXR_PFAULT_SUBTYPE_MEMORY &&
+	    !MLX5_GET(mlxr_memory_fault, &fault->event.data, ends_group)) {
+		list_add_tail(&fault->group, &queue->grouping);
+		return;
+	}
+	INIT_LIST_HEAD(&fault->group);
+	list_for_each_entry_safe(member, next, &queue->grouping, group)
+		if (member->token == fault->token && member->subject == fault->subject)
+			list_move_tail(&member->group, &fault->group);
+	INIT_WORK(&fault->work, handle);
+	queue_work(queue->workers, &fault->work);
+}
+
+static void drain(struct work_struct *work)
+{
+	struct mlxr_fault_queue *queue = container_of(work, struct mlxr_fault_queue, drain);
+	const struct mlx5_eqe *event;
+	u32 taken = 0;
+
+	while ((event = mlx5_eq_get_eqe(queue->eq, taken))) {
+		take(queue, event);
+		taken = mlx5_eq_update_cc(queue->eq, taken + 1);
+	}
+	mlx5_eq_update_ci(queue->eq, taken, true);
+}
+
+/* Other queues share the interrupt. Draining has its own worker, which no slow fault holds up. */
+static int interrupt(struct notifier_block *notifier, unsigned long unused, void *data)
+{
+	struct mlxr_fault_queue *queue = container_of(notifier, struct mlxr_fault_queue, interrupt);
+
+	if (mlx5_eq_get_eqe(queue->eq, 0))
+		queue_work(system_highpri_wq, &queue->drain);
+	return NOTIFY_OK;
+}
+
+static int create_eq(struct mlxr_fault_queue *queue)
+{
+	struct mlx5_eq_param wish = { .nent = EVENTS, .mask = { BIT(MLX5_EVENT_TYPE_PAGE_FAULT) } };
+	struct mlx5_core_dev *mdev = queue->dev->mdev;
+	struct mlx5_eq *eq;
+	int err;
+
+	if (!queue->workers)
+		queue->workers = alloc_workqueue("mlx5_rdma_faults", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!queue->workers)
+		return -ENOMEM;
+	eq = mlx5_eq_create_generic(mdev, &wish);
+	if (IS_ERR(eq))
+		return PTR_ERR(eq);
+	queue->eq = eq;
+	err = mlx5_eq_enable(mdev, eq, &queue->interrupt);
+	if (err) {
+		mlx5_eq_destroy_generic(mdev, eq);
+		queue->eq = NULL;
+	}
+	return err;
+}
+
+int mlxr_faults_listen(struct mlxr_dev *dev)
+{
+	int err;
+
+	mutex_lock(&dev->faults->mutex);
+	err = dev->faults->eq ? 0 : create_eq(dev->faults);
+	mutex_unlock(&dev->faults->mutex);
+	return err;
+}
+
+void mlxr_faults_defer(struct mlxr_dev *dev, struct work_struct *work)
+{
+	queue_work(dev->faults->workers, work);
+}
+
+int mlxr_faults_start(struct mlxr_dev *dev)
+{
+	struct mlxr_fault_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL);
+
+	if (!queue)
+		return -ENOMEM;
+	queue->dev = dev;
+	queue->interrupt.notifier_call = interrupt;
+	mutex_init(&queue->mutex);
+	INIT_WORK(&queue->drain, drain);
+	INIT_LIST_HEAD(&queue->grouping);
+	dev->faults = queue;
+	return 0;
+}
+
+void mlxr_faults_stop(struct mlxr_dev *dev)
+{
+	struct mlxr_fault_queue *queue = dev->faults;
+	struct fault *member, *next;
+
+	if (queue->eq) {
+		mlx5_eq_disable(dev->mdev, queue->eq, &queue->interrupt);
+		queue_work(system_highpri_wq, &queue->drain);
+		flush_work(&queue->drain);
+		mlx5_eq_destroy_generic(dev->mdev, queue->eq);
+	}
+	if (queue->workers)
+		destroy_workqueue(queue->workers);
+	list_for_each_entry_safe(member, next, &queue->grouping, group)
+		kfree(member);
+	kfree(queue);
+}

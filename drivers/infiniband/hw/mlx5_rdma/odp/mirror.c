@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/hmm.h>
+#include <linux/memremap.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <mlxr/wqe.h>
+
+#include "mem/umr.h"
+#include "odp/mirror.h"
+
+#define LEAF_PAGES	512
+#define UNIT_PAGES	(MLXR_LIST_UNIT / sizeof(__be64))
+#define RIGHTS		(MLX5_EN_RD | MLX5_EN_WR)
+
+/* Made when one of its pages is first mapped, and kept. */
+struct leaf {
+	u64 first;
+	/* A DMA address and its rights. */
+	u64 entries[LEAF_PAGES];
+	struct page *pages[LEAF_PAGES];
+};
+
+static void fill_from_leaf(const void *source, __be64 *words, u64 first, u32 count)
+{
+	const struct leaf *leaf = source;
+	const u64 *entry = leaf->entries + (first - leaf->first);
+
+	for (; count--; entry++)
+		*words++ = cpu_to_be64(*entry & RIGHTS ? *entry : 0);
+}
+
+static int load(struct mlxr_mirror *mirror, const struct leaf *leaf, u32 from, u32 to)
+{
+	const struct mlxr_key_change change = {
+		.key = mirror->key.key,
+		.fill = fill_from_leaf,
+		.source = leaf,
+		.first = leaf->first + ALIGN_DOWN(from, UNIT_PAGES),
+		.count = ALIGN(to, UNIT_PAGES) - ALIGN_DOWN(from, UNIT_PAGES),
+	};
+
+	if (!mirror->has_key)
+		return -EIO;
+	/* A failure resets the queue, so a second try is worth making. */
+	return mlxr_umr_apply(mirror->set->dev, &change) ?
+	       mlxr_umr_apply(mirror->set->dev, &change) : 0;
+}
+
+/* The pages are about to be freed, so the card must lose them by any means. */
+static void cut_off(struct mlxr_mirror *mirror)
+{
+	struct mlxr_dev *dev = mirror->set->dev;
+	unsigned int flags = memalloc_noreclaim_save();
+	bool destroyed = mlxr_paged_key_destroy(dev, &mirror->key);
+
+	memalloc_noreclaim_restore(flags);
+	mirror->has_key = false;
+	/* After a fatal error the core only pretends that commands succeed. */
+	if (destroyed && dev->mdev->state != MLX5_DEVICE_STATE_INTERNAL_ERROR) {
+		ibdev_err(&dev->ibdev, "key %#x would not give up its pages, and was destroyed\n",
+			  mirror->key.key);
+		return;
+	}
+	pci_clear_master(dev->mdev->pdev);
+	ibdev_err(&dev->ibdev, "key %#x would not give up its pages, so all DMA was stopped\n",
+		  mirror->key.key);
+}
+
+static void drop_from_leaf(struct mlxr_mirror *mirror, struct leaf *leaf, u32 from, u32 to)
+{
+	struct mlxr_mirror_set *set = mirror->set;
+	DECLARE_BITMAP(written, LEAF_PAGES) = {};
+	u32 i;
+
+	while (from < to && !leaf->pages[from])
+		from++;
+	while (from < to && !leaf->pages[to - 1])
+		to--;
+	for (i = from; i < to; i++) {
+		__assign_bit(i, written, leaf->entries[i] & MLX5_EN_WR);
+		leaf->entries[i] &= ~(u64)RIGHTS;
+	}
+	if (from < to && mirror->has_key && load(mirror, leaf, from, to))
+		cut_off(mirror);
+
+	for (i = from; i < to; i++) {
+		if (!leaf->pages[i])
+			continue;
+		ib_dma_unmap_page(&set->dev->ibdev, leaf->entries[i], BIT(set->page_shift),
+				  DMA_BIDIRECTIONAL);
+		/* The page is still mapped in the process, which stands in for its lock. */
+		if (test_bit(i, written))
+			set_page_dirty(compound_head(leaf->pages[i]));
+		WRITE_ONCE(leaf->pages[i], NULL);
+		atomic64_inc(&set->counters.invalidations);
+	}
+}
+
+static void drop(struct mlxr_mirror *mirror, u64 first, u64 last)
+{
+	unsigned long index;
+	struct leaf *leaf;
+
+	xa_for_each_range(&mirror->leaves, index, leaf, first / LEAF_PAGES, last / LEAF_PAGES)
+		drop_from_leaf(mirror, leaf, max(first, leaf->first) - leaf->first,
+			       min_t(u64, last - leaf->first, LEAF_PAGES - 1) + 1);
+}
+
+static bool invalidate(struct mmu_interval_notifier *notifier,
+		       const struct mmu_notifier_range *range, unsigned long sequence)
+{
+	struct mlxr_mirror *mirror = container_of(notifier, struct mlxr_mirror, notifier);
+	u8 shift = mirror->set->page_shift;
+
+	if (!mmu_notifier_range_blockable(range))
+		return false;
+	mutex_lock(&mirror->mutex);
+	mmu_interval_set_seq(notifier, sequence);
+	drop(mirror, (max(range->start, mirror->start) - mirror->start) >> shift,
+	     (range->end - 1 - mirror->start) >> shift);
+	mutex_unlock(&mirror->mutex);
+	return true;
+}
+
+static const struct mmu_interval_notifier_ops notifier_operations = { .invalidate = invalidate };
+
+static struct leaf *need_leaf(struct mlxr_mirror *mirror, u64 page)
+{
+	struct leaf *leaf = xa_load(&mirror->leaves, page / LEAF_PAGES), *other;
+
+	if (leaf)
+		return leaf;
+	leaf = kvzalloc(sizeof(*leaf), GFP_KERNEL_ACCOUNT);
+	if (!leaf)
+		return NULL;
+	leaf->first = ALIGN_DOWN(page, LEAF_PAGES);
+	other = xa_cmpxchg(&mirror->leaves, page / LEAF_PAGES, NULL, leaf, GFP_KERNEL);
+	if (!other)
+		return leaf;
+	kvfree(leaf);
+	return xa_is_err(other) ? NULL : other;
+}
+
+/* Returns whether the page is new. Without an invalidation, a mapped one is still the same. */
+static int enter_page(const struct mlxr_mirror_set *set, struct leaf *leaf, u32 i,
+		      unsigned long pfn)
+{
+	struct page *page = hmm_pfn_to_page(pfn);
+	bool is_new = !leaf->pages[i];
+
+	if (PAGE_SHIFT + hmm_pfn_to_map_order(pfn) < set->page_shift || is_pci_p2pdma_page(page))
+		return -EFAULT;
+	if (is_new) {
+		leaf->entries[i] = ib_dma_map_page(&set->dev->ibdev, page, 0, BIT(set->page_shift),
+						   DMA_BIDIRECTIONAL);
+		if (ib_dma_mapping_error(&set->dev->ibdev, leaf->entries[i])) {
+			leaf->entries[i] = 0;
+			return -EAGAIN;
+		}
+		WRITE_ONCE(leaf->pages[i], page);
+	}
+	leaf->entries[i] |= MLX5_EN_RD | (set->is_writable && pfn & HMM_PFN_WRITE ? MLX5_EN_WR : 0);
+	return is_new;
+}
+
+static int enter_pages(struct mlxr_mirror *mirror, struct leaf *leaf, u32 from, u32 count,
+		       const unsigned long *pfns, atomic64_t *counter)
+{
+	int added = 0;
+	u32 i;
+
+	for (i = 0; i < count && added >= 0; i++) {
+		added = pfns[i] & HMM_PFN_VALID ? enter_page(mirror->set, leaf, from + i, pfns[i]) :
+						  0;
+		if (added > 0 && counter)
+			atomic64_inc(counter);
+	}
+	return load(mirror, leaf, from, from + count) ?: min(added, 0);
+}
+
+static bool any_is_present(const unsigned long *pfns, u32 count)
+{
+	while (count--)
+		if (pfns[count] & HMM_PFN_VALID)
+			return true;
+	return false;
+}
+
+/* Maps pages of one leaf. -EBUSY means that an invalidation came between. */
+static int try_mapping(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u32 count,
+		       atomic64_t *counter)
+{
+	struct mm_struct *mm = mirror->set->mm;
+	struct leaf *leaf;
+	int err;
+
+	range->start = mirror->start + (first << mirror->set->page_shift);
+	range->end = range->start + count * PAGE_SIZE;
+	range->notifier_seq = mmu_interval_read_begin(&mirror->notifier);
+	mmap_read_lock(mm);
+	err = hmm_range_fault(range);
+	mmap_read_unlock(mm);
+	if (err || !any_is_present(range->hmm_pfns, count))
+		return err;
+	leaf = need_leaf(mirror, first);
+	if (!leaf)
+		return -EAGAIN;
+
+	mutex_lock(&mirror->mutex);
+	err = mmu_interval_read_retry(&mirror->notifier, range->notifier_seq) ? -EBUSY :
+	      enter_pages(mirror, leaf, first - leaf->first, count, range->hmm_pfns, counter);
+	mutex_unlock(&mirror->mutex);
+	return err;
+}
+
+static int map_leaves(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u64 end,
+		      atomic64_t *counter)
+{
+	/* The first small page of a huge one stands for all of it. */
+	u32 step = mirror->set->page_shift == PAGE_SHIFT ? LEAF_PAGES : 1;
+
+	while (first < end) {
+		unsigned long deadline = jiffies + msecs_to_jiffies(HMM_RANGE_DEFAULT_TIMEOUT);
+		u32 count = min_t(u64, end - first, step - first % step);
+		int err;
+
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		do {
+			err = try_mapping(mirror, range, first, count, counter);
+			cond_resched();
+		} while (err == -EBUSY && time_before(jiffies, deadline));
+		if (err)
+			return err == -EBUSY || err == -ENOMEM ? -EAGAIN : err;
+		first += count;
+	}
+	return 0;
+}
+
+int mlxr_mirror_map(struct mlxr_mirror *mirror, u64 first, u64 end, enum mlxr_map_mode mode,
+		    atomic64_t *counter)
+{
+	static const unsigned long demands[] = {
+		[MLXR_MAP_FOR_READING] = HMM_PFN_REQ_FAULT,
+		[MLXR_MAP_FOR_WRITING] = HMM_PFN_REQ_FAULT | HMM_PFN_REQ_WRITE,
+	};
+	struct hmm_range range = { .notifier = &mirror->notifier, .default_flags = demands[mode] };
+	int err = -EFAULT;
+
+	range.hmm_pfns = kcalloc(LEAF_PAGES, sizeof(*range.hmm_pfns), GFP_KERNEL);
+	if (!range.hmm_pfns)
+		return -EAGAIN;
+	if (mmget_not_zero(mirror->set->mm)) {
+		err = map_leaves(mirror, &range, first, end, counter);
+		mmput_async(mirror->set->mm);
+	}
+	kfree(range.hmm_pfns);
+	return err;
+}
+
+u64 mlxr_mirror_run_before(struct mlxr_mirror *mirror, u64 page, u64 limit)
+{
+	u64 run;
+
+	for (run = 0; run < limit && page--; run++) {
+		const struct leaf *leaf = xa_load(&mirror->leaves, page / LEAF_PAGES);
+
+		if (!leaf || !READ_ONCE(leaf->pages[page % LEAF_PAGES]))
+			break;
+	}
+	return run;
+}
+
+int mlxr_mirror_start(struct mlxr_mirror *mirror, u64 pages)
+{
+	struct mm_struct *mm = mirror->set->mm;
+	int err;
+
+	mutex_init(&mirror->mutex);
+	xa_init(&mirror->leaves);
+	mirror->has_key = true;
+	if (!mmget_not_zero(mm))
+		return -EFAULT;
+	err = mmu_interval_notifier_insert(&mirror->notifier, mm, mirror->start,
+					   pages << mirror->set->page_shift, &notifier_operations);
+	mmput_async(mm);
+	return err;
+}
+
+void mlxr_mirror_stop(struct mlxr_mirror *mirror)
+{
+	unsigned long index;
+	struct leaf *leaf;
+
+	mutex_lock(&mirror->mutex);
+	drop(mirror, 0, U64_MAX);
+	mutex_unlock(&mirror->mutex);
+	mmu_interval_notifier_remove(&mirror->notifier);
+	if (mirror->has_key)
+		mlxr_paged_key_destroy(mirror->set->dev, &mirror->key);
+	xa_for_each(&mirror->leaves, index, leaf)
+		kvfree(leaf);
+	xa_destroy(&mirror->leaves);
+	mutex_destroy(&mirror->mutex);
+}

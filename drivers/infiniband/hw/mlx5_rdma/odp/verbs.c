@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Registration, prefetching and counters of on-demand MRs. */
+#include <rdma/restrack.h>
+
+#include "mem/mr.h"
+#include "odp/mr.h"
+#include "odp/odp.h"
+#include "user/abi.h"
+
+struct prefetch {
+	struct work_struct work;
+	enum mlxr_map_mode mode;
+	u32 count;
+	struct {
+		struct mlxr_odp_mr *mr;
+		struct ib_sge sge;
+	} parts[];
+};
+
+static struct mlxr_odp_mr *odp_mr_of(struct ib_mr *ibmr)
+{
+	struct mlxr_mr *mr = to_mlxr_mr(ibmr);
+
+	return mr->is_paged ? container_of(mr, struct mlxr_odp_mr, base) : NULL;
+}
+
+static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				 MLXR_REG_MR_UDATA *udata)
+{
+	struct mlxr_refusal why;
+	int err;
+
+	if (!(access & IB_ACCESS_ON_DEMAND))
+		return mlxr_reg_pinned_mr(pd, start, length, iova, access, udata);
+	err = mlxr_user_read_nothing(udata, &why) ?: mlxr_faults_listen(to_mlxr_dev(pd->device));
+	return err ? ERR_PTR(err) : mlxr_odp_register(pd, start, length, iova, access);
+}
+
+static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+{
+	if (!odp_mr_of(ibmr))
+		return mlxr_dereg_mr(ibmr, udata);
+	mlxr_odp_destroy(odp_mr_of(ibmr));
+	return 0;
+}
+
+static int add_part(struct prefetch *prefetch, struct ib_pd *pd, const struct ib_sge *sge,
+		    struct mlxr_refusal *why)
+{
+	struct mlxr_key_owner *owner = mlxr_owner_get(to_mlxr_dev(pd->device), sge->lkey);
+	struct mlxr_odp_mr *mr = owner && !owner->ranges ? to_mlxr_odp_mr(owner) : NULL;
+	int err = 0;
+
+	if (!mr)
+		err = mlxr_refuse_value(why, -ENOENT, "no on-demand MR has key", sge->lkey);
+	else if (owner->pdn != mlxr_pd_number(pd))
+		err = mlxr_refuse_value(why, -EPERM, "another PD has key", sge->lkey);
+	else if (prefetch->mode == MLXR_MAP_FOR_WRITING && !mr->set.is_writable)
+		err = mlxr_refuse_value(why, -EPERM, "nothing may write through key", sge->lkey);
+	else if (!mlxr_odp_holds(mr, sge->addr, sge->length))
+		err = mlxr_refuse(why, -EFAULT, "a range of length", sge->length,
+				  "lies outside key", sge->lkey);
+	if (err) {
+		if (owner)
+			mlxr_owner_put(owner);
+		return err;
+	}
+	prefetch->parts[prefetch->count].mr = mr;
+	prefetch->parts[prefetch->count++].sge = *sge;
+	return 0;
+}
+
+/* Maps the parts until one fails, or none after an earlier @err, and frees the prefetch. */
+static int finish(struct prefetch *prefetch, int err)
+{
+	u32 i;
+
+	for (i = 0; i < prefetch->count; i++) {
+		const struct ib_sge *sge = &prefetch->parts[i].sge;
+		struct mlxr_odp_mr *mr = prefetch->parts[i].mr;
+
+		err = err ?: mlxr_odp_map(mr, sge->addr, sge->length, prefetch->mode,
+					  &mr->set.counters.prefetch);
+		mlxr_owner_put(&mr->owner);
+	}
+	kvfree(prefetch);
+	return err;
+}
+
+static void finish_later(struct work_struct *work)
+{
+	finish(container_of(work, struct prefetch, work), 0);
+}
+
+static int advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+		     struct ib_sge *sges, u32 count, struct uverbs_attr_bundle *attrs)
+{
+	static const u8 modes[] = {
+		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH] = MLXR_MAP_FOR_READING,
+		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE] = MLXR_MAP_FOR_WRITING,
+		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT] = MLXR_MAP_PRESENT,
+	};
+	struct mlxr_dev *dev = to_mlxr_dev(pd->device);
+	struct mlxr_refusal why = {};
+	struct prefetch *prefetch;
+	int err = 0;
+
+	if (advice >= ARRAY_SIZE(modes) || flags & ~IB_UVERBS_ADVISE_MR_FLAG_FLUSH)
+		return -EOPNOTSUPP;
+	prefetch = kvzalloc(struct_size(prefetch, parts, count), GFP_KERNEL_ACCOUNT);
+	if (!prefetch)
+		return -ENOMEM;
+	prefetch->mode = modes[advice];
+	while (prefetch->count < count && !err)
+		err = add_part(prefetch, pd, &sges[prefetch->count], &why);
+	if (err || !count || flags & IB_UVERBS_ADVISE_MR_FLAG_FLUSH)
+		return mlxr_log_refusal(dev, "advise_mr", 0, &why, finish(prefetch, err));
+	INIT_WORK(&prefetch->work, finish_later);
+	mlxr_faults_defer(dev, &prefetch->work);
+	return 0;
+}
+
+static int end_table(struct sk_buff *message, struct nlattr *table, bool is_full)
+{
+	if (!table || is_full) {
+		nla_nest_cancel(message, table);
+		return -EMSGSIZE;
+	}
+	nla_nest_end(message, table);
+	return 0;
+}
+
+/* For `rdma resource show mr -dd`. */
+static int describe_mr(struct sk_buff *message, struct ib_mr *ibmr)
+{
+	const struct mlxr_odp_mr *mr = odp_mr_of(ibmr);
+	struct nlattr *table;
+
+	if (!mr)
+		return 0;
+	table = nla_nest_start(message, RDMA_NLDEV_ATTR_DRIVER);
+	return end_table(message, table, table &&
+			 rdma_nl_put_driver_string(message, "odp",
+						   mr->is_implicit ? "implicit" : "explicit"));
+}
+
+static int put_counter(struct sk_buff *message, const char *name, const atomic64_t *pages)
+{
+	return rdma_nl_stat_hwcounter_entry(message, name, atomic64_read(pages));
+}
+
+static bool put_counters(struct sk_buff *message, const struct ib_odp_counters *counters)
+{
+	return put_counter(message, "page_faults", &counters->faults) ||
+	       put_counter(message, "page_invalidations", &counters->invalidations) ||
+	       put_counter(message, "page_prefetch", &counters->prefetch);
+}
+
+/* For `rdma stat show mr`. */
+static int count_mr(struct sk_buff *message, struct ib_mr *ibmr)
+{
+	const struct mlxr_odp_mr *mr = odp_mr_of(ibmr);
+	struct nlattr *table;
+
+	if (!mr)
+		return 0;
+	table = nla_nest_start(message, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
+	return end_table(message, table, table && put_counters(message, &mr->set.counters));
+}
+
+const struct ib_device_ops mlxr_paging_operations = {
+	.reg_user_mr = reg_user_mr,
+	.dereg_mr = dereg_mr,
+	.advise_mr = advise_mr,
+	.fill_res_mr_entry = describe_mr,
+	.fill_stat_mr_entry = count_mr,
+};

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Prints what paging costs, as lines of FIGURE NAME VALUE. */
+#include "paging.h"
+
+#define REGION_BYTES (256 * MIB)
+
+static void first_pass(void)
+{
+	struct link link = link_new(IBV_QPT_RC);
+	size_t length = REGION_BYTES;
+	u8 *from = small_pages_new(length), *to = small_pages_new(length);
+	u32 source = paged_region(&link.a, from, length, 0)->lkey;
+	u32 target = paged_region(&link.b, to, length, 0)->lkey;
+	long faults = faults_answered();
+
+	for (size_t at = 0; at < length; at += BUFFER_BYTES) {
+		*(size_t *)(from + at) = ~at;
+		post_receive(&link.b, (struct ibv_sge){ (uintptr_t)to + at, BUFFER_BYTES, target });
+		post_send(&link.a, (struct ibv_sge){ (uintptr_t)from + at, BUFFER_BYTES, source });
+		await(link.a.cq);
+		await(link.b.cq);
+		require_eq(*(size_t *)(to + at), ~at);
+	}
+	printf("FIGURE faults %ld\n", faults_answered() - faults);
+}
+
+static void random_access(void)
+{
+	struct link link = link_new(IBV_QPT_RC);
+	size_t length = REGION_BYTES, touched = 0;
+	u8 *pages = small_pages_new(length), *seen = must_get(calloc(length / PAGE, 1));
+	u32 key = paged_region(&link.a, pages, length, 0)->rkey;
+
+	while (touched < length / PAGE / 32) {
+		u32 page = random_below(length / PAGE);
+
+		touched += !seen[page];
+		seen[page] = true;
+		must(reach(&link, IBV_WR_RDMA_WRITE, key, (uintptr_t)pages + page * PAGE, 64));
+		must(memcmp(pages + page * PAGE, link.b.buffer, 64));
+	}
+	printf("FIGURE touched %zu\nFIGURE mapped %ld\n", touched, pages_counted("page_faults"));
+}
+
+const struct test_case fault_ahead_cases[] = {
+	CASE(first_pass),
+	CASE(random_access),
+	{}
+};
