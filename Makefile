@@ -5,7 +5,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # Options for scripts/vm, such as VM="--kernel 7.3".
 VM ?=
 
-.PHONY: modules clean demo test test-long bench lint help
+.PHONY: modules clean demo test test-long bench bench-host lint help
 
 modules:
 	@test -e $(KDIR)/Makefile || { echo "$(KDIR) has no kernel headers:" \
@@ -34,6 +34,9 @@ lint:
 bench:
 	@scripts/bench
 
+bench-host:
+	@scripts/bench --host
+
 help:
 	@echo "make [KDIR=DIR]  build mlx5_rdma.ko"
 	@echo "make demo        run NVMe-oF over the driver, in a VM"
@@ -41,4 +44,5 @@ help:
 	@echo "make test-long   run the tests that take too long for every change"
 	@echo "make lint        run only the linters"
 	@echo "make bench       count the instructions of each call, beside mlx5_ib"
+	@echo "make bench-host  count their cycles on this host's own card"
 	@echo "make clean       remove what was built, but not the cache"

@@ -76,6 +76,8 @@ void undo_now(struct test *t, void *object)
 		entry->undo(entry->object);
 		list_del(&entry->link);
 		kfree(entry);
+		if (object)
+			return;
 	}
 }
 
@@ -141,7 +143,21 @@ static int case_show(struct seq_file *out, void *unused)
 	mutex_unlock(&run_lock);
 	return PTR_ERR_OR_ZERO(thread);
 }
-DEFINE_SHOW_ATTRIBUTE(case);
+
+/* Output that outgrew its buffer would run the case again. */
+static int case_open(struct inode *inode, struct file *file)
+{
+	const struct test_case *what = inode->i_private;
+
+	return single_open_size(file, case_show, inode->i_private, what->output_bytes ?: SZ_64K);
+}
+
+static const struct file_operations case_fops = {
+	.owner = THIS_MODULE,
+	.open = case_open,
+	.read = seq_read,
+	.release = single_release,
+};
 
 static void set_device(struct ib_device *now)
 {

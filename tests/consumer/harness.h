@@ -24,6 +24,8 @@ struct test_case {
 	void (*run)(struct test *t);
 	/* Why mlx5_ib cannot run the case, if it cannot. */
 	const char *not_on_stock;
+	/* Of a case that prints a lot. */
+	size_t output_bytes;
 };
 
 #define CASE(function, ...) { #function, function, __VA_ARGS__ }

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
+#include <linux/module.h>
 #include <rdma/ib_cache.h>
 
 #include "link.h"
 
 #define FIRST_PSN 0xfffff0
 #define READ_DEPTH 4
+
+static unsigned int gid_index = GID_V2_IPV4;
+module_param(gid_index, uint, 0444);
+MODULE_PARM_DESC(gid_index, "The GID of connected QPs");
 
 static void free_buffer(void *object)
 {
@@ -148,19 +153,19 @@ struct end *end_new(struct test *t, struct ib_qp_init_attr wish)
 	return end;
 }
 
-struct rdma_ah_attr own_address(struct test *t, int gid_index)
+struct rdma_ah_attr own_address(struct test *t, int index)
 {
 	const struct ib_gid_attr *own;
 	struct rdma_ah_attr address = { .type = RDMA_AH_ATTR_TYPE_ROCE, .port_num = PORT };
 	union ib_gid gid;
 	int err;
 
-	own = must_get(t, (void *)rdma_get_gid_attr(t->device, PORT, gid_index));
+	own = must_get(t, (void *)rdma_get_gid_attr(t->device, PORT, index));
 	gid = own->gid;
 	err = rdma_read_gid_l2_fields(own, NULL, address.roce.dmac);
 	rdma_put_gid_attr(own);
 	must(t, err);
-	rdma_ah_set_grh(&address, &gid, 0, gid_index, 64, 0);
+	rdma_ah_set_grh(&address, &gid, 0, index, 64, 0);
 	return address;
 }
 
@@ -197,7 +202,7 @@ void end_step(struct test *t, struct end *end, const struct end *peer, enum ib_q
 		.port_num = PORT,
 		.qkey = QKEY,
 		.qp_access_flags = ALL_ACCESS | IB_ACCESS_REMOTE_ATOMIC,
-		.ah_attr = own_address(t, GID_V2_IPV4),
+		.ah_attr = own_address(t, gid_index),
 		.path_mtu = IB_MTU_1024,
 		.dest_qp_num = peer->qp->qp_num,
 		.rq_psn = FIRST_PSN,

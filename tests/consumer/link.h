@@ -56,7 +56,7 @@ void free_srq(void *srq);
 struct ib_cq *cq_new(struct test *t, struct end *end, u32 entries);
 /* Makes a CQ unless the wish names one. */
 struct end *end_new(struct test *t, struct ib_qp_init_attr wish);
-struct rdma_ah_attr own_address(struct test *t, int gid_index);
+struct rdma_ah_attr own_address(struct test *t, int index);
 struct ib_ah *ah_new(struct test *t, struct rdma_ah_attr address);
 /* Takes a QP through a run of the states INIT, RTR and RTS. */
 void end_step(struct test *t, struct end *end, const struct end *peer, enum ib_qp_state first,

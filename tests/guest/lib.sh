@@ -48,3 +48,12 @@ order() {
 	echo "$*" | dd of="$FUNCTION/config" oflag=seek_bytes seek=192 conv=notrunc status=none
 	[ "$1" != count ] || od -An -tu8 -j248 -N8 "$FUNCTION/config" | tr -d ' '
 }
+
+load_driver() {
+	if [ "$1" = mlx5_ib ]; then
+		modprobe mlx5_ib
+	else
+		insmod /work/mlx5_rdma.ko
+	fi
+	card_up
+}

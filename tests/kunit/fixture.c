@@ -86,7 +86,7 @@ struct test_sq *sq_with_flags(struct kunit *test, const struct mlxr_wq_caps *cap
 	sq->slots = kunit_kcalloc(test, size.entries, sizeof(*sq->slots), GFP_KERNEL);
 	sq->bounce = kunit_kmalloc(test, size.max_wqe_bytes, GFP_KERNEL);
 	KUNIT_ASSERT_TRUE(test, sq->slots && sq->bounce);
-	sq->qpn = TEST_QPN;
+	mlxr_sq_set_number(sq, TEST_QPN);
 	sq->umr.local_dma_lkey = TEST_DMA_LKEY;
 	mlxr_ring_init(&sq->ring, queue->pages.frags, offset, size.entries, size.log_stride);
 	mlxr_sq_init(sq, caps, &size, &init);
@@ -113,15 +113,19 @@ int sq_post(struct test_sq *queue, const struct ib_send_wr *wr)
 	u32 before = sq->posted;
 	int err = 0;
 
-	for (; wr && !err; wr = wr->next) {
-		if (mlxr_sq_takes_short_lane(sq, wr))
-			mlxr_sq_build_short(sq, wr);
-		else
-			err = PTR_ERR_OR_ZERO(mlxr_sq_build(sq, wr));
-	}
+	for (; wr && !err; wr = wr->next)
+		err = mlxr_sq_build_short(sq, wr) ? 0 : mlxr_sq_build(sq, wr);
 	if (sq->posted != before)
 		mlxr_sq_end_chain(sq);
 	return err;
+}
+
+void sq_seek(struct test_sq *queue, u16 block)
+{
+	queue->sq.head = block;
+	queue->sq.tail = block;
+	queue->sq.retired = queue->sq.posted;
+	mlxr_sq_set_state(&queue->sq, queue->sq.state);
 }
 
 u8 *sq_byte(const struct test_sq *queue, u32 block, u32 byte)

@@ -41,6 +41,8 @@ struct test_sq *sq_new(struct kunit *test, const struct mlxr_wq_caps *caps, enum
 struct test_sq *sq_default(struct kunit *test, enum ib_qp_type type);
 /* Builds a chain as the driver's post does, and returns the error that stopped it. */
 int sq_post(struct test_sq *queue, const struct ib_send_wr *wr);
+/* Empties the queue, and moves it to a block. */
+void sq_seek(struct test_sq *queue, u16 block);
 /* A byte of the WQE that starts at a block. */
 u8 *sq_byte(const struct test_sq *queue, u32 block, u32 byte);
 /* Compares memory with hexadecimal text, in which spaces are ignored. */

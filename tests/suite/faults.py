@@ -14,11 +14,11 @@ FAULTS = {
         "",
         "record-first",
     ),
-    "wrong-segment-count": ("wq/send.h", "\t\tunits++;\n", "", "FAILED"),
+    "wrong-segment-count": ("wq/send.h", "1 + (op->shape == MLXR_SHAPE_RDMA)", "1", "FAILED"),
     "no-fence-after-reg-mr": (
         "wq/send.c",
-        "sq->chain_flags |= MLXR_AFTER_UMR;",
-        "sq->chain_flags |= 0;",
+        "sq->chain_flags = sq->fenced_flags;",
+        "",
         "fence-after-umr",
     ),
     "no-receive-terminator": (

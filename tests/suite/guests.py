@@ -3,7 +3,7 @@
 
 from functools import partial
 
-from rig import bench, build, kernels, machine, root
+from rig import build, kernels, machine, root
 from rig.cache import CHECKOUT
 
 from . import altered
@@ -11,7 +11,7 @@ from .outcome import Group, capture, check, reported
 
 CONSUMER = CHECKOUT / "tests/consumer"
 # The steps that load a module.
-MODULES = {"consumer": CONSUMER, "rds": CONSUMER, "kunit": CHECKOUT / "tests/kunit"}
+MODULES = {"consumer": CONSUMER, "rds": CONSUMER, "bench-host": CONSUMER, "kunit": CHECKOUT / "tests/kunit"}
 # The steps that break rules on purpose, and how those rules' names begin.
 PROVOKED = {
     "consumer": ("key", "message", "delivery", "cq-overrun", "protection"),
@@ -21,8 +21,6 @@ PROVOKED = {
 }
 # The steps that run tests/user.
 USER_TESTS = {"verbs", "malformed", "open-contexts", "rate-log", "paging"}
-# The most that a call may cost, as a share of mlx5_ib's instructions.
-COST_LIMITS = {"post_send WRITE": 0.60, "post_send SEND": 0.60}
 
 
 def model_selftest():
@@ -83,20 +81,6 @@ def unprivileged():
     result.discard()
 
 
-def costs():
-    rows = {row.call: row for row in bench.measure("6.12")}
-    for call, limit in COST_LIMITS.items():
-        yield check(call, rows[call].ratio <= limit, bench.table([rows[call]]))
-    dearer = [row for row in rows.values() if row.ratio > 1]
-    yield check("nothing costs more than on mlx5_ib", not dearer, bench.table(dearer))
-
-
-def fault_ahead():
-    faults, mapped, touched = bench.paging_rows("6.12")
-    yield check("an eighth of mlx5_ib's faults", faults.ratio <= 1 / 8, bench.table([faults]))
-    yield check("at most twice the pages", mapped.ours <= 2 * touched, bench.table([mapped]))
-
-
 def wide_cqes():
     """No x86 CPU has the 128-byte cache lines that make the driver choose such entries."""
     tree = altered.tree("verbs/cq.c", "cache_line_size()", "128")
@@ -118,13 +102,13 @@ QUICK = [
     Group("model/selftest", model_selftest),
     guest("stock/6.12", ["nvmeof", "consumer", "verbs", "user-tools pingpong"], seed=2, **STOCK),
     guest("ours/6.1", [*KERNEL, "verbs", *LOADING], kernel="6.1", seed=4),
-    guest("ours/6.12", [*KERNEL, *LOADING], cpus=2, seed=5),
+    guest("ours/6.12", [*KERNEL, "bench-host", *LOADING], cpus=2, seed=5),
     guest("ours/7.3", [*KERNEL, "verbs", *LOADING], kernel="7.3", profile="roce-minimal", seed=6),
     guest("ours/storage", [*STORAGE, "rds atomics"], cpus=2, seed=9),
     guest("ours/user", [*USER, "rate-log"], cpus=2, seed=11),
     guest(
         "ours/debug",
-        ["kunit", "nvmeof 1", "consumer", "paging", "smb", "malformed 2000"],
+        ["kunit", "nvmeof 1", "consumer", "paging", "smb", "open-contexts", "malformed 2000"],
         kernel="debug",
         profile="roce-memory-faults",
         cpus=2,
@@ -138,7 +122,6 @@ QUICK = [
         seed=13,
     ),
     Group("ours/unprivileged", unprivileged),
-    Group("bench/6.12", costs),
 ]
 
 # These draw their seeds at random.
@@ -157,7 +140,6 @@ LONG = [
         for k in kernels.STOCK
     ),
     guest("long/user-debug", ["verbs"], kernel="debug", cpus=2),
-    Group("long/fault-ahead", fault_ahead),
     Group("long/wide-cqes", wide_cqes),
     guest("long/stock-paging", ["paging", KERNEL_PAGING], cpus=2, **STOCK),
     # In this scheme mlx5_ib fails some valid WRITEs that race an invalidation.

@@ -7,17 +7,25 @@ from collections import Counter
 
 from rig.cache import RigError
 
-from . import differential, faults, guests, lint, pyverbs, rig_itself, transitions
+from . import costs, differential, faults, guests, lint, pyverbs, rig_itself, transitions
 from .outcome import Outcome
 
 QUICK = [
     *lint.GROUPS,
     *guests.QUICK,
+    *costs.QUICK,
     *differential.QUICK,
     *pyverbs.QUICK,
     *rig_itself.GROUPS,
 ]
-LONG = [*guests.LONG, *differential.LONG, *transitions.LONG, *pyverbs.LONG, *faults.GROUPS]
+LONG = [
+    *guests.LONG,
+    *costs.LONG,
+    *differential.LONG,
+    *transitions.LONG,
+    *pyverbs.LONG,
+    *faults.GROUPS,
+]
 
 
 def outcomes_of(group):

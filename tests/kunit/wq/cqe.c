@@ -69,14 +69,14 @@ static void receives_are_decoded(struct kunit *test)
 	struct mlx5_cqe64 *cqe = (void *)bytes;
 	struct ib_wc wc = {};
 
-	mlxr_cqe_decode_receive(cqe, &wc);
+	mlxr_cqe_decode_receive(cqe, get_cqe_opcode(cqe), &wc);
 	KUNIT_EXPECT_EQ(test, wc.opcode, IB_WC_RECV);
 	KUNIT_EXPECT_EQ(test, wc.byte_len, 0x102);
 	KUNIT_EXPECT_EQ(test, wc.wc_flags, IB_WC_WITH_INVALIDATE);
 	KUNIT_EXPECT_EQ(test, wc.ex.invalidate_rkey, 0x01020304);
 
 	bytes[63] = 0x30;
-	mlxr_cqe_decode_receive(cqe, &wc);
+	mlxr_cqe_decode_receive(cqe, get_cqe_opcode(cqe), &wc);
 	mlxr_cqe_decode_datagram(cqe, &wc);
 	expect_hex(test, &wc.ex.imm_data, "01020304");
 	KUNIT_EXPECT_EQ(test, wc.wc_flags,

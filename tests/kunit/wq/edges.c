@@ -47,8 +47,7 @@ static void post_and_compare(struct trial *t, const struct ib_send_wr *wr)
 	u32 units = t->words / 4, unit;
 
 	t->flat[1] = cpu_to_be32(TEST_QPN << 8 | units);
-	sq->head = LAP + t->block;
-	sq->retired = sq->posted;
+	sq_seek(t->queue, LAP + t->block);
 	KUNIT_ASSERT_EQ(t->test, sq_post(t->queue, wr), 0);
 	KUNIT_ASSERT_EQ(t->test, sq->head, (u16)(LAP + t->block + DIV_ROUND_UP(units, 4)));
 
@@ -155,8 +154,7 @@ static void registrations_across_edges(struct kunit *test)
 	region->list = list;
 	for (region->list_bytes = 64; region->list_bytes <= 128; region->list_bytes += 64) {
 		for (block = 0; block < BLOCKS; block++) {
-			queue->sq.head = block;
-			queue->sq.retired = queue->sq.posted;
+			sq_seek(queue, block);
 			KUNIT_ASSERT_EQ(test, sq_post(queue, &wr.wr), 0);
 			if (!block)
 				memcpy(whole, sq_byte(queue, 0, 0), sizeof(whole));

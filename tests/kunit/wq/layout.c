@@ -21,7 +21,7 @@ static void expect_wqe_on(struct kunit *test, struct test_sq *queue, const struc
 {
 	u8 *wqe = sq_byte(queue, 0, 0);
 
-	queue->sq.head = 0x1200;
+	sq_seek(queue, 0x1200);
 	KUNIT_ASSERT_EQ(test, sq_post(queue, wr), 0);
 	expect_hex(test, wqe, hex);
 	KUNIT_EXPECT_EQ(test, wqe[wqe[7] * 16], FILL);

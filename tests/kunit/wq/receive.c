@@ -17,6 +17,7 @@ static struct pages make_queue(struct kunit *test, struct mlxr_rq *rq, u32 max_s
 	struct mlxr_wq_size size = { .max_wr = 4, .max_sge = max_sge };
 	struct pages pages = pages_new(test, 128);
 
+	*rq = (struct mlxr_rq){};
 	rq->wr_ids = kunit_kcalloc(test, 4, sizeof(*rq->wr_ids), GFP_KERNEL);
 	mlxr_ring_init(&rq->ring, pages.frags, 0, 4, 5);
 	mlxr_rq_init(rq, &test_caps.wq, &size);
@@ -28,7 +29,7 @@ static int post(struct mlxr_rq *rq, u64 wr_id, int first_sge, int count)
 {
 	struct ib_recv_wr wr = { .wr_id = wr_id, .sg_list = sges + first_sge, .num_sge = count };
 
-	return mlxr_rq_build(rq, &wr);
+	return mlxr_rq_build_short(rq, &wr) ? 0 : mlxr_rq_build(rq, &wr);
 }
 
 static void lists_are_terminated(struct kunit *test)

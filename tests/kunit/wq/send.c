@@ -15,26 +15,26 @@ static void lanes_agree(struct kunit *test)
 
 	for (i = 0; i < 16 * 32 * 4; i++) {
 		u16 counter = fast->sq.head;
-		void *one, *other;
 
 		wr.wr.opcode = i % 16;
 		wr.wr.send_flags = i / 16 % 32;
 		wr.wr.num_sge = i / 16 / 32;
-		if (!mlxr_sq_takes_short_lane(&fast->sq, &wr.wr))
-			continue;
-		fast->sq.next_flags = compared++ % 5 ? 0 : MLXR_AFTER_UMR;
+		sq_seek(fast, counter);
+		fast->sq.next_flags = compared % 5 ? fast->sq.plain_flags : fast->sq.fenced_flags;
 		general->sq.next_flags = fast->sq.next_flags;
-		one = mlxr_sq_build_short(&fast->sq, &wr.wr);
-		other = mlxr_sq_build(&general->sq, &wr.wr);
-		KUNIT_ASSERT_NOT_ERR_OR_NULL(test, other);
-		KUNIT_ASSERT_MEMEQ(test, one, other, 64);
+		if (!mlxr_sq_build_short(&fast->sq, &wr.wr))
+			continue;
+		compared++;
+		KUNIT_ASSERT_EQ(test, build_transfer(&general->sq, &mlxr_operations[i % 16], &wr.wr),
+				0);
+		KUNIT_ASSERT_MEMEQ(test, fast->sq.last, general->sq.last, 64);
 
 		mlxr_sq_retire(&fast->sq, counter, &fast_wc);
 		mlxr_sq_retire(&general->sq, counter, &general_wc);
 		KUNIT_ASSERT_MEMEQ(test, &fast_wc, &general_wc, sizeof(fast_wc));
 	}
-	/* Six opcodes, the flags without inline, and one or two SGEs. */
-	KUNIT_EXPECT_EQ(test, compared, 6 * 16 * 2);
+	/* Four opcodes, the flags without inline, and one or two SGEs. */
+	KUNIT_EXPECT_EQ(test, compared, 4 * 16 * 2);
 }
 
 /*
@@ -185,9 +185,8 @@ static void a_completion_retires_those_before_it(struct kunit *test)
 	int i;
 
 	/* Both counters wrap on the way. */
-	queue->sq.head = 0xfffe;
 	queue->sq.posted = U32_MAX - 1;
-	queue->sq.retired = U32_MAX - 1;
+	sq_seek(queue, 0xfffe);
 	for (wr.wr_id = 0; wr.wr_id < queue->sq.max_wr; wr.wr_id++)
 		KUNIT_ASSERT_EQ(test, sq_post(queue, &wr), 0);
 	KUNIT_EXPECT_EQ(test, sq_post(queue, &wr), -ENOMEM);

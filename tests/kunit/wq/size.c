@@ -30,8 +30,7 @@ static u32 largest_wqe(struct test_sq *queue, struct mlxr_region *region, struct
 	wr.wr.sg_list = &text;
 	wr.wr.num_sge = 1;
 	blocks = max(blocks, blocks_of(queue, &wr.wr));
-	queue->sq.head = queue->blocks - 1;
-	queue->sq.retired = queue->sq.posted;
+	sq_seek(queue, queue->blocks - 1);
 	return sq_post(queue, &wr.wr) ? U16_MAX : blocks;
 }
 

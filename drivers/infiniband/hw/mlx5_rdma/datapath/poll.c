@@ -3,7 +3,30 @@
 #include "datapath/queues.h"
 #include "wq/cqe.h"
 
-static noinline struct mlxr_queue_pair *look_up(struct mlxr_cq *cq, u32 qpn)
+#define QPN_BITS	cpu_to_be32(MLXR_QPN_MASK)
+#define NO_QPN		(~QPN_BITS)
+
+/* Follows the consumer index to another fragment, lap or ring. */
+static noinline void open_window(struct mlxr_cq *cq)
+{
+	struct mlxr_window window = mlxr_ring_window(&cq->ring, cq->core.cons_index,
+						     cq->ring.mask + 1);
+
+	cq->window.end = window.end;
+	WRITE_ONCE(cq->window.next, window.next);
+	WRITE_ONCE(cq->owner, mlxr_cqe_lap(&cq->ring, cq->core.cons_index));
+}
+
+void mlxr_cq_start(struct mlxr_cq *cq)
+{
+	spin_lock_init(&cq->lock);
+	cq->next_ring = cq->ring;
+	cq->stride = BIT(cq->ring.log_stride);
+	cq->last_qpn = NO_QPN;
+	open_window(cq);
+}
+
+static noinline bool look_up(struct mlxr_cq *cq, u32 qpn)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(cq->ibcq.device);
 	/* The QP outlives our hold on the CQ's lock, since its destruction purges this CQ. */
@@ -12,28 +35,36 @@ static noinline struct mlxr_queue_pair *look_up(struct mlxr_cq *cq, u32 qpn)
 	if (unlikely(!object)) {
 		ibdev_warn_ratelimited(&dev->ibdev, "CQ %u has a completion of unknown QP %u\n",
 				       cq->core.cqn, qpn);
-		return NULL;
+		return false;
 	}
+	cq->last_qpn = cpu_to_be32(qpn);
 	cq->last_qp = container_of(object, struct mlxr_queue_pair, object);
-	return cq->last_qp;
+	return true;
 }
 
-static u64 retire_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
+/* Makes `last_qp` the entry's QP. */
+static __always_inline bool find_qp(struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe)
+{
+	return likely((READ_ONCE(cqe->sop_drop_qpn) & QPN_BITS) == cq->last_qpn) ||
+	       look_up(cq, mlxr_cqe_qpn(cqe));
+}
+
+static noinline u64 retire_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
 {
 	u64 wr_id;
 
-	spin_lock(&srq->lock);
+	spin_lock(&srq->rq.lock);
 	wr_id = mlxr_srq_retire(&srq->rq, be16_to_cpu(cqe->wqe_counter));
-	spin_unlock(&srq->lock);
+	spin_unlock(&srq->rq.lock);
 	return wr_id;
 }
 
 static void repost_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
 {
-	spin_lock(&srq->lock);
+	spin_lock(&srq->rq.lock);
 	mlxr_srq_repost(&srq->rq, be16_to_cpu(cqe->wqe_counter));
 	mlxr_publish_receives(srq->memory.record.db, srq->rq.posted);
-	spin_unlock(&srq->lock);
+	spin_unlock(&srq->rq.lock);
 }
 
 static __always_inline u64 retire_receive(struct mlxr_queue_pair *qp, const struct mlx5_cqe64 *cqe)
@@ -42,16 +73,10 @@ static __always_inline u64 retire_receive(struct mlxr_queue_pair *qp, const stru
 }
 
 static __always_inline struct mlxr_queue_pair *begin_completion(struct mlxr_cq *cq,
-								struct mlx5_cqe64 *cqe,
 								struct ib_wc *wc)
 {
 	struct mlxr_queue_pair *qp = cq->last_qp;
 
-	if (unlikely(!qp || qp->object.number != mlxr_cqe_qpn(cqe))) {
-		qp = look_up(cq, mlxr_cqe_qpn(cqe));
-		if (unlikely(!qp))
-			return NULL;
-	}
 	wc->qp = &qp->ibqp;
 	wc->status = IB_WC_SUCCESS;
 	wc->vendor_err = 0;
@@ -61,12 +86,10 @@ static __always_inline struct mlxr_queue_pair *begin_completion(struct mlxr_cq *
 
 static bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
 {
-	struct mlxr_queue_pair *qp = begin_completion(cq, cqe, wc);
+	struct mlxr_queue_pair *qp = begin_completion(cq, wc);
 	const struct mlx5_err_cqe *error = (const void *)cqe;
 	bool is_send = get_cqe_opcode(cqe) == MLX5_CQE_REQ_ERR;
 
-	if (!qp)
-		return false;
 	wc->status = mlxr_cqe_status(error);
 	wc->vendor_err = error->vendor_err_synd;
 	wc->byte_len = 0;
@@ -118,12 +141,13 @@ static noinline bool complete_unusual(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe
 	switch (get_cqe_opcode(cqe)) {
 	case MLX5_CQE_REQ_ERR:
 	case MLX5_CQE_RESP_ERR:
-		return complete_error(cq, cqe, wc);
+		return find_qp(cq, cqe) && complete_error(cq, cqe, wc);
 	case MLX5_CQE_SIG_ERR:
 		note_signature_error(to_mlxr_dev(cq->ibcq.device), cqe);
 		break;
 	case MLX5_CQE_RESIZE_CQ:
 		cq->ring = cq->next_ring;
+		cq->window.end = NULL;
 		break;
 	default:
 		ibdev_warn_ratelimited(cq->ibcq.device, "CQ %u has an entry of unknown kind %u\n",
@@ -132,59 +156,91 @@ static noinline bool complete_unusual(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe
 	return false;
 }
 
-/* Returns false for an entry that yields no completion. */
-static __always_inline bool complete_one(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe,
-					 struct ib_wc *wc)
+static __always_inline void complete_send(struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe,
+					  struct ib_wc *wc)
 {
-	u8 opcode = get_cqe_opcode(cqe);
-	struct mlxr_queue_pair *qp;
+	struct mlxr_queue_pair *qp = begin_completion(cq, wc);
 
-	if (unlikely(opcode > MLX5_CQE_RESP_SEND_INV))
-		return complete_unusual(cq, cqe, wc);
-	qp = begin_completion(cq, cqe, wc);
-	if (unlikely(!qp))
-		return false;
-
-	if (opcode == MLX5_CQE_REQ) {
-		/* Only a READ or an atomic has a length, in the verbs and in the entry. */
-		wc->byte_len = be32_to_cpu(cqe->byte_cnt);
-		mlxr_sq_retire(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
-	} else {
-		wc->wr_id = retire_receive(qp, cqe);
-		mlxr_cqe_decode_receive(cqe, wc);
-		if (qp->is_datagram)
-			mlxr_cqe_decode_datagram(cqe, wc);
-	}
-	return true;
+	/* Only a READ or an atomic has a length, in the verbs and in the entry. */
+	wc->byte_len = be32_to_cpu(cqe->byte_cnt);
+	mlxr_sq_retire(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
 }
 
-static __always_inline void give_back(struct mlxr_cq *cq, u32 consumed)
+static __always_inline void complete_receive(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, u8 opcode,
+					     struct ib_wc *wc)
 {
-	cq->core.cons_index = consumed;
+	struct mlxr_queue_pair *qp = begin_completion(cq, wc);
+
+	wc->wr_id = retire_receive(qp, cqe);
+	mlxr_cqe_decode_receive(cqe, opcode, wc);
+	if (qp->is_datagram)
+		mlxr_cqe_decode_datagram(cqe, wc);
+}
+
+static __always_inline void give_back(struct mlxr_cq *cq)
+{
 	/* Our reads and writes of the entries come before the card's next writes to them. */
 	dma_rmb();
 	dma_wmb();
 	mlx5_cq_set_ci(&cq->core);
 }
 
+static noinline int take_completions(struct mlxr_cq *cq, int budget, struct ib_wc *wc)
+{
+	unsigned long flags;
+	int left;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	for (left = budget; left > 0;) {
+		struct mlx5_cqe64 *cqe = cq->window.next;
+		u8 op_own = READ_ONCE(cqe->op_own), opcode = op_own >> 4;
+
+		if ((op_own ^ cq->owner) & MLX5_CQE_OWNER_MASK)
+			break;
+		/* The rest of the entry may have been stale until the owner bit turned. */
+		dma_rmb();
+		if (opcode == MLX5_CQE_REQ && find_qp(cq, cqe)) {
+			complete_send(cq, cqe, wc++);
+			left--;
+		} else if (opcode && opcode <= MLX5_CQE_RESP_SEND_INV && find_qp(cq, cqe)) {
+			complete_receive(cq, cqe, opcode, wc++);
+			left--;
+		} else if (opcode == MLX5_CQE_INVALID) {
+			break;
+		} else if (opcode > MLX5_CQE_RESP_SEND_INV && complete_unusual(cq, cqe, wc)) {
+			wc++;
+			left--;
+		}
+		cq->core.cons_index++;
+		cqe = (void *)cqe + cq->stride;
+		if (likely((void *)cqe < cq->window.end))
+			WRITE_ONCE(cq->window.next, cqe);
+		else
+			open_window(cq);
+	}
+	give_back(cq);
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return budget - left;
+}
+
+/*
+ * An empty CQ costs no lock. The glance can be wrong only while another poller or a resize is at
+ * work, and arming does not rely on it.
+ */
 int mlxr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 {
 	struct mlxr_cq *cq = to_mlxr_cq(ibcq);
-	struct mlx5_cqe64 *cqe;
-	unsigned long flags;
-	int polled = 0;
-	u32 consumed;
+	const struct mlx5_cqe64 *next;
+	u8 op_own;
 
-	spin_lock_irqsave(&cq->lock, flags);
-	consumed = cq->core.cons_index;
-	while (polled < budget && (cqe = mlxr_cqe_at(&cq->ring, consumed))) {
-		polled += complete_one(cq, cqe, wc + polled);
-		consumed++;
-	}
-	if (consumed != cq->core.cons_index)
-		give_back(cq, consumed);
-	spin_unlock_irqrestore(&cq->lock, flags);
-	return polled;
+	/* This keeps a resize from freeing the ring. */
+	rcu_read_lock_sched();
+	next = READ_ONCE(cq->window.next);
+	op_own = READ_ONCE(next->op_own);
+	rcu_read_unlock_sched();
+	if (!mlxr_cqe_is_ours(op_own, READ_ONCE(cq->owner)))
+		return 0;
+	return take_completions(cq, budget, wc);
 }
 
 /* The card fires at once when it is armed behind its producer, so no event can be missed. */
@@ -209,13 +265,20 @@ static void drop_entry(struct mlx5_cqe64 *cqe, void *context)
 		retire_shared(qp->srq, cqe);
 }
 
+static void skip_to(struct mlxr_cq *cq, u32 consumed)
+{
+	cq->core.cons_index = consumed;
+	give_back(cq);
+	open_window(cq);
+}
+
 void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
 {
 	mutex_lock(&cq->resize_mutex);
 	spin_lock_irq(&cq->lock);
-	give_back(cq, mlxr_cqe_ring_purge(&cq->ring, cq->core.cons_index, qp->object.number,
-					  drop_entry, qp));
-	cq->last_qp = NULL;
+	skip_to(cq, mlxr_cqe_ring_purge(&cq->ring, cq->core.cons_index, qp->object.number,
+					drop_entry, qp));
+	cq->last_qpn = NO_QPN;
 	spin_unlock_irq(&cq->lock);
 	mutex_unlock(&cq->resize_mutex);
 }
@@ -225,8 +288,11 @@ void mlxr_cq_finish_resize(struct mlxr_cq *cq)
 	spin_lock_irq(&cq->lock);
 	/* A poller that reached the old ring's last entry has moved on by itself. */
 	if (cq->ring.frags != cq->next_ring.frags) {
-		give_back(cq, mlxr_cqe_ring_move(&cq->ring, &cq->next_ring, cq->core.cons_index));
+		u32 consumed = mlxr_cqe_ring_move(&cq->ring, &cq->next_ring, cq->core.cons_index);
+
 		cq->ring = cq->next_ring;
+		skip_to(cq, consumed);
 	}
 	spin_unlock_irq(&cq->lock);
+	synchronize_rcu();
 }

@@ -2,67 +2,99 @@
 #include "datapath/doorbell.h"
 #include "datapath/queues.h"
 
+static __always_inline struct mlxr_queue_pair *owner_of(struct mlxr_sq *sq)
+{
+	return container_of(sq, struct mlxr_queue_pair, send.sq);
+}
+
+static __always_inline void end_chain(struct mlxr_sq *sq)
+{
+	mlxr_sq_end_chain(sq);
+	mlxr_ring_doorbell(owner_of(sq)->send.record, sq->head, owner_of(sq)->send.doorbell,
+			   sq->last);
+}
+
+/* The requests before a refused one still run. */
+static noinline __cold int refuse_send(struct mlxr_sq *sq, int err, unsigned long flags)
+	__releases(&sq->lock)
+{
+	struct mlxr_queue_pair *qp = owner_of(sq);
+	struct mlxr_refusal why = sq->refusal;
+
+	if (be32_to_cpu(*qp->send.record) != sq->head)
+		end_chain(sq);
+	spin_unlock_irqrestore(&sq->lock, flags);
+	return mlxr_log_refusal(to_mlxr_dev(qp->ibqp.device), "post_send", qp->ibqp.qp_num, &why,
+				err);
+}
+
 int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		   const struct ib_send_wr **bad_wr)
 {
-	struct mlxr_queue_pair *qp = to_mlxr_queue_pair(ibqp);
-	struct mlx5_wqe_ctrl_seg *last = NULL, *built;
-	struct mlxr_sq *sq = &qp->send.sq;
+	struct mlxr_sq *sq = &to_mlxr_queue_pair(ibqp)->send.sq;
 	unsigned long flags;
-	int err = 0;
+	int err;
 
-	spin_lock_irqsave(&qp->send.lock, flags);
-	for (; wr; wr = wr->next, last = built) {
-		if (likely(mlxr_sq_takes_short_lane(sq, wr))) {
-			built = mlxr_sq_build_short(sq, wr);
+	if (unlikely(!wr))
+		return 0;
+	/* The compiler would keep the QP's address beside this one, and save more registers. */
+	OPTIMIZER_HIDE_VAR(sq);
+	spin_lock_irqsave(&sq->lock, flags);
+	do {
+		if (likely(mlxr_sq_build_short(sq, wr)))
 			continue;
-		}
-		built = mlxr_sq_build(sq, wr);
-		if (IS_ERR(built)) {
+		err = mlxr_sq_build(sq, wr);
+		if (unlikely(err)) {
 			*bad_wr = wr;
-			err = mlxr_log_refusal(to_mlxr_dev(ibqp->device), "post_send", ibqp->qp_num,
-					       &sq->refusal, PTR_ERR(built));
-			break;
+			return refuse_send(sq, err, flags);
 		}
-	}
-	/* The requests before a refused one still run. */
-	if (likely(last)) {
-		mlxr_sq_end_chain(sq);
-		mlxr_ring_doorbell(qp->send.record, sq->head, qp->send.doorbell, last);
-	}
-	spin_unlock_irqrestore(&qp->send.lock, flags);
-	return err;
+	} while ((wr = wr->next));
+	end_chain(sq);
+	spin_unlock_irqrestore(&sq->lock, flags);
+	return 0;
 }
 
-static __cold int refuse_receive(struct mlxr_queue_pair *qp, int err)
+static __always_inline void publish(struct mlxr_rq *rq)
 {
-	struct mlxr_refusal *why = &qp->receive.rq.refusal;
+	mlxr_publish_receives(container_of(rq, struct mlxr_queue_pair, receive.rq)->receive.record,
+			      rq->posted);
+}
 
+static noinline __cold int refuse_receive(struct mlxr_rq *rq, int err, unsigned long flags)
+	__releases(&rq->lock)
+{
+	struct mlxr_queue_pair *qp = container_of(rq, struct mlxr_queue_pair, receive.rq);
+	struct mlxr_refusal why = rq->refusal;
+
+	publish(rq);
+	spin_unlock_irqrestore(&rq->lock, flags);
 	if (qp->srq)
-		err = mlxr_refuse_value(why, -EINVAL, "receives go to SRQ", qp->srq->object.number);
-	return mlxr_log_refusal(to_mlxr_dev(qp->ibqp.device), "post_recv", qp->ibqp.qp_num, why,
+		err = mlxr_refuse_value(&why, -EINVAL, "receives go to SRQ", qp->srq->object.number);
+	return mlxr_log_refusal(to_mlxr_dev(qp->ibqp.device), "post_recv", qp->ibqp.qp_num, &why,
 				err);
 }
 
 int mlxr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		   const struct ib_recv_wr **bad_wr)
 {
-	struct mlxr_queue_pair *qp = to_mlxr_queue_pair(ibqp);
+	struct mlxr_rq *rq = &to_mlxr_queue_pair(ibqp)->receive.rq;
 	unsigned long flags;
-	int err = 0;
+	int err;
 
-	spin_lock_irqsave(&qp->receive.lock, flags);
+	OPTIMIZER_HIDE_VAR(rq);
+	spin_lock_irqsave(&rq->lock, flags);
 	for (; wr; wr = wr->next) {
-		err = mlxr_rq_build(&qp->receive.rq, wr);
+		if (likely(mlxr_rq_build_short(rq, wr)))
+			continue;
+		err = mlxr_rq_build(rq, wr);
 		if (unlikely(err)) {
 			*bad_wr = wr;
-			err = refuse_receive(qp, err);
-			break;
+			return refuse_receive(rq, err, flags);
 		}
 	}
-	mlxr_publish_receives(qp->receive.record, qp->receive.rq.posted);
-	spin_unlock_irqrestore(&qp->receive.lock, flags);
-	return err;
+	publish(rq);
+	spin_unlock_irqrestore(&rq->lock, flags);
+	return 0;
 }
 
 int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
@@ -72,7 +104,7 @@ int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 	unsigned long flags;
 	int err = 0;
 
-	spin_lock_irqsave(&srq->lock, flags);
+	spin_lock_irqsave(&srq->rq.lock, flags);
 	for (; wr; wr = wr->next) {
 		err = mlxr_srq_build(&srq->rq, wr);
 		if (unlikely(err)) {
@@ -83,22 +115,22 @@ int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		}
 	}
 	mlxr_publish_receives(srq->memory.record.db, srq->rq.posted);
-	spin_unlock_irqrestore(&srq->lock, flags);
+	spin_unlock_irqrestore(&srq->rq.lock, flags);
 	return err;
 }
 
 /* RESET restarts the card's counters but leaves the records, which it would take for new work. */
 void mlxr_queues_set_state(struct mlxr_queue_pair *qp, enum ib_qp_state state)
 {
-	spin_lock_irq(&qp->send.lock);
+	spin_lock_irq(&qp->send.sq.lock);
 	mlxr_sq_set_state(&qp->send.sq, state);
 	if (state == IB_QPS_RESET)
 		WRITE_ONCE(*qp->send.record, 0);
-	spin_unlock_irq(&qp->send.lock);
+	spin_unlock_irq(&qp->send.sq.lock);
 
-	spin_lock_irq(&qp->receive.lock);
+	spin_lock_irq(&qp->receive.rq.lock);
 	mlxr_rq_set_state(&qp->receive.rq, state);
 	if (state == IB_QPS_RESET)
 		WRITE_ONCE(*qp->receive.record, 0);
-	spin_unlock_irq(&qp->receive.lock);
+	spin_unlock_irq(&qp->receive.rq.lock);
 }

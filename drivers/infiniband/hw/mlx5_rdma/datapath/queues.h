@@ -15,7 +15,7 @@
 
 struct mlxr_srq {
 	struct ib_srq ibsrq;
-	spinlock_t lock; /* rq and the record */
+	/* Its lock also covers the record. */
 	struct mlxr_rq rq;
 	struct mlxr_queue_memory memory;
 	struct mlxr_object object;
@@ -28,26 +28,30 @@ struct mlxr_queue_pair {
 	struct mlxr_srq *srq;
 	bool is_datagram;
 
+	/* Each queue's lock also covers its record, and the order of its doorbells. */
 	struct {
-		spinlock_t lock; /* rq and the record */
 		__be32 *record;
 		struct mlxr_rq rq;
 	} receive ____cacheline_aligned_in_smp;
 
 	struct {
-		spinlock_t lock; /* sq, the record and the order of doorbells */
 		__be32 *record;
 		void __iomem *doorbell;
 		struct mlxr_sq sq;
-	} send ____cacheline_aligned_in_smp;
+	} send;
 };
 
 struct mlxr_cq {
 	struct ib_cq ibcq;
-	spinlock_t lock; /* the consumer index, last_qp, and retiring requests */
-	struct mlxr_ring ring;
-	/* Completions come in runs, so this saves most look-ups. */
+	spinlock_t lock; /* the consumer index, the window, last_qp, and retiring requests */
+	/* The entries from the consumer index on, and their owner bit once they are ours. */
+	u8 owner;
+	struct mlxr_window window;
+	u32 stride;
+	/* Completions come in runs, so this saves most look-ups. It is as an entry has it. */
+	__be32 last_qpn;
 	struct mlxr_queue_pair *last_qp;
+	struct mlxr_ring ring;
 	struct mlx5_core_cq core;
 	void __iomem *uar;
 	struct mlxr_queue_memory memory;
@@ -83,11 +87,12 @@ int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 /* Follows the card into a state. For RESET, the QP's completions must be purged first. */
 void mlxr_queues_set_state(struct mlxr_queue_pair *qp, enum ib_qp_state state);
 
+void mlxr_cq_start(struct mlxr_cq *cq);
 int mlxr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
 int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 /* Removes every trace of a QP, which the card has stopped, from a CQ. */
 void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp);
-/* Leaves the old ring, once the card has. */
+/* Leaves the old ring, once the card has. It may be freed when this returns. */
 void mlxr_cq_finish_resize(struct mlxr_cq *cq);
 
 #endif

@@ -143,10 +143,12 @@ void mlxr_list_close(struct mlxr_mr *mr)
 {
 	struct mlxr_region *region = &mr->region;
 	u32 used = list_bytes(mr, mr->entries);
+	u64 *word = region->list + used, *end = region->list + ALIGN(used, MLXR_LIST_UNIT);
 
 	/* The card copies whole units, and no entry of an earlier list may go along. */
 	region->list_bytes = ALIGN(used, MLXR_LIST_UNIT);
-	memset(region->list + used, 0, region->list_bytes - used);
+	for (; word < end; word++)
+		WRITE_ONCE(*word, 0);
 	if (region->list_bytes > MLXR_LIST_UNIT)
 		ib_dma_sync_single_for_device(region->ibmr.device, region->list_dma,
 					      region->list_bytes, DMA_TO_DEVICE);

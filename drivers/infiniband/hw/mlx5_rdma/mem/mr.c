@@ -56,17 +56,56 @@ static int add_page(struct ib_mr *ibmr, u64 address)
 	return 0;
 }
 
+/*
+ * The common list, whose elements meet at page edges and all fit, needs no call for each page.
+ * Returns false for any other.
+ */
+static bool list_whole(struct mlxr_mr *mr, struct scatterlist *sg, int count, u32 page_size)
+{
+	__be64 *first = mr->region.list, *entry = first, *limit = first + mr->max_entries;
+	u64 iova = sg_dma_address(sg), page = iova & ~(page_size - 1ULL), end = iova, length = 0;
+
+	for (;;) {
+		end += sg_dma_len(sg);
+		length += sg_dma_len(sg);
+		do {
+			if (unlikely(entry == limit))
+				return false;
+			*entry++ = mlxr_page_entry(page);
+			page += page_size;
+		} while (page < end);
+		if (!--count)
+			break;
+		sg = sg_next(sg);
+		if (unlikely(page != end || !IS_ALIGNED(sg_dma_address(sg), page_size)))
+			return false;
+		page = sg_dma_address(sg);
+		end = page;
+	}
+	mr->entries = entry - first;
+	mr->region.ibmr.iova = iova;
+	mr->region.ibmr.length = length;
+	return true;
+}
+
+static noinline __cold int refuse_page_size(struct ib_mr *ibmr)
+{
+	struct mlxr_refusal why;
+
+	mlxr_refuse(&why, -EINVAL, "page size", ibmr->page_size,
+		    "is not a power of two of at least", MLX5_ADAPTER_PAGE_SIZE);
+	return mlxr_log_refusal(to_mlxr_dev(ibmr->device), "map_mr_sg", 0, &why, -EINVAL);
+}
+
 static int list_pages(struct mlxr_mr *mr, struct scatterlist *sgl, int count, unsigned int *offset)
 {
 	struct ib_mr *ibmr = &mr->region.ibmr;
-	struct mlxr_refusal why;
 
-	if (unlikely(!is_power_of_2(ibmr->page_size) || ibmr->page_size < MLX5_ADAPTER_PAGE_SIZE)) {
-		mlxr_refuse(&why, -EINVAL, "page size", ibmr->page_size,
-			    "is not a power of two of at least", MLX5_ADAPTER_PAGE_SIZE);
-		return mlxr_log_refusal(to_mlxr_dev(ibmr->device), "map_mr_sg", 0, &why, -EINVAL);
-	}
+	if (unlikely(!is_power_of_2(ibmr->page_size) || ibmr->page_size < MLX5_ADAPTER_PAGE_SIZE))
+		return refuse_page_size(ibmr);
 	mr->region.page_shift = ilog2(ibmr->page_size);
+	if (likely(count > 0 && !(offset && *offset) && list_whole(mr, sgl, count, ibmr->page_size)))
+		return count;
 	return ib_sg_to_pages(ibmr, sgl, count, offset, add_page);
 }
 

@@ -227,9 +227,9 @@ static int run(struct mlxr_dev *dev, const struct mlxr_key_change *change, u64 m
 	u8 check = change->mask & MLX5_MKEY_MASK_FREE ? MLXR_KEY_MUST_BE_FREE : 0;
 	struct umr_wqe wqe = { .fields = change->fields };
 
-	mlxr_write_control(&wqe.control, queue->head, MLX5_OPCODE_UMR, queue->qpn,
-			   size / MLX5_SEND_WQE_DS,
-			   MLX5_WQE_CTRL_CQ_UPDATE | MLX5_FENCE_MODE_INITIATOR_SMALL,
+	mlxr_write_control(&wqe.control, queue->head, MLX5_OPCODE_UMR,
+			   mlxr_control_qpn(queue->qpn), size / MLX5_SEND_WQE_DS,
+			   cpu_to_be32(MLX5_WQE_CTRL_CQ_UPDATE | MLX5_FENCE_MODE_INITIATOR_SMALL),
 			   cpu_to_be32(change->key));
 	mlxr_write_umr(&wqe.header, bytes ? check : MLX5_UMR_INLINE, bytes, mask);
 	if (octowords) {

@@ -50,7 +50,7 @@ static struct mlxr_key_class class_of(const struct mlxr_mr *mr)
 static void describe(struct mlx5_mkey_seg *fields, const struct mlxr_mr *mr,
 		     const struct ib_pd *pd, int access)
 {
-	mlxr_write_live_mkey(fields, &mr->region, mr->key, access);
+	mlxr_write_live_mkey(fields, &mr->region, mr->key, access, 0);
 	/* This also withholds remote invalidation, which shares the word. */
 	fields->flags_pd = cpu_to_be32(mlxr_pd_number(pd));
 }

@@ -187,7 +187,7 @@ static int create_transport(struct mlxr_dev *dev, struct mlxr_qp *qp,
 	qp->send_blocks = layout.sq.entries;
 	qp->receive_entries = layout.rq.entries;
 	qp->log_receive_stride = layout.rq.log_stride;
-	queues->send.sq.qpn = queues->object.number;
+	mlxr_sq_set_number(&queues->send.sq, queues->object.number);
 	/* The card gives QP1 an ordinary number, and calls it 1 only on the wire. */
 	queues->ibqp.qp_num = init->qp_type == IB_QPT_GSI ? 1 : queues->object.number;
 	queues->object.report = report_event;

@@ -74,10 +74,10 @@ int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *ini
 	queues->srq = init->srq ? to_mlxr_srq(init->srq) : NULL;
 	queues->is_datagram = init->qp_type == IB_QPT_UD || init->qp_type == IB_QPT_GSI;
 
-	spin_lock_init(&queues->receive.lock);
+	spin_lock_init(&queues->receive.rq.lock);
 	mlxr_rq_init(&queues->receive.rq, &dev->caps.wq, &layout->rq);
 
-	spin_lock_init(&queues->send.lock);
+	spin_lock_init(&queues->send.sq.lock);
 	queues->send.doorbell = dev->uar.map;
 	queues->send.sq.umr.local_dma_lkey = queues->ibqp.pd->local_dma_lkey;
 	mlxr_sq_init(&queues->send.sq, &dev->caps.wq, &layout->sq, init);

@@ -53,10 +53,11 @@ static int alloc_kernel_ring(struct mlxr_dev *dev, struct mlxr_cq *cq, struct ml
 {
 	int err = mlxr_cq_alloc(dev, &cq->core, &cq->memory, &cq->ring, shape);
 
-	spin_lock_init(&cq->lock);
-	cq->next_ring = cq->ring;
+	if (err)
+		return err;
 	cq->uar = dev->uar.up->map;
-	return err;
+	mlxr_cq_start(cq);
+	return 0;
 }
 
 static int pin_user_ring(struct mlxr_cq *cq, struct ib_udata *udata, struct mlxr_cq_shape *shape,

@@ -57,7 +57,7 @@ static int alloc_kernel_ring(struct mlxr_dev *dev, struct mlxr_srq *srq,
 	err = mlxr_memory_alloc(dev->mdev, &srq->memory, mlxr_wq_bytes(size));
 	if (err)
 		return err;
-	spin_lock_init(&srq->lock);
+	spin_lock_init(&srq->rq.lock);
 	mlxr_ring_init(&srq->rq.ring, srq->memory.buffer.frags, 0, size->entries, size->log_stride);
 	mlxr_srq_link(&srq->rq);
 	return 0;

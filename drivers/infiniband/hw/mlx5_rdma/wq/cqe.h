@@ -18,15 +18,18 @@ static __always_inline bool mlxr_cqe_lap(const struct mlxr_ring *ring, u32 count
 	return counter & (ring->mask + 1);
 }
 
+static __always_inline bool mlxr_cqe_is_ours(u8 op_own, u8 owner)
+{
+	/* After a resize the counter may be on any lap of a ring that was never written. */
+	return !((op_own ^ owner) & MLX5_CQE_OWNER_MASK) && op_own >> 4 != MLX5_CQE_INVALID;
+}
+
 /* The entry at @counter, or NULL while it is the card's. */
 static __always_inline struct mlx5_cqe64 *mlxr_cqe_at(const struct mlxr_ring *ring, u32 counter)
 {
 	struct mlx5_cqe64 *cqe = mlxr_ring_entry(ring, counter);
-	u8 op_own = READ_ONCE(cqe->op_own);
 
-	/* After a resize the counter may be on any lap of a ring that was never written. */
-	if ((op_own & MLX5_CQE_OWNER_MASK) != mlxr_cqe_lap(ring, counter) ||
-	    op_own >> 4 == MLX5_CQE_INVALID)
+	if (!mlxr_cqe_is_ours(READ_ONCE(cqe->op_own), mlxr_cqe_lap(ring, counter)))
 		return NULL;
 	/* The rest of the entry may have been stale until the owner bit turned. */
 	dma_rmb();
@@ -38,20 +41,23 @@ static __always_inline u32 mlxr_cqe_qpn(const struct mlx5_cqe64 *cqe)
 	return be32_to_cpu(cqe->sop_drop_qpn) & MLXR_QPN_MASK;
 }
 
-static __always_inline void mlxr_cqe_decode_receive(struct mlx5_cqe64 *cqe, struct ib_wc *wc)
+static __always_inline void mlxr_cqe_decode_receive(const struct mlx5_cqe64 *cqe, u8 opcode,
+						    struct ib_wc *wc)
 {
-	u8 opcode = get_cqe_opcode(cqe);
-
 	wc->byte_len = be32_to_cpu(cqe->byte_cnt);
 	wc->src_qp = be32_to_cpu(cqe->flags_rqpn) & MLXR_QPN_MASK;
-	wc->opcode = opcode == MLX5_CQE_RESP_WR_IMM ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
+	wc->opcode = IB_WC_RECV;
+	if (opcode == MLX5_CQE_RESP_SEND)
+		return;
 	if (opcode == MLX5_CQE_RESP_SEND_INV) {
 		wc->wc_flags = IB_WC_WITH_INVALIDATE;
 		wc->ex.invalidate_rkey = be32_to_cpu(cqe->inval_rkey);
-	} else if (opcode != MLX5_CQE_RESP_SEND) {
-		wc->wc_flags = IB_WC_WITH_IMM;
-		wc->ex.imm_data = cqe->immediate;
+		return;
 	}
+	wc->wc_flags = IB_WC_WITH_IMM;
+	wc->ex.imm_data = cqe->immediate;
+	if (opcode == MLX5_CQE_RESP_WR_IMM)
+		wc->opcode = IB_WC_RECV_RDMA_WITH_IMM;
 }
 
 /* Adds the sender's address, which only a datagram has. */

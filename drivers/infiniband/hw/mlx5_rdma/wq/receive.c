@@ -6,6 +6,7 @@ void mlxr_rq_init(struct mlxr_rq *rq, const struct mlxr_wq_caps *caps,
 {
 	rq->max_wr = size->max_wr;
 	rq->max_sge = size->max_sge;
+	rq->stride = BIT(rq->ring.log_stride);
 	rq->terminator_key = caps->terminator_key;
 	mlxr_rq_set_state(rq, IB_QPS_RESET);
 }
@@ -13,10 +14,68 @@ void mlxr_rq_init(struct mlxr_rq *rq, const struct mlxr_wq_caps *caps,
 void mlxr_rq_set_state(struct mlxr_rq *rq, enum ib_qp_state state)
 {
 	rq->open = state != IB_QPS_RESET;
+	rq->may_drain = state == IB_QPS_ERR;
+	rq->window = (struct mlxr_window){};
 	if (!rq->open) {
 		rq->posted = 0;
 		rq->retired = 0;
 	}
+}
+
+static int check_list(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
+{
+	struct mlxr_refusal *why = &rq->refusal;
+	int i;
+
+	/* ib_drain_rq() posts an empty request, and waits for its flush. */
+	if (unlikely(rq->is_dead) && (wr->num_sge || !rq->may_drain))
+		return mlxr_refuse_value(why, -EIO, NULL, 0);
+	if (mlxr_check_limit(why, "num_sge", wr->num_sge, rq->max_sge))
+		return -EINVAL;
+	for (i = 0; i < wr->num_sge; i++)
+		if (mlxr_check_limit(why, "SGE length", wr->sg_list[i].length, MLXR_SGE_MAX_BYTES))
+			return -EINVAL;
+	return 0;
+}
+
+static void write_list(const struct mlxr_rq *rq, const struct ib_recv_wr *wr,
+		       struct mlx5_wqe_data_seg *list)
+{
+	struct mlx5_wqe_data_seg *end = mlxr_write_sges(list, wr->sg_list, wr->num_sge);
+
+	if (end < list + rq->max_sge)
+		mlxr_rq_terminate(rq, end);
+}
+
+/* Returns false when the queue is full. */
+static bool open_window(struct mlxr_rq *rq)
+{
+	/* Pairs with mlxr_rq_retire(). */
+	u32 room = rq->max_wr - (rq->posted - smp_load_acquire(&rq->retired));
+
+	if (!room)
+		return false;
+	/* A dead queue never has a window left for the short lane. */
+	rq->window = mlxr_ring_window(&rq->ring, rq->posted, rq->is_dead ? 1 : room);
+	rq->wr_id = &rq->wr_ids[rq->posted & rq->ring.mask];
+	return true;
+}
+
+int mlxr_rq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
+{
+	int err;
+
+	if (unlikely(!rq->open && !rq->is_dead))
+		return mlxr_refuse(&rq->refusal, -EINVAL, "state", IB_QPS_RESET,
+				   "comes before INIT, which is", IB_QPS_INIT);
+	err = check_list(rq, wr);
+	if (unlikely(err))
+		return err;
+	if (rq->window.next == rq->window.end && !open_window(rq))
+		return mlxr_refuse_value(&rq->refusal, -ENOMEM, NULL, 0);
+	write_list(rq, wr, rq->window.next);
+	mlxr_rq_commit(rq, rq->window.next, wr->wr_id);
+	return 0;
 }
 
 static struct mlx5_wqe_srq_next_seg *link_of(const struct mlxr_rq *rq, u16 entry)
@@ -47,12 +106,13 @@ static void fill_first_free(struct mlxr_rq *rq, u64 wr_id)
 
 int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 {
-	struct mlx5_wqe_srq_next_seg *link = link_of(rq, rq->first_free);
-	int err = mlxr_rq_check(rq, wr, rq->first_free == rq->last_free);
+	int err = check_list(rq, wr);
 
 	if (unlikely(err))
 		return err;
-	mlxr_rq_write_list(rq, wr, (void *)(link + 1));
+	if (unlikely(rq->first_free == rq->last_free))
+		return mlxr_refuse_value(&rq->refusal, -ENOMEM, NULL, 0);
+	write_list(rq, wr, (void *)(link_of(rq, rq->first_free) + 1));
 	fill_first_free(rq, wr->wr_id);
 	return 0;
 }

@@ -42,6 +42,22 @@ static inline u32 mlxr_ring_contiguous(const struct mlxr_ring *ring, u32 counter
 		     ((ring->mask + 1) << ring->log_stride) - byte);
 }
 
+/* A run of contiguous entries, which a hot path walks without ring arithmetic. */
+struct mlxr_window {
+	void *next;
+	void *end;
+};
+
+static inline struct mlxr_window mlxr_ring_window(const struct mlxr_ring *ring, u32 counter,
+						  u32 max_entries)
+{
+	void *next = mlxr_ring_entry(ring, counter);
+
+	return (struct mlxr_window){
+		next, next + min(mlxr_ring_contiguous(ring, counter), max_entries << ring->log_stride)
+	};
+}
+
 static inline void mlxr_ring_write(const struct mlxr_ring *ring, u32 counter, const void *from,
 				   u32 length)
 {

@@ -10,25 +10,43 @@
 
 #include "wq/region.h"
 
-/* The first eight bytes are also the doorbell. @opcode has its modifier in the top byte. */
+/* The compiler would use a string instruction, which is slow to start. */
+static __always_inline void mlxr_clear_segment(void *seg, size_t bytes)
+{
+	u64 *word = seg;
+	size_t i;
+
+#pragma GCC unroll 8
+	for (i = 0; i < bytes / sizeof(*word); i++)
+		word[i] = 0;
+}
+
+static inline __be32 mlxr_control_qpn(u32 qpn)
+{
+	return cpu_to_be32(qpn << MLX5_WQE_CTRL_QPN_SHIFT);
+}
+
+/*
+ * The first eight bytes are also the doorbell. @opcode has its modifier in the top byte, and
+ * @qpn is from mlxr_control_qpn().
+ */
 static __always_inline void mlxr_write_control(struct mlx5_wqe_ctrl_seg *seg, u16 counter,
-					       u32 opcode, u32 qpn, u32 units, u8 flags,
+					       u32 opcode, __be32 qpn, u32 units, __be32 flags,
 					       __be32 immediate)
 {
 	seg->opmod_idx_opcode = cpu_to_be32(counter << MLX5_WQE_CTRL_WQE_INDEX_SHIFT | opcode);
-	seg->qpn_ds = cpu_to_be32(qpn << MLX5_WQE_CTRL_QPN_SHIFT | units);
+	seg->qpn_ds = qpn | cpu_to_be32(units);
 	/* One store for the signature, two reserved bytes and the flags. */
-	*(__be32 *)&seg->trailer = cpu_to_be32(flags);
+	*(__be32 *)&seg->trailer = flags;
 	seg->imm = immediate;
 }
 
 static __always_inline void *mlxr_write_remote(struct mlx5_wqe_raddr_seg *seg, u64 address,
 					       u32 rkey)
 {
-	*seg = (struct mlx5_wqe_raddr_seg){
-		.raddr = cpu_to_be64(address),
-		.rkey = cpu_to_be32(rkey),
-	};
+	seg->raddr = cpu_to_be64(address);
+	seg->rkey = cpu_to_be32(rkey);
+	seg->reserved = 0;
 	return seg + 1;
 }
 
@@ -45,7 +63,20 @@ static __always_inline void *mlxr_write_data(struct mlx5_wqe_data_seg *seg, u64 
 
 static __always_inline void *mlxr_write_sge(void *seg, const struct ib_sge *sge)
 {
-	return mlxr_write_data(seg, sge->addr, sge->length, sge->lkey);
+	/* The length and the key lie side by side in both, and move as one word. */
+	u64 both = *(const u64 *)&sge->length;
+	__be64 *words = seg;
+
+	static_assert(offsetof(struct ib_sge, lkey) == offsetofend(struct ib_sge, length));
+	words[0] = cpu_to_be64(IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? both : rol64(both, 32));
+	words[1] = cpu_to_be64(sge->addr);
+	return words + 2;
+}
+
+/* Neither empty nor too long, so it becomes a data segment as it is. */
+static __always_inline bool mlxr_sge_is_plain(const struct ib_sge *sge)
+{
+	return (s32)sge->length > 0;
 }
 
 /* Leaves out empty SGEs, which the card would read as 2 GiB. */
@@ -117,44 +148,56 @@ static inline void *mlxr_write_atomic(struct mlx5_wqe_atomic_seg *seg, u64 swap_
 }
 
 /* @mask names the fields of the mkey segment that apply. */
-static inline void *mlxr_write_umr(struct mlx5_wqe_umr_ctrl_seg *seg, u8 flags, u32 list_bytes,
-				   u64 mask)
+static __always_inline void *mlxr_write_umr(struct mlx5_wqe_umr_ctrl_seg *seg, u8 flags,
+					    u32 list_bytes, u64 mask)
 {
-	*seg = (struct mlx5_wqe_umr_ctrl_seg){
-		.flags = flags,
-		.xlt_octowords = cpu_to_be16(list_bytes / MLXR_OCTOWORD),
-		.mkey_mask = cpu_to_be64(mask),
-	};
+	mlxr_clear_segment(seg, sizeof(*seg));
+	seg->flags = flags;
+	seg->xlt_octowords = cpu_to_be16(list_bytes / MLXR_OCTOWORD);
+	seg->mkey_mask = cpu_to_be64(mask);
 	return seg + 1;
 }
 
-static inline void *mlxr_write_free_mkey(struct mlx5_mkey_seg *seg)
+static __always_inline void *mlxr_write_free_mkey(struct mlx5_mkey_seg *seg)
 {
-	*seg = (struct mlx5_mkey_seg){ .status = MLX5_MKEY_STATUS_FREE };
+	mlxr_clear_segment(seg, sizeof(*seg));
+	seg->status = MLX5_MKEY_STATUS_FREE;
 	return seg + 1;
 }
 
-static inline u8 mlxr_mkey_rights(int access)
+#define MLXR_RIGHTS (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | \
+		     IB_ACCESS_REMOTE_ATOMIC)
+#define MLXR_RIGHTS_OF(access) \
+	(MLX5_PERM_LOCAL_READ | \
+	 ((access) & IB_ACCESS_LOCAL_WRITE ? MLX5_PERM_LOCAL_WRITE : 0) | \
+	 ((access) & IB_ACCESS_REMOTE_ATOMIC ? MLX5_PERM_ATOMIC : 0) | \
+	 ((access) & IB_ACCESS_REMOTE_READ ? MLX5_PERM_REMOTE_READ : 0) | \
+	 ((access) & IB_ACCESS_REMOTE_WRITE ? MLX5_PERM_REMOTE_WRITE : 0))
+
+static __always_inline u8 mlxr_mkey_rights(int access)
 {
-	return MLX5_PERM_LOCAL_READ |
-	       (access & IB_ACCESS_LOCAL_WRITE ? MLX5_PERM_LOCAL_WRITE : 0) |
-	       (access & IB_ACCESS_REMOTE_ATOMIC ? MLX5_PERM_ATOMIC : 0) |
-	       (access & IB_ACCESS_REMOTE_READ ? MLX5_PERM_REMOTE_READ : 0) |
-	       (access & IB_ACCESS_REMOTE_WRITE ? MLX5_PERM_REMOTE_WRITE : 0);
+	static const u8 rights[MLXR_RIGHTS + 1] = {
+		MLXR_RIGHTS_OF(0), MLXR_RIGHTS_OF(1), MLXR_RIGHTS_OF(2), MLXR_RIGHTS_OF(3),
+		MLXR_RIGHTS_OF(4), MLXR_RIGHTS_OF(5), MLXR_RIGHTS_OF(6), MLXR_RIGHTS_OF(7),
+		MLXR_RIGHTS_OF(8), MLXR_RIGHTS_OF(9), MLXR_RIGHTS_OF(10), MLXR_RIGHTS_OF(11),
+		MLXR_RIGHTS_OF(12), MLXR_RIGHTS_OF(13), MLXR_RIGHTS_OF(14), MLXR_RIGHTS_OF(15),
+	};
+
+	return rights[access & MLXR_RIGHTS];
 }
 
-static inline void *mlxr_write_live_mkey(struct mlx5_mkey_seg *seg,
-					 const struct mlxr_region *region, u32 key, int access)
+static __always_inline void *mlxr_write_live_mkey(struct mlx5_mkey_seg *seg,
+						  const struct mlxr_region *region, u32 key,
+						  int access, u32 list_bytes)
 {
-	*seg = (struct mlx5_mkey_seg){
-		.flags = MLX5_PERM_UMR_EN | mlxr_mkey_rights(access) | region->access_mode,
-		.qpn_mkey7_0 = cpu_to_be32((u32)MLXR_MKEY_ANY_QP << 8 | (key & MLXR_MKEY_TAG)),
-		.flags_pd = cpu_to_be32(MLX5_MKEY_REMOTE_INVAL),
-		.start_addr = cpu_to_be64(region->ibmr.iova),
-		.len = cpu_to_be64(region->ibmr.length),
-		.xlt_oct_size = cpu_to_be32(region->list_bytes / MLXR_OCTOWORD),
-		.log2_page_size = region->page_shift,
-	};
+	mlxr_clear_segment(seg, sizeof(*seg));
+	seg->flags = MLX5_PERM_UMR_EN | mlxr_mkey_rights(access) | region->access_mode;
+	seg->qpn_mkey7_0 = cpu_to_be32((u32)MLXR_MKEY_ANY_QP << 8 | key);
+	seg->flags_pd = cpu_to_be32(MLX5_MKEY_REMOTE_INVAL);
+	seg->start_addr = cpu_to_be64(region->ibmr.iova);
+	seg->len = cpu_to_be64(region->ibmr.length);
+	seg->xlt_oct_size = cpu_to_be32(list_bytes / MLXR_OCTOWORD);
+	seg->log2_page_size = region->page_shift;
 	return seg + 1;
 }
 

@@ -15,7 +15,8 @@ struct mlxr_send_slot {
 	u64 wr_id;
 	/* The count of requests, this one included, so a completion retires all before it. */
 	u32 posted;
-	enum ib_wc_opcode opcode;
+	u16 blocks;
+	u16 opcode;
 };
 
 /* The opcode in the slot of a WQE that is not the last of its request. */
@@ -48,41 +49,73 @@ struct mlxr_operation {
 	u8 extra;
 };
 
-#define MLXR_OPERATIONS		(IB_WR_REG_MR_INTEGRITY + 1)
-extern const struct mlxr_operation mlxr_operations[MLXR_OPERATIONS];
+#define MLXR_OPERATION(wr, wqe, wc, shape, extra) \
+	[IB_WR_##wr] = { MLX5_OPCODE_##wqe, IB_WC_##wc, MLXR_SHAPE_##shape, MLXR_EXTRA_##extra }
 
-/* The control segment's flags, by these send flags and by MLXR_AFTER_UMR. */
+/* It stands here so that a constant opcode costs no look-up. */
+static const struct mlxr_operation mlxr_operations[] = {
+	MLXR_OPERATION(SEND, SEND, SEND, SEND, NONE),
+	MLXR_OPERATION(SEND_WITH_IMM, SEND_IMM, SEND, SEND, IMMEDIATE),
+	MLXR_OPERATION(SEND_WITH_INV, SEND_INVAL, SEND, SEND, KEY),
+	MLXR_OPERATION(RDMA_WRITE, RDMA_WRITE, RDMA_WRITE, RDMA, NONE),
+	MLXR_OPERATION(RDMA_WRITE_WITH_IMM, RDMA_WRITE_IMM, RDMA_WRITE, RDMA, IMMEDIATE),
+	MLXR_OPERATION(RDMA_READ, RDMA_READ, RDMA_READ, RDMA, NONE),
+	MLXR_OPERATION(ATOMIC_CMP_AND_SWP, ATOMIC_CS, COMP_SWAP, ATOMIC, NONE),
+	MLXR_OPERATION(ATOMIC_FETCH_AND_ADD, ATOMIC_FA, FETCH_ADD, ATOMIC, NONE),
+	MLXR_OPERATION(MASKED_ATOMIC_CMP_AND_SWP, ATOMIC_MASKED_CS, MASKED_COMP_SWAP, ATOMIC, NONE),
+	MLXR_OPERATION(MASKED_ATOMIC_FETCH_AND_ADD, ATOMIC_MASKED_FA, MASKED_FETCH_ADD, ATOMIC,
+		       NONE),
+	MLXR_OPERATION(LSO, LSO, LSO, DATAGRAM, NONE),
+	MLXR_OPERATION(REG_MR_INTEGRITY, UMR, REG_MR, INTEGRITY, NONE),
+	MLXR_OPERATION(REG_MR, UMR, REG_MR, REGISTER, NONE),
+	MLXR_OPERATION(LOCAL_INV, UMR, LOCAL_INV, INVALIDATE, KEY),
+};
+
 #define MLXR_CONTROL_SEND_FLAGS	(IB_SEND_FENCE | IB_SEND_SIGNALED | IB_SEND_SOLICITED)
-#define MLXR_AFTER_UMR		(MLXR_CONTROL_SEND_FLAGS + 1)
-extern const u8 mlxr_control_flags[2 * MLXR_AFTER_UMR];
 
 struct mlxr_sq {
-	struct mlxr_ring ring;
-	struct mlxr_send_slot *slots;
-	u32 qpn;
-	u32 max_wr;
+	/* The caller's. It comes first, so that a post needs one pointer for both. */
+	spinlock_t lock;
 	u32 posted;
-	u32 retired;
+	/*
+	 * Blocks from `head` on that are contiguous, and so few that each could be a request of
+	 * its own. Within it a post need not ask whether the queue is full.
+	 */
+	struct mlxr_window window;
+	/* The window's end while the short lane is open, and otherwise NULL. */
+	void *short_end;
+	struct mlxr_send_slot *slot;
+	/* The newest WQE, in the ring. */
+	struct mlx5_wqe_ctrl_seg *last;
+	__be32 qpn;
 	/* The next block. */
 	u16 head;
-	/* The opcodes that may take the short lane, as bits. */
-	u16 short_lane;
-	/* Added to the send flags of the next request, and of those after it in the chain. */
-	u8 next_flags;
-	u8 chain_flags;
-	/* What those two are when no UMR is near: IB_SEND_SIGNALED or nothing. */
-	u8 base_flags;
-
 	u8 umr_fence;
-	/* The opcodes that the QP's type and the card allow, as bits. */
-	u64 opcodes;
+	/* The card will run nothing more. */
+	bool is_dead;
+	/*
+	 * Tables from send flags to a control segment's: for the next request, and for those after
+	 * it in the chain. Each is one of the other two, of which the second follows a UMR.
+	 */
+	const __be32 *next_flags, *chain_flags;
+	const __be32 *plain_flags, *fenced_flags;
+	/* The opcodes that the QP's type and the card allow, as bits, and those its state does. */
+	u64 opcodes, open_opcodes;
+	struct mlxr_umr_setup umr;
 	enum ib_qp_type type;
 	enum ib_qp_state state;
+	u32 max_wr;
 	u32 max_sge;
 	u32 max_inline;
-	struct mlxr_umr_setup umr;
 	/* A WQE that would cross an edge is built here, and then copied. */
 	void *bounce;
+
+	/* The poller, which may run on another CPU, uses only what follows. */
+	struct mlxr_ring ring ____cacheline_aligned_in_smp;
+	struct mlxr_send_slot *slots;
+	u32 retired;
+	/* The oldest block that is not retired. */
+	u16 tail;
 	/* The failure of part of a request, which the poller keeps until the last part flushes. */
 	struct {
 		enum ib_wc_status status;
@@ -91,26 +124,26 @@ struct mlxr_sq {
 	struct mlxr_refusal refusal;
 };
 
-/* The caller sets `ring`, `slots`, `bounce`, `qpn` and `umr.local_dma_lkey`. */
+/* The caller sets `ring`, `slots`, `bounce` and `umr.local_dma_lkey`. */
 void mlxr_sq_init(struct mlxr_sq *sq, const struct mlxr_wq_caps *caps,
 		  const struct mlxr_wq_size *size, const struct ib_qp_init_attr *init);
+/* Call this after setting `is_dead` too. */
 void mlxr_sq_set_state(struct mlxr_sq *sq, enum ib_qp_state state);
 
 /*
- * Builds any request and returns its last control segment in the ring. After an error nothing has
- * changed but `refusal`, whose `what` is NULL when the queue is merely full.
+ * Builds any request. After an error no WQE and no counter has changed, and `refusal` says why.
+ * Its `what` is NULL when the queue is merely full, or dead.
  */
-struct mlx5_wqe_ctrl_seg *mlxr_sq_build(struct mlxr_sq *sq, const struct ib_send_wr *wr);
+int mlxr_sq_build(struct mlxr_sq *sq, const struct ib_send_wr *wr);
 
-static __always_inline bool mlxr_sq_is_full(const struct mlxr_sq *sq)
+static inline void mlxr_sq_set_number(struct mlxr_sq *sq, u32 qpn)
 {
-	/* Pairs with mlxr_sq_retire(), so that a slot is read before it is filled again. */
-	return sq->posted - smp_load_acquire(&sq->retired) >= sq->max_wr;
+	sq->qpn = mlxr_control_qpn(qpn);
 }
 
-static __always_inline u8 mlxr_sq_flags(const struct mlxr_sq *sq, const struct ib_send_wr *wr)
+static __always_inline __be32 mlxr_sq_flags(const struct mlxr_sq *sq, const struct ib_send_wr *wr)
 {
-	return mlxr_control_flags[(wr->send_flags & MLXR_CONTROL_SEND_FLAGS) | sq->next_flags];
+	return sq->next_flags[wr->send_flags & MLXR_CONTROL_SEND_FLAGS];
 }
 
 static __always_inline __be32 mlxr_extra_of(const struct mlxr_operation *op,
@@ -121,71 +154,104 @@ static __always_inline __be32 mlxr_extra_of(const struct mlxr_operation *op,
 	return op->extra == MLXR_EXTRA_KEY ? cpu_to_be32(wr->ex.invalidate_rkey) : wr->ex.imm_data;
 }
 
-static __always_inline void mlxr_sq_commit(struct mlxr_sq *sq, const struct mlxr_operation *op,
-					   const struct ib_send_wr *wr, u32 blocks)
+/* What a WQE's control segment and slot say. @opcode has its modifier in the top byte. */
+struct mlxr_ending {
+	u32 opcode;
+	__be32 flags;
+	__be32 extra;
+	u8 wc_opcode;
+};
+
+static __always_inline struct mlxr_ending mlxr_ending_of(const struct mlxr_sq *sq,
+							 const struct mlxr_operation *op,
+							 const struct ib_send_wr *wr)
 {
-	sq->slots[sq->head & sq->ring.mask] = (struct mlxr_send_slot){
-		.wr_id = wr->wr_id,
-		.posted = ++sq->posted,
-		.opcode = op->wc_opcode,
-	};
+	return (struct mlxr_ending){ op->opcode, mlxr_sq_flags(sq, wr), mlxr_extra_of(op, wr),
+				     op->wc_opcode };
+}
+
+/* Adds the control segment to the WQE at the start of the window, and takes it into the queue. */
+static __always_inline void mlxr_sq_commit(struct mlxr_sq *sq, void *wqe, u32 bytes, u64 wr_id,
+					   struct mlxr_ending ending)
+{
+	u32 blocks = DIV_ROUND_UP(bytes, MLX5_SEND_WQE_BB);
+	struct mlxr_send_slot *slot = sq->slot;
+
+	mlxr_write_control(wqe, sq->head, ending.opcode, sq->qpn, bytes / MLX5_SEND_WQE_DS,
+			   ending.flags, ending.extra);
+	sq->last = wqe;
+	sq->window.next = wqe + blocks * MLX5_SEND_WQE_BB;
+	sq->slot = slot + blocks;
 	sq->head += blocks;
 	sq->next_flags = sq->chain_flags;
+	sq->posted += ending.wc_opcode != MLXR_WC_PART;
+	slot->posted = sq->posted;
+	slot->wr_id = wr_id;
+	slot->blocks = blocks;
+	slot->opcode = ending.wc_opcode;
 }
 
 /* Call after the last request of a chain that built any. */
 static __always_inline void mlxr_sq_end_chain(struct mlxr_sq *sq)
 {
-	sq->chain_flags = sq->base_flags;
+	sq->chain_flags = sq->plain_flags;
 }
 
-static __always_inline bool mlxr_sge_is_plain(const struct ib_sge *sge)
+static __always_inline bool mlxr_sq_build_block(struct mlxr_sq *sq, const struct ib_send_wr *wr,
+						const struct mlxr_operation *op, u32 sges)
 {
-	return (s32)sge->length > 0;
-}
-
-/* A SEND, WRITE or READ with one or two SGEs fits one block, so it cannot meet an edge. */
-static __always_inline bool mlxr_sq_takes_short_lane(const struct mlxr_sq *sq,
-						     const struct ib_send_wr *wr)
-{
-	u32 last = wr->num_sge - 1U;
-
-	return (u32)wr->opcode < BITS_PER_TYPE(sq->short_lane) &&
-	       sq->short_lane >> wr->opcode & 1 && !(wr->send_flags & IB_SEND_INLINE) &&
-	       last < 2 && mlxr_sge_is_plain(wr->sg_list) &&
-	       mlxr_sge_is_plain(wr->sg_list + last) && !mlxr_sq_is_full(sq);
-}
-
-static __always_inline struct mlx5_wqe_ctrl_seg *mlxr_sq_build_short(struct mlxr_sq *sq,
-								     const struct ib_send_wr *wr)
-{
-	const struct mlxr_operation *op = &mlxr_operations[wr->opcode];
-	struct mlx5_wqe_ctrl_seg *control =
-		mlxr_ring_byte(&sq->ring, (sq->head & sq->ring.mask) * MLX5_SEND_WQE_BB);
-	u32 units = 1 + wr->num_sge;
+	struct mlx5_wqe_ctrl_seg *control = sq->window.next;
+	const struct ib_sge *sge = wr->sg_list;
+	u32 units = 1 + (op->shape == MLXR_SHAPE_RDMA) + sges;
 	void *seg = control + 1;
 
-	if (op->shape == MLXR_SHAPE_RDMA) {
+	if (unlikely((void *)control >= sq->short_end || wr->send_flags & IB_SEND_INLINE ||
+		     !mlxr_sge_is_plain(sge) || !mlxr_sge_is_plain(sge + sges - 1)))
+		return false;
+
+	if (op->shape == MLXR_SHAPE_RDMA)
 		seg = mlxr_write_remote(seg, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
-		units++;
-	}
-	seg = mlxr_write_sge(seg, wr->sg_list);
-	if (wr->num_sge == 2)
-		mlxr_write_sge(seg, wr->sg_list + 1);
-	mlxr_write_control(control, sq->head, op->opcode, sq->qpn, units, mlxr_sq_flags(sq, wr),
-			   mlxr_extra_of(op, wr));
-	mlxr_sq_commit(sq, op, wr, 1);
-	return control;
+	seg = mlxr_write_sge(seg, sge);
+	if (sges == 2)
+		mlxr_write_sge(seg, sge + 1);
+	mlxr_sq_commit(sq, control, units * MLX5_SEND_WQE_DS, wr->wr_id, mlxr_ending_of(sq, op, wr));
+	return true;
+}
+
+static __always_inline bool mlxr_sq_build_by_opcode(struct mlxr_sq *sq,
+						    const struct ib_send_wr *wr, u32 sges)
+{
+	if (wr->opcode == IB_WR_SEND)
+		return mlxr_sq_build_block(sq, wr, &mlxr_operations[IB_WR_SEND], sges);
+	if (wr->opcode == IB_WR_RDMA_WRITE)
+		return mlxr_sq_build_block(sq, wr, &mlxr_operations[IB_WR_RDMA_WRITE], sges);
+	if (wr->opcode == IB_WR_RDMA_READ)
+		return mlxr_sq_build_block(sq, wr, &mlxr_operations[IB_WR_RDMA_READ], sges);
+	if (wr->opcode == IB_WR_SEND_WITH_INV)
+		return mlxr_sq_build_block(sq, wr, &mlxr_operations[IB_WR_SEND_WITH_INV], sges);
+	return false;
+}
+
+/*
+ * The short lane: what storage consumers post most fits one block, so it cannot meet an edge.
+ * Returns false, with nothing changed, for a request that needs mlxr_sq_build().
+ */
+static __always_inline bool mlxr_sq_build_short(struct mlxr_sq *sq, const struct ib_send_wr *wr)
+{
+	if (likely(wr->num_sge == 1))
+		return mlxr_sq_build_by_opcode(sq, wr, 1);
+	return wr->num_sge == 2 && mlxr_sq_build_by_opcode(sq, wr, 2);
 }
 
 /* Completes the WQE that starts at @counter, and retires it with all before it. */
-static __always_inline void mlxr_sq_retire(struct mlxr_sq *sq, u16 counter, struct ib_wc *wc)
+static __always_inline void mlxr_sq_retire(struct mlxr_sq *sq, u32 counter, struct ib_wc *wc)
 {
 	const struct mlxr_send_slot *slot = &sq->slots[counter & sq->ring.mask];
 
 	wc->wr_id = slot->wr_id;
 	wc->opcode = slot->opcode;
-	/* Pairs with mlxr_sq_is_full(), and spares posting the CQ's lock. */
+	sq->tail = counter + slot->blocks;
+	/* Pairs with open_window(), and spares posting the CQ's lock. */
 	smp_store_release(&sq->retired, slot->posted);
 }
 
@@ -194,5 +260,7 @@ static __always_inline void mlxr_sq_retire(struct mlxr_sq *sq, u16 counter, stru
  * this returns false while more of its WQEs are to come.
  */
 bool mlxr_sq_retire_error(struct mlxr_sq *sq, u16 counter, struct ib_wc *wc);
+/* Completes the oldest request in place of a dead card, unless there is none. No post may run. */
+bool mlxr_sq_flush_one(struct mlxr_sq *sq, struct ib_wc *wc);
 
 #endif

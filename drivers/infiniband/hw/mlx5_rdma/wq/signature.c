@@ -81,7 +81,7 @@ static void *write_layout(void *seg, const struct mlxr_protection *protection, u
 {
 	struct mlx5_stride_block_ctrl_seg *pattern = seg;
 
-	memset(seg, 0, MLXR_LIST_UNIT);
+	mlxr_clear_segment(seg, MLXR_LIST_UNIT);
 	if (protection->meta.length) {
 		pattern->op = cpu_to_be32(MLX5_STRIDE_BLOCK_OP);
 		pattern->num_entries = cpu_to_be16(2);
@@ -158,7 +158,7 @@ void mlxr_write_signature(void *seg, const struct mlxr_region *region, u32 key, 
 				      MLX5_MKEY_MASK_EN_SIGERR);
 	umr->bsf_octowords = cpu_to_be16(MLX5_MKEY_BSF_OCTO_SIZE);
 
-	seg = mlxr_write_live_mkey(mkey, region, key, access);
+	seg = mlxr_write_live_mkey(mkey, region, key, access, MLXR_LIST_UNIT);
 	mkey->flags_pd |= cpu_to_be32(MLX5_MKEY_BSF_EN |
 				      (expected_errors ? MKEY_EXPECTED_ERRORS : 0));
 	mkey->bsfs_octo_size = cpu_to_be32(MLX5_MKEY_BSF_OCTO_SIZE);

@@ -25,29 +25,30 @@ struct mlxr_umr_setup {
 	u32 local_dma_lkey;
 };
 
-static inline u32 mlxr_registration_bytes(const struct mlxr_region *region)
+static __always_inline u32 mlxr_registration_bytes(u32 list_bytes)
 {
-	return MLXR_UMR_BYTES + (region->list_bytes <= MLXR_LIST_UNIT ? region->list_bytes :
+	return MLXR_UMR_BYTES + (list_bytes <= MLXR_LIST_UNIT ? list_bytes :
 				 sizeof(struct mlx5_wqe_data_seg));
 }
 
+/* @list_bytes is the region's, which the caller may know as a constant. */
 static __always_inline void mlxr_write_registration(void *seg, const struct mlxr_umr_setup *setup,
 						    const struct mlxr_region *region, u32 key,
-						    int access, u8 check)
+						    int access, u8 check, u32 list_bytes)
 {
-	bool by_pointer = region->list_bytes > MLXR_LIST_UNIT;
+	bool by_pointer = list_bytes > MLXR_LIST_UNIT;
 
-	seg = mlxr_write_umr(seg, check | (by_pointer ? 0 : MLX5_UMR_INLINE), region->list_bytes,
+	seg = mlxr_write_umr(seg, check | (by_pointer ? 0 : MLX5_UMR_INLINE), list_bytes,
 			     setup->mask);
-	seg = mlxr_write_live_mkey(seg, region, key, access);
+	seg = mlxr_write_live_mkey(seg, region, key, access, list_bytes);
 	if (by_pointer)
-		mlxr_write_data(seg, region->list_dma, region->list_bytes, setup->local_dma_lkey);
-	else if (region->list_bytes)
+		mlxr_write_data(seg, region->list_dma, list_bytes, setup->local_dma_lkey);
+	else if (list_bytes)
 		memcpy(seg, region->list, MLXR_LIST_UNIT);
 }
 
 /* The key's state is not checked, since invalidating a free one must succeed. */
-static inline void mlxr_write_invalidation(void *seg)
+static __always_inline void mlxr_write_invalidation(void *seg)
 {
 	mlxr_write_free_mkey(mlxr_write_umr(seg, MLX5_UMR_INLINE, 0, MLX5_MKEY_MASK_FREE));
 }

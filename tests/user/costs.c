@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Prints what paging costs, as lines of FIGURE NAME VALUE. */
+/* What registering and paging cost, as lines for scripts/bench. */
 #include "paging.h"
 
 #define REGION_BYTES (256 * MIB)
@@ -21,7 +21,7 @@ static void first_pass(void)
 		await(link.b.cq);
 		require_eq(*(size_t *)(to + at), ~at);
 	}
-	printf("FIGURE faults %ld\n", faults_answered() - faults);
+	printf("paging\tfaults, 256 MiB in 64 KiB sends\t%ld\n", faults_answered() - faults);
 }
 
 static void random_access(void)
@@ -39,10 +39,26 @@ static void random_access(void)
 		must(reach(&link, IBV_WR_RDMA_WRITE, key, (uintptr_t)pages + page * PAGE, 64));
 		must(memcmp(pages + page * PAGE, link.b.buffer, 64));
 	}
-	printf("FIGURE touched %zu\nFIGURE mapped %ld\n", touched, pages_counted("page_faults"));
+	printf("paging\tpages mapped for %zu random ones\t%ld\n", touched,
+	       pages_counted("page_faults"));
 }
 
-const struct test_case fault_ahead_cases[] = {
+static void warm_registration(void)
+{
+	struct end end = end_new(false);
+	u8 *pages = small_pages_new(MIB);
+	u64 commands = 0;
+
+	for (int round = 0; round < 110; round++) {
+		if (round == 10)
+			commands = order("count commands");
+		must(ibv_dereg_mr(must_get(ibv_reg_mr(end.pd, pages, MIB, ALL_ACCESS))));
+	}
+	printf("commands\t100 warm registrations\t%llu\n", order("count commands") - commands);
+}
+
+const struct test_case cost_cases[] = {
+	CASE(warm_registration),
 	CASE(first_pass),
 	CASE(random_access),
 	{}
