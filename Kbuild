@@ -6,9 +6,9 @@ mlxr-root := $(src)
 mlxr-dir := drivers/infiniband/hw/mlx5_rdma
 
 mlxr-wq := cqe reader receive send signature size
-mlxr-fw := caps command cq log memory object placeholders srq
+mlxr-fw := aside caps command cq fatal log memory object placeholders srq
 mlxr-user := abi context ioctl mmap
-mlxr-datapath := poll post
+mlxr-datapath := flush poll post
 mlxr-mem := cache integrity key mr paged umr user window
 mlxr-odp := $(if $(CONFIG_INFINIBAND_ON_DEMAND_PAGING),faults mirror mr resolve verbs)
 mlxr-port := gid link path

@@ -34,6 +34,10 @@ KERNEL_COMPLAINT = re.compile(
     r"\] +(WARNING:|BUG:|Oops|UBSAN:|Kernel panic|kernel BUG|general protection fault"
     r"|INFO: task .* blocked|watchdog: BUG|rcu: INFO:|refcount_t:|kmemleak: \d+ new)"
 )
+# DMA debugging finds these in nvme-rdma and SMB Direct, on any driver.
+KNOWN_DMA_REPORT = re.compile(
+    r"cacheline tracking EEXIST|mapped as scatter-gather. .unmapped as single"
+)
 
 
 @dataclass
@@ -169,7 +173,7 @@ def watch(
 def kernel_complaint(console: Path) -> str | None:
     lines = console.read_text(errors="replace").splitlines() if console.exists() else []
     for number, line in enumerate(lines):
-        if KERNEL_COMPLAINT.search(line):
+        if KERNEL_COMPLAINT.search(line) and not KNOWN_DMA_REPORT.search(lines[number - 1]):
             return "the kernel complained:\n" + "\n".join(lines[max(number - 2, 0) : number + 50])
     return None
 

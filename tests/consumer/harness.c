@@ -16,7 +16,7 @@ MODULE_PARM_DESC(seed, "The seed of every random choice");
 static const struct test_case *const suites[] = {
 	transfer_cases, memory_cases, datagram_cases, shared_cases, completion_cases, state_cases,
 	refusal_cases, limit_cases, integrity_cases, offload_cases, context_cases, rate_cases,
-	paging_cases, life_cases,
+	paging_cases, life_cases, trouble_cases,
 };
 
 /* One case runs at a time, and the device stays until it ends. */
@@ -30,13 +30,23 @@ struct deferred {
 	struct list_head link;
 };
 
+static u32 swap_failing_allocation(u32 nth)
+{
+#ifdef CONFIG_FAULT_INJECTION
+	swap(current->fail_nth, nth);
+#endif
+	return nth;
+}
+
 void test_end(struct test *t, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	seq_vprintf(t->out, format, arguments);
+	if (t->out)
+		seq_vprintf(t->out, format, arguments);
 	va_end(arguments);
+	t->failing_allocation = swap_failing_allocation(0);
 	if (current->mm)
 		kthread_unuse_mm(current->mm);
 	kthread_complete_and_exit(&t->ended, 0);
@@ -104,6 +114,11 @@ u32 scaled(u32 count)
 	return IS_ENABLED(CONFIG_KASAN) ? count / 10 : count;
 }
 
+bool is_on_stock(struct test *t)
+{
+	return !strcmp(module_name(t->device->ops.owner), "mlx5_ib");
+}
+
 static void free_pd(void *pd)
 {
 	ib_dealloc_pd(pd);
@@ -114,34 +129,54 @@ static int run_case(void *data)
 	struct test *t = data;
 
 	must_get(t, t->device ?: ERR_PTR(-ENODEV));
-	if (t->what->not_on_stock && !strcmp(module_name(t->device->ops.owner), "mlx5_ib"))
+	if (t->what->not_on_stock && is_on_stock(t))
 		skip(t, t->what->not_on_stock);
+	swap_failing_allocation(t->failing_allocation);
 	t->pd = must_get(t, ib_alloc_pd(t->device, 0));
 	defer(t, free_pd, t->pd);
 	t->what->run(t);
+	t->has_passed = true;
 	test_end(t, "ok\n");
+}
+
+/* A thread of its own lets a failed check end the case from any depth. */
+static int run_and_undo(struct test *t)
+{
+	struct task_struct *thread;
+
+	INIT_LIST_HEAD(&t->deferred);
+	init_completion(&t->ended);
+	prandom_seed_state(&t->random, seed);
+	thread = kthread_run(run_case, t, "consumer");
+	while (!IS_ERR(thread) && !wait_for_completion_timeout(&t->ended, HZ))
+		;
+	undo_now(t, NULL);
+	return PTR_ERR_OR_ZERO(thread);
+}
+
+bool test_try(struct test *t, void (*run)(struct test *t), u32 *failing_allocation)
+{
+	const struct test_case what = { .run = run };
+	struct test trial = { .device = t->device, .mm = t->mm, .what = &what,
+			      .failing_allocation = *failing_allocation };
+
+	must(t, run_and_undo(&trial));
+	*failing_allocation = trial.failing_allocation;
+	return trial.has_passed;
 }
 
 static int case_show(struct seq_file *out, void *unused)
 {
 	struct test t = { .out = out, .what = out->private, .mm = current->mm };
-	struct task_struct *thread;
-
-	INIT_LIST_HEAD(&t.deferred);
-	init_completion(&t.ended);
-	prandom_seed_state(&t.random, seed);
+	int err;
 
 	mutex_lock(&run_lock);
 	t.device = device;
-	/* A thread of its own lets a failed check end the case from any depth. */
-	thread = kthread_run(run_case, &t, "consumer");
-	while (!IS_ERR(thread) && !wait_for_completion_timeout(&t.ended, HZ))
-		;
-	undo_now(&t, NULL);
+	err = run_and_undo(&t);
 	if (has_model() && t.device)
 		order(&t, "behave");
 	mutex_unlock(&run_lock);
-	return PTR_ERR_OR_ZERO(thread);
+	return err;
 }
 
 /* Output that outgrew its buffer would run the case again. */
@@ -198,7 +233,10 @@ static int __init consumer_init(void)
 	folder = debugfs_create_dir("consumer", NULL);
 	publish(bench_cases, folder);
 	publish(chain_cases, folder);
+	publish(death_cases, folder);
 	publish(lend_cases, folder);
+	publish(refusing_cases, folder);
+	publish(sweep_cases, folder);
 	tests = debugfs_create_dir("tests", folder);
 	for (i = 0; i < ARRAY_SIZE(suites); i++)
 		publish(suites[i], tests);

@@ -15,6 +15,9 @@ struct test {
 	struct mm_struct *mm;
 	struct rnd_state random;
 	const struct test_case *what;
+	bool has_passed;
+	/* Of a trial: this allocation fails, and is counted down. */
+	u32 failing_allocation;
 	struct list_head deferred;
 	struct completion ended;
 };
@@ -34,15 +37,22 @@ struct test_case {
 extern const struct test_case completion_cases[], context_cases[], datagram_cases[],
 			      integrity_cases[], life_cases[], limit_cases[], memory_cases[],
 			      offload_cases[], paging_cases[], rate_cases[], refusal_cases[],
-			      shared_cases[], state_cases[], transfer_cases[];
+			      shared_cases[], state_cases[], transfer_cases[], trouble_cases[];
 /* These serve other tests, and lie outside consumer/tests/. */
-extern const struct test_case bench_cases[], chain_cases[], lend_cases[];
+extern const struct test_case bench_cases[], chain_cases[], death_cases[], lend_cases[],
+			      refusing_cases[], sweep_cases[];
 
 /* Ends the case. */
 __printf(2, 3) __noreturn void test_end(struct test *t, const char *format, ...);
 void test_equal(struct test *t, s64 actual, s64 expected, const char *text, const char *file,
 		int line);
 void *test_pointer(struct test *t, void *pointer, const char *text, const char *file, int line);
+
+/*
+ * Runs a case within another, to its end or its first failure, and undoes it. Returns whether it
+ * passed.
+ */
+bool test_try(struct test *t, void (*run)(struct test *t), u32 *failing_allocation);
 
 #define skip(t, why) test_end(t, "skip %s\n", why)
 #define require_eq(t, actual, expected) test_equal(t, actual, expected, #actual, __FILE__, __LINE__)
@@ -58,6 +68,7 @@ u32 random_below(struct test *t, u32 limit);
 /* A large count, or a tenth of it on a kernel with KASAN. */
 u32 scaled(u32 count);
 
+bool is_on_stock(struct test *t);
 bool has_model(void);
 /* Gives the model an order, which holds until the case ends. On a card, the case is skipped. */
 __printf(2, 3) u32 order(struct test *t, const char *format, ...);

@@ -57,3 +57,41 @@ load_driver() {
 	fi
 	card_up
 }
+
+# mlx5_core otherwise recovers only once in a minute.
+recover_at_once() {
+	devlink health set "pci/${FUNCTION##*/}" reporter fw_fatal grace_period 0
+}
+
+recoveries() {
+	devlink health show "pci/${FUNCTION##*/}" reporter fw_fatal | grep -oP ' recover \K\d+'
+}
+
+has_recovered() {
+	(($(recoveries) > $1))
+}
+
+# usage: await_recovery EARLIER_RECOVERIES
+await_recovery() {
+	wait_until 120 has_recovered "$1" || fail "the card never recovered"
+	card_up
+}
+
+# usage: run_case NAME
+# Runs a case of tests/consumer that lies outside its tests folder, and reports it.
+run_case() {
+	local output verdict detail
+	output=$(<"/sys/kernel/debug/consumer/$1")
+	sed '$d' <<<"$output"
+	read -r verdict detail < <(tail -n 1 <<<"$output")
+	echo "RESULT $verdict consumer/$1 $detail"
+}
+
+expect_no_leak() {
+	grep -qw kmemleak=on /proc/cmdline || return 0
+	# An object is reported once it is five seconds old, and two scans have found it unchanged.
+	sleep 6
+	echo scan >/sys/kernel/debug/kmemleak
+	echo scan >/sys/kernel/debug/kmemleak
+	expect "kmemleak's report" "$(</sys/kernel/debug/kmemleak)" ""
+}

@@ -9,13 +9,18 @@ from rig.cache import CHECKOUT, RigError
 DRIVER = "drivers/infiniband/hw/mlx5_rdma"
 
 
-def tree(file, line, replacement):
-    copy = build.BUILD / "altered"
+def copy_as(folder):
+    copy = build.BUILD / folder
     shutil.rmtree(copy, ignore_errors=True)
     copy.mkdir(parents=True)
     for name in build.DRIVER_SOURCES:
         duplicate = shutil.copytree if (CHECKOUT / name).is_dir() else shutil.copy
         duplicate(CHECKOUT / name, copy / name)
+    return copy
+
+
+def tree(file, line, replacement):
+    copy = copy_as("altered")
     path = copy / DRIVER / file
     source = path.read_text()
     if source.count(line) != 1:

@@ -39,6 +39,9 @@ def scales():
 QUICK = [Group("bench/6.12", partial(within_limits, "6.12", guest.DATA_PATH))]
 LONG = [
     Group("long/bench-6.1", partial(within_limits, "6.1", ["objects"])),
-    *(Group(f"long/bench-{k}", partial(within_limits, k, guest.EVERYTHING)) for k in manual.KERNELS),
+    *(
+        Group(f"long/bench-{k}", partial(within_limits, k, guest.EVERYTHING))
+        for k in manual.KERNELS
+    ),
     Group("long/scale", scales),
 ]

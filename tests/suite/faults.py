@@ -58,7 +58,7 @@ FAULTS = {
         "object-leak",
     ),
     "key-not-revoked": (
-        "mem/user.c",
+        "mem/umr.c",
         ".mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_PD,",
         ".mask = MLX5_MKEY_MASK_PD,",
         "user/regions_of_every_shape",
@@ -85,8 +85,8 @@ FAULTS = {
     "uar-not-put": ("qp/create.c", "mlxr_uar_put(qp->uar);", "", "user/killed_under_traffic"),
     "rate-kept-over-destroy": (
         "qp/create.c",
-        "mlx5_rl_remove_rate(dev->mdev, &qp->state.applied);",
-        "",
+        "(qp->raw && !qp->state.applied.rate) || move(qp, IB_QPS_RESET);",
+        "true;\n\tqp->state.applied.rate = 0;",
         "user/destroy_frees_the_entry",
     ),
     "pages-not-taken-back": (

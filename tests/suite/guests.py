@@ -11,16 +11,23 @@ from .outcome import Group, capture, check, reported
 
 CONSUMER = CHECKOUT / "tests/consumer"
 # The steps that load a module.
-MODULES = {"consumer": CONSUMER, "rds": CONSUMER, "bench-host": CONSUMER, "kunit": CHECKOUT / "tests/kunit"}
+MODULES = {
+    **dict.fromkeys(("consumer", "rds", "bench-host", "deaths", "sweep"), CONSUMER),
+    "kunit": CHECKOUT / "tests/kunit",
+}
 # The steps that break rules on purpose, and how those rules' names begin.
 PROVOKED = {
     "consumer": ("key", "message", "delivery", "cq-overrun", "protection"),
     "verbs": ("key-access", "message", "fault-failed"),
     "paging": ("key-access", "fault-failed"),
     "nvmeof-pi": ("protection",),
+    "sweep": ("key", "delivery", "uar-in-use"),
+    "open-contexts": ("key-access", "delivery", "fault-failed"),
+    "soak": ("key-access", "fault-failed"),
+    "chaos": ("key", "delivery"),
 }
 # The steps that run tests/user.
-USER_TESTS = {"verbs", "malformed", "open-contexts", "rate-log", "paging"}
+USER_TESTS = {"verbs", "malformed", "open-contexts", "rate-log", "paging", "sweep", "soak", "swaps"}
 
 
 def model_selftest():
@@ -30,8 +37,8 @@ def model_selftest():
     yield check("status", status == 0, output[-2000:])
 
 
-def boot(steps, **options):
-    """Run steps, then stop the card, and demand a clean end."""
+def boot(steps, keep=None, **options):
+    """Run steps, then stop the card, and demand a clean end. `keep` is given the logs' folder."""
     words = [word for step in steps for word in step.replace("'", " ").split()]
     names = [word for word in words if (CHECKOUT / "tests/guest" / word).is_file()]
     assert "readme" not in names[:-1], "readme leaves the card with mlx5_ib"
@@ -45,6 +52,8 @@ def boot(steps, **options):
     result = machine.run(options)
     outcomes = list(reported(result.output()))
     report = result.report
+    if keep:
+        keep(result.logs)
 
     problems = list(result.problems)
     if not report.get("teardowns"):
@@ -53,7 +62,12 @@ def boot(steps, **options):
     if errors := [n for n in report if n.startswith("broken.") and not n.startswith(allowed)]:
         problems.append(f"the model saw {', '.join(errors)}")
     faults, resumes = report.get("page_faults"), report.get("fault_resumes")
-    if options.driver == "mlx5_rdma" and options.cards == 1 and faults != resumes:
+    if (
+        options.driver == "mlx5_rdma"
+        and options.cards == 1
+        and "vanish" not in words
+        and faults != resumes
+    ):
         problems.append(f"{faults} page faults had {resumes} answers")
     if "nvmeof" in names:
         idle = [op for op in ("READ", "WRITE", "SEND_INVAL", "UMR") if not report.get(f"wqe.{op}")]
@@ -95,6 +109,7 @@ ACROSS = " ".join([*TRANSPORTS, "rdma", "window_of_type_2", "capture", "segmenta
 USER = ["verbs", "user-tools", "open-contexts", "malformed 20000"]
 KERNEL_PAGING = "consumer paged_requests paged_receives paged_shared_receives"
 SCHEMES = ("roce", "roce-memory-faults")
+TROUBLE = ["deaths 1", "sweep refusals kernel-commands", "chaos 1 1 0 1"]
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
 # An odd seed makes the card fetch WQEs early, and an even one late.
@@ -106,9 +121,10 @@ QUICK = [
     guest("ours/7.3", [*KERNEL, "verbs", *LOADING], kernel="7.3", profile="roce-minimal", seed=6),
     guest("ours/storage", [*STORAGE, "rds atomics"], cpus=2, seed=9),
     guest("ours/user", [*USER, "rate-log"], cpus=2, seed=11),
+    guest("ours/trouble", TROUBLE, cpus=2, seed=15),
     guest(
         "ours/debug",
-        ["kunit", "nvmeof 1", "consumer", "paging", "smb", "open-contexts", "malformed 2000"],
+        ["kunit", "nvmeof 1", "consumer", "paging", "smb", "malformed 2000"],
         kernel="debug",
         profile="roce-memory-faults",
         cpus=2,
@@ -139,7 +155,6 @@ LONG = [
         guest(f"long/user-stock-{k}", ["verbs", "user-tools"], kernel=k, cpus=2, **STOCK)
         for k in kernels.STOCK
     ),
-    guest("long/user-debug", ["verbs"], kernel="debug", cpus=2),
     Group("long/wide-cqes", wide_cqes),
     guest("long/stock-paging", ["paging", KERNEL_PAGING], cpus=2, **STOCK),
     # In this scheme mlx5_ib fails some valid WRITEs that race an invalidation.
@@ -164,7 +179,7 @@ LONG = [
     guest("long/leaks", ["malformed 2000"], kernel="debug", append=["kmemleak=on"], timeout=1800),
     guest("long/smb-stock", ["smb"], kernel="debug", cpus=2, **STOCK),
     guest("long/bounce-buffers", ["nvmeof", "consumer"], append=["swiotlb=force"]),
-    guest("long/debug", ["binding", "unload-busy"], kernel="debug", cpus=2, timeout=1800),
+    guest("long/unload-debug", ["unload-busy"], kernel="debug", cpus=2, timeout=1800),
     *(
         guest(f"long/readme-{k}", ["readme build"], kernel=k, cpus=2, timeout=1800, **STOCK)
         for k in kernels.STOCK

@@ -7,7 +7,7 @@ from collections import Counter
 
 from rig.cache import RigError
 
-from . import costs, differential, faults, guests, lint, pyverbs, rig_itself, transitions
+from . import costs, differential, faults, guests, lint, pyverbs, rig_itself, transitions, trouble
 from .outcome import Outcome
 
 QUICK = [
@@ -20,6 +20,7 @@ QUICK = [
 ]
 LONG = [
     *guests.LONG,
+    *trouble.LONG,
     *costs.LONG,
     *differential.LONG,
     *transitions.LONG,

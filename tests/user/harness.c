@@ -24,6 +24,11 @@ void skip(const char *why)
 	exit(SKIPPED);
 }
 
+void forget_failure(void)
+{
+	*detail = 0;
+}
+
 void check_equal(long long actual, long long expected, const char *text, const char *file, int line)
 {
 	if (actual == expected)
@@ -135,7 +140,9 @@ static bool passes(const struct test_case *test, unsigned int seed)
 		exit(0);
 	}
 	waitpid(child, &status, 0);
-	order("behave");
+	/* A case may outlive the function. */
+	if (pread(config, &(char){ 0 }, 1, 0) == 1)
+		order("behave");
 	if (WIFSIGNALED(status))
 		snprintf(detail, DETAIL_BYTES, "%s", strsignal(WTERMSIG(status)));
 	if (status && WEXITSTATUS(status) != SKIPPED) {
@@ -163,6 +170,7 @@ int main(int argc, char **argv)
 		{ rate_cases }, { paging_cases }, { race_cases }, { refusal_cases },
 		{ lifetime_cases }, { cost_cases, true },
 		{ helper_cases, true }, { long_rate_cases, true }, { malformed_cases, true },
+		{ sweep_cases, true },
 	};
 	unsigned int seed = getenv("SEED") ? atoi(getenv("SEED")) : time(NULL);
 	char path[PATH_MAX];

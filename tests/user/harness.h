@@ -34,9 +34,12 @@ extern const struct test_case ethernet_cases[], lifetime_cases[], memory_cases[]
 			      queue_cases[], race_cases[], rate_cases[], refusal_cases[],
 			      window_cases[];
 /* These run only when they are named. */
-extern const struct test_case cost_cases[], helper_cases[], long_rate_cases[], malformed_cases[];
+extern const struct test_case cost_cases[], helper_cases[], long_rate_cases[], malformed_cases[],
+			      sweep_cases[];
 
 void skip(const char *why);
+/* For a case whose child was meant to fail. */
+void forget_failure(void);
 void check_equal(long long actual, long long expected, const char *text, const char *file,
 		 int line);
 void *check_pointer(void *pointer, const char *text, const char *file, int line);

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a process leaves behind, and what it sees when its device goes. */
+#include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "link.h"
+#include "paging.h"
 
 static struct link with_many_objects(void)
 {
@@ -71,18 +72,47 @@ static void killed_under_traffic(void)
 	}
 }
 
-/* tests/guest/open-contexts unloads the driver meanwhile. */
+/* Keeps a WRITE and its page faults in flight, until an event comes. */
+static void fault_until_event(struct link *link)
+{
+	struct pollfd event = { link->a.context->async_fd, POLLIN };
+	u8 *pages = small_pages_new(BUFFER_BYTES);
+	struct ibv_sge sge = sge_of(&link->b, 0, BUFFER_BYTES);
+	struct ibv_send_wr write = {
+		.sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE,
+		.wr.rdma = { (uintptr_t)pages, implicit_region(&link->a)->rkey },
+	};
+	struct ibv_wc wc = {};
+
+	for (int done = 1, round = 0; !poll(&event, 1, 1);) {
+		if (done && !wc.status) {
+			must(madvise(pages, BUFFER_BYTES, MADV_DONTNEED));
+			post(link->b.qp, write);
+		}
+		done = ibv_poll_cq(link->b.cq, 1, &wc);
+		if (done && ++round == 3)
+			dprintf(STDOUT_FILENO, "ready\n");
+	}
+}
+
+/* tests/guest/open-contexts takes the device away meanwhile. */
 static void outlive_the_device(void)
 {
 	struct link link = with_many_objects();
+	char path[IBV_SYSFS_PATH_MAX];
+	struct ibv_async_event event;
 
 	must(write_all(&link));
-	puts("ready");
-	fflush(stdout);
-	await_event(link.a.context, IBV_EVENT_DEVICE_FATAL);
+	snprintf(path, sizeof(path), "%s", link.a.context->device->ibdev_path);
+	fault_until_event(&link);
+	/* The WRITE may fail first, as the device's objects go one by one. */
+	do {
+		must(ibv_get_async_event(link.a.context, &event));
+		ibv_ack_async_event(&event);
+	} while (event.event_type != IBV_EVENT_DEVICE_FATAL);
 
 	/* The doorbell and the clock are no longer the card's, and touching them does no harm. */
-	while (!access("/sys/module/mlx5_rdma", F_OK))
+	while (!access(path, F_OK))
 		usleep(100000);
 	post_send(&link.a, sge_of(&link.a, 0, 8));
 	must(ibv_query_rt_values_ex(link.a.context,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
 
@@ -55,6 +56,29 @@ struct ibv_qp *qp_new(const struct end *end, struct ibv_qp_init_attr_ex wish)
 struct ibv_srq *srq_new(const struct end *end)
 {
 	return must_get(ibv_create_srq(end->pd, &(struct ibv_srq_init_attr){ .attr = { 8, 1 } }));
+}
+
+struct ibv_xrcd *xrcd_new(const struct end *end)
+{
+	struct ibv_xrcd_init_attr wish = { IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1,
+					   O_CREAT };
+
+	return must_get(ibv_open_xrcd(end->context, &wish));
+}
+
+struct ibv_srq *xrc_srq_new(const struct end *end, struct ibv_xrcd *xrcd)
+{
+	struct ibv_srq_init_attr_ex wish = {
+		.attr = { 8, 1 },
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+		.srq_type = IBV_SRQT_XRC,
+		.pd = end->pd,
+		.xrcd = xrcd,
+		.cq = end->cq,
+	};
+
+	return must_get(ibv_create_srq_ex(end->context, &wish));
 }
 
 struct ibv_ah_attr address_of(const struct end *end)

@@ -34,6 +34,8 @@ struct end end_new(bool on_peer);
 struct ibv_qp_init_attr_ex qp_wish(const struct end *end, enum ibv_qp_type type);
 struct ibv_qp *qp_new(const struct end *end, struct ibv_qp_init_attr_ex wish);
 struct ibv_srq *srq_new(const struct end *end);
+struct ibv_xrcd *xrcd_new(const struct end *end);
+struct ibv_srq *xrc_srq_new(const struct end *end, struct ibv_xrcd *xrcd);
 struct ibv_ah_attr address_of(const struct end *end);
 /* The steps lead to INIT, RTR and RTS. */
 int mask_of_step(enum ibv_qp_type type, u32 step);

@@ -142,29 +142,6 @@ static void srq_and_its_events(void)
 	await_event(link.a.context, IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
-static struct ibv_xrcd *xrcd_new(const struct end *end)
-{
-	struct ibv_xrcd_init_attr wish = { IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1,
-					   O_CREAT };
-
-	return must_get(ibv_open_xrcd(end->context, &wish));
-}
-
-static struct ibv_srq *xrc_srq_new(const struct end *end, struct ibv_xrcd *xrcd)
-{
-	struct ibv_srq_init_attr_ex wish = {
-		.attr = { 8, 1 },
-		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
-			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
-		.srq_type = IBV_SRQT_XRC,
-		.pd = end->pd,
-		.xrcd = xrcd,
-		.cq = end->cq,
-	};
-
-	return must_get(ibv_create_srq_ex(end->context, &wish));
-}
-
 static void send_to_srq(struct link *link, struct ibv_srq *srq, enum ibv_wc_status status)
 {
 	struct ibv_sge sge = sge_of(&link->b, 0, 3000);

@@ -86,7 +86,7 @@ def table(rows: list[Row], unit: str = "Instructions") -> Iterator[str]:
     for measure, heading in HEADINGS.items():
         chosen = [row for row in rows if row.measure == measure]
         if chosen:
-            heading = heading.replace("Instructions", unit)
-            yield f"\n{heading:38} {'mlx5_rdma':>9} {'mlx5_ib':>9} {'Ratio':>6}"
+            title = heading.replace("Instructions", unit)
+            yield f"\n{title:38} {'mlx5_rdma':>9} {'mlx5_ib':>9} {'Ratio':>6}"
         for row in chosen:
             yield f"  {row.work:36} {row.ours:9} {row.stock:9} {row.ratio:6.2f}"

@@ -55,7 +55,9 @@ def summary_table(runs: dict[str, list[Row]], name: str) -> Iterator[str]:
     yield "|---" + "|--:" * len(kernels) + "|"
     for label, by_kernel in cells.items():
         groups = (by_kernel.get(kernel, []) for kernel in kernels)
-        sums = (f"{sum(r.ours for r in g)} / {sum(r.stock for r in g)}" if g else "" for g in groups)
+        sums = (
+            f"{sum(r.ours for r in g)} / {sum(r.stock for r in g)}" if g else "" for g in groups
+        )
         yield line(label, *sums)
 
 
@@ -80,7 +82,8 @@ def chart(rows: list[Row]) -> Iterator[str]:
         y, length = ROW_PIXELS * number + 32, round(BAR_PIXELS * row.ratio)
         weight = ' font-weight="bold"' if row.work == MEAN else ""
         bar = f'<rect x="{LABEL_PIXELS}" y="{y}" height="16"'
-        yield f'<text x="{LABEL_PIXELS - 8}" y="{y + 12}" text-anchor="end"{weight}>{row.work}</text>'
+        label = f'<text x="{LABEL_PIXELS - 8}" y="{y + 12}" text-anchor="end"'
+        yield f"{label}{weight}>{row.work}</text>"
         yield f'{bar} width="{BAR_PIXELS}" fill="#ddd"/>{bar} width="{length}" fill="#1f66b3"/>'
         yield f'<text x="{LABEL_PIXELS + length + 6}" y="{y + 12}"{weight}>{row.ratio:.2f}</text>'
     yield "</svg>"

@@ -13,7 +13,7 @@ from .. import root
 from .figures import Values
 
 # In the order of tests/consumer/bench/steps.c.
-REGISTERS = "rip rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
+REGISTERS = [f"r{n}" for n in ("ip", "ax", "bx", "cx", "dx", "si", "di", "bp", "sp", *range(8, 16))]
 LINE_BYTES = 64
 STACK_BYTES = 16384
 # Each instruction is disassembled in a slot of its own, which NOPs fill up.

@@ -85,7 +85,7 @@ int fake_command(struct mlx5_core_dev *dev, void *in, int in_size, void *out, in
 			 paces ? &index : NULL);
 }
 
-int mlxr_cmd_on(struct mlxr_dev *dev, u16 opcode, u32 number, void *out, int out_length)
+int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, u32 number)
 {
 	return card_move(opcode == 0x507 ? IB_QPS_ERR : IB_QPS_RESET, NULL);
 }
@@ -102,6 +102,12 @@ int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
 	return err;
 }
 
+bool mlxr_card_is_dead(struct mlxr_dev *dev)
+{
+	return false;
+}
+
+void mlxr_object_die(struct mlxr_dev *dev, struct mlxr_object *qp) {}
 void mlxr_qp_encode_identity(const struct mlxr_qp *qp, void *qpc) {}
 void mlxr_qp_purge_cqs(struct mlxr_qp *qp) {}
 void mlxr_queues_set_state(struct mlxr_queue_pair *qp, enum ib_qp_state state) {}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The builder's lanes, fences, refusals and bookkeeping. */
+#include <linux/prandom.h>
 #include <wq/send.c>
 
 #include "fixture.h"
@@ -200,6 +201,80 @@ static void a_completion_retires_those_before_it(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, sq_post(queue, &wr), -ENOMEM);
 }
 
+struct ledger {
+	/* Each request's first block, by its number. */
+	u16 blocks[64];
+	u64 posted, completed;
+};
+
+static void post_at_random(struct kunit *test, struct test_sq *queue, struct ledger *ledger,
+			   struct ib_mr *mr, u32 dice)
+{
+	static const u8 opcodes[] = { IB_WR_SEND, IB_WR_RDMA_READ, IB_WR_LOCAL_INV, IB_WR_REG_MR };
+	struct ib_reg_wr wr = { { .wr_id = ledger->posted, .sg_list = plain, .num_sge = dice % 4,
+				  .opcode = opcodes[dice / 4 % 4] }, mr };
+	bool is_full = ledger->posted - ledger->completed == queue->sq.max_wr;
+	u16 head = queue->sq.head;
+
+	KUNIT_ASSERT_EQ(test, sq_post(queue, &wr.wr), is_full ? -ENOMEM : 0);
+	if (!is_full)
+		ledger->blocks[ledger->posted++ % 64] = head;
+	KUNIT_ASSERT_LE(test, (u16)(queue->sq.head - queue->sq.tail), queue->blocks);
+}
+
+/* Posts and completions cross both counters' wraps, and then software flushes what is left. */
+static void flush_follows_any_history(struct kunit *test)
+{
+	struct mlxr_region *region = kunit_kzalloc(test, sizeof(*region), GFP_KERNEL);
+	struct test_sq *queue = sq_default(test, IB_QPT_RC);
+	struct rnd_state random;
+	struct ib_wc wc;
+	int run, step;
+
+	region->list = kunit_kzalloc(test, MLXR_LIST_UNIT, GFP_KERNEL);
+	region->list_bytes = MLXR_LIST_UNIT;
+	prandom_seed_state(&random, 1);
+	for (run = 0; run < 1000; run++) {
+		struct ledger ledger = {};
+
+		queue->sq.posted = -(prandom_u32_state(&random) % 64);
+		sq_seek(queue, -(prandom_u32_state(&random) % 128));
+		for (step = 0; step < 100; step++) {
+			u32 dice = prandom_u32_state(&random);
+			u32 open = ledger.posted - ledger.completed;
+
+			if (dice % 8 || !open) {
+				post_at_random(test, queue, &ledger, &region->ibmr, dice / 8);
+				continue;
+			}
+			ledger.completed += dice / 8 % open;
+			mlxr_sq_retire(&queue->sq, ledger.blocks[ledger.completed % 64], &wc);
+			KUNIT_ASSERT_EQ(test, wc.wr_id, ledger.completed++);
+		}
+		while (mlxr_sq_flush_one(&queue->sq, &wc))
+			KUNIT_ASSERT_EQ(test, wc.wr_id, ledger.completed++);
+		KUNIT_ASSERT_EQ(test, ledger.completed, ledger.posted);
+	}
+}
+
+static void dead_queue_takes_only_markers(struct kunit *test)
+{
+	struct ib_send_wr wr = { .opcode = IB_WR_SEND, .sg_list = plain, .num_sge = 1 };
+	struct ib_rdma_wr marker = { { .wr_id = 9, .opcode = IB_WR_RDMA_WRITE } };
+	struct test_sq *queue = sq_default(test, IB_QPT_RC);
+	struct ib_wc wc;
+
+	mlxr_sq_die(&queue->sq);
+	KUNIT_EXPECT_EQ(test, sq_post(queue, &wr), -EIO);
+	KUNIT_EXPECT_EQ(test, sq_post(queue, &marker.wr), -EIO);
+	mlxr_sq_set_state(&queue->sq, IB_QPS_ERR);
+	KUNIT_EXPECT_EQ(test, sq_post(queue, &wr), -EIO);
+	KUNIT_EXPECT_EQ(test, sq_post(queue, &marker.wr), MLXR_MARKER_TAKEN);
+	KUNIT_ASSERT_TRUE(test, mlxr_sq_flush_one(&queue->sq, &wc));
+	KUNIT_EXPECT_EQ(test, wc.wr_id, 9);
+	KUNIT_EXPECT_FALSE(test, mlxr_sq_flush_one(&queue->sq, &wc));
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(lanes_agree),
 	KUNIT_CASE(fence_modes),
@@ -207,6 +282,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(foreign_opcodes_are_refused),
 	KUNIT_CASE(early_states_are_refused),
 	KUNIT_CASE(a_completion_retires_those_before_it),
+	KUNIT_CASE_SLOW(flush_follows_any_history),
+	KUNIT_CASE(dead_queue_takes_only_markers),
 	{}
 };
 

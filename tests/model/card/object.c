@@ -104,7 +104,8 @@ u32 objects_owed(const struct card *card, enum kind kind)
 	u32 count = 0;
 
 	for (u32 slot = 0; slot < table->size; slot++)
-		count += table->slots[slot] && !table->slots[slot]->spared;
+		count += table->slots[slot] && !table->slots[slot]->spared &&
+			 !table->slots[slot]->orphaned;
 	return count;
 }
 

@@ -31,7 +31,7 @@ struct culprit object_culprit(const struct object *object);
 void *object_create(struct card *card, enum kind kind, size_t size);
 void *object_find(const struct card *card, enum kind kind, u32 number);
 void object_spare(struct object *object);
-/* The live objects of a kind that were not spared. */
+/* The live objects of a kind that were neither spared nor freed already. */
 u32 objects_owed(const struct card *card, enum kind kind);
 void object_use(struct object *user, struct object *used);
 void object_unuse(struct object *user, struct object *used);

@@ -42,8 +42,9 @@ bool refuse(struct command *command, enum rule rule, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(why, sizeof(why), format, arguments);
 	va_end(arguments);
-	broken(rule, command_culprit(command), "%s: %s",
-	       command->type ? command->type->name : "unknown", why);
+	if (!command->is_late)
+		broken(rule, command_culprit(command), "%s: %s",
+		       command->type ? command->type->name : "unknown", why);
 	command->status = status_for(rule);
 	return false;
 }

@@ -51,6 +51,8 @@ struct command {
 	/* The object that the input names, or that the command is making. */
 	struct object *object;
 	bool creating;
+	/* The guest has gone on without it, so what it names may have changed. */
+	bool is_late;
 };
 
 #define COMMAND(NAME, layout, handler, ...) \

@@ -113,6 +113,7 @@ void firmware_execute_late(struct card *card, const u8 *in, u32 in_length, u32 o
 {
 	struct command command = { card, NULL, in, in_length, allocate(out_length), out_length };
 
+	command.is_late = true;
 	execute(&command);
 	if (command.creating && !command.status)
 		object_spare(command.object);

@@ -113,6 +113,7 @@ static bool serve_slot(struct card *card, u32 slot)
 
 		*late = (struct late_command){ slot, entry, in };
 		LIST_INSERT_HEAD(&card->late_commands, late, link);
+		card->trouble.has_spared = true;
 		return false;
 	}
 	delivered = in && run_entry(card, &entry, in);

@@ -23,6 +23,9 @@ void mlxr_cq_start(struct mlxr_cq *cq)
 	cq->next_ring = cq->ring;
 	cq->stride = BIT(cq->ring.log_stride);
 	cq->last_qpn = NO_QPN;
+	INIT_LIST_HEAD(&cq->dead_sends);
+	INIT_LIST_HEAD(&cq->dead_receives);
+	INIT_WORK(&cq->wake_work, mlxr_cq_wake);
 	open_window(cq);
 }
 
@@ -219,6 +222,8 @@ static noinline int take_completions(struct mlxr_cq *cq, int budget, struct ib_w
 			open_window(cq);
 	}
 	give_back(cq);
+	if (unlikely(cq->is_dead))
+		left -= mlxr_cq_flush(cq, left, wc);
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return budget - left;
 }
@@ -238,7 +243,7 @@ int mlxr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 	next = READ_ONCE(cq->window.next);
 	op_own = READ_ONCE(next->op_own);
 	rcu_read_unlock_sched();
-	if (!mlxr_cqe_is_ours(op_own, READ_ONCE(cq->owner)))
+	if (!mlxr_cqe_is_ours(op_own, READ_ONCE(cq->owner)) && likely(!READ_ONCE(cq->is_dead)))
 		return 0;
 	return take_completions(cq, budget, wc);
 }
@@ -249,6 +254,12 @@ int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	bool solicited_only = (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
 	struct mlxr_cq *cq = to_mlxr_cq(ibcq);
 
+	/* Pairs with mlxr_cq_wake(). */
+	smp_store_mb(cq->is_armed, true);
+	if (unlikely(READ_ONCE(cq->is_dead))) {
+		queue_work(to_mlxr_dev(ibcq->device)->event_queue, &cq->wake_work);
+		return 0;
+	}
 	mlx5_cq_arm(&cq->core, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT,
 		    cq->uar, READ_ONCE(cq->core.cons_index));
 	return 0;
@@ -272,6 +283,17 @@ static void skip_to(struct mlxr_cq *cq, u32 consumed)
 	open_window(cq);
 }
 
+/* A QP's two queues may be on different CQs, each under its own lock. */
+static void delist(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
+{
+	const struct ib_qp *ibqp = &qp->ibqp;
+
+	if (&cq->ibcq == (ibqp->send_cq ?: ibqp->recv_cq))
+		list_del_init(&qp->send.in_dead_cq);
+	if (&cq->ibcq == (ibqp->recv_cq ?: ibqp->send_cq))
+		list_del_init(&qp->receive.in_dead_cq);
+}
+
 void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
 {
 	mutex_lock(&cq->resize_mutex);
@@ -279,6 +301,8 @@ void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
 	skip_to(cq, mlxr_cqe_ring_purge(&cq->ring, cq->core.cons_index, qp->object.number,
 					drop_entry, qp));
 	cq->last_qpn = NO_QPN;
+	if (cq->is_dead)
+		delist(cq, qp);
 	spin_unlock_irq(&cq->lock);
 	mutex_unlock(&cq->resize_mutex);
 }

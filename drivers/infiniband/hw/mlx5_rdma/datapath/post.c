@@ -14,18 +14,27 @@ static __always_inline void end_chain(struct mlxr_sq *sq)
 			   sq->last);
 }
 
+static int stop_posting(struct mlxr_queue_pair *qp, const char *verb,
+			const struct mlxr_refusal *why, int err)
+{
+	struct mlxr_dev *dev = to_mlxr_dev(qp->ibqp.device);
+
+	if (err != MLXR_MARKER_TAKEN)
+		return mlxr_log_refusal(dev, verb, qp->ibqp.qp_num, why, err);
+	mlxr_object_die(dev, &qp->object);
+	return 0;
+}
+
 /* The requests before a refused one still run. */
-static noinline __cold int refuse_send(struct mlxr_sq *sq, int err, unsigned long flags)
+static noinline __cold int stop_sends(struct mlxr_sq *sq, int err, unsigned long flags)
 	__releases(&sq->lock)
 {
-	struct mlxr_queue_pair *qp = owner_of(sq);
 	struct mlxr_refusal why = sq->refusal;
 
-	if (be32_to_cpu(*qp->send.record) != sq->head)
+	if (be32_to_cpu(*owner_of(sq)->send.record) != sq->head)
 		end_chain(sq);
 	spin_unlock_irqrestore(&sq->lock, flags);
-	return mlxr_log_refusal(to_mlxr_dev(qp->ibqp.device), "post_send", qp->ibqp.qp_num, &why,
-				err);
+	return stop_posting(owner_of(sq), "post_send", &why, err);
 }
 
 int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
@@ -45,8 +54,9 @@ int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			continue;
 		err = mlxr_sq_build(sq, wr);
 		if (unlikely(err)) {
-			*bad_wr = wr;
-			return refuse_send(sq, err, flags);
+			if (err < 0)
+				*bad_wr = wr;
+			return stop_sends(sq, err, flags);
 		}
 	} while ((wr = wr->next));
 	end_chain(sq);
@@ -60,7 +70,7 @@ static __always_inline void publish(struct mlxr_rq *rq)
 			      rq->posted);
 }
 
-static noinline __cold int refuse_receive(struct mlxr_rq *rq, int err, unsigned long flags)
+static noinline __cold int stop_receives(struct mlxr_rq *rq, int err, unsigned long flags)
 	__releases(&rq->lock)
 {
 	struct mlxr_queue_pair *qp = container_of(rq, struct mlxr_queue_pair, receive.rq);
@@ -70,8 +80,7 @@ static noinline __cold int refuse_receive(struct mlxr_rq *rq, int err, unsigned 
 	spin_unlock_irqrestore(&rq->lock, flags);
 	if (qp->srq)
 		err = mlxr_refuse_value(&why, -EINVAL, "receives go to SRQ", qp->srq->object.number);
-	return mlxr_log_refusal(to_mlxr_dev(qp->ibqp.device), "post_recv", qp->ibqp.qp_num, &why,
-				err);
+	return stop_posting(qp, "post_recv", &why, err);
 }
 
 int mlxr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
@@ -88,8 +97,9 @@ int mlxr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			continue;
 		err = mlxr_rq_build(rq, wr);
 		if (unlikely(err)) {
-			*bad_wr = wr;
-			return refuse_receive(rq, err, flags);
+			if (err < 0)
+				*bad_wr = wr;
+			return stop_receives(rq, err, flags);
 		}
 	}
 	publish(rq);

@@ -2,7 +2,7 @@
 /*
  * QPs, SRQs and CQs, as posting and polling see them.
  *
- * A CQ's lock may be held while an SRQ's is taken. No other two of these spinlocks nest.
+ * A CQ's lock may be held while a queue's is taken. No other two of these spinlocks nest.
  */
 #ifndef MLXR_DATAPATH_QUEUES_H
 #define MLXR_DATAPATH_QUEUES_H
@@ -32,11 +32,13 @@ struct mlxr_queue_pair {
 	struct {
 		__be32 *record;
 		struct mlxr_rq rq;
+		struct list_head in_dead_cq;
 	} receive ____cacheline_aligned_in_smp;
 
 	struct {
 		__be32 *record;
 		void __iomem *doorbell;
+		struct list_head in_dead_cq;
 		struct mlxr_sq sq;
 	} send;
 };
@@ -46,6 +48,8 @@ struct mlxr_cq {
 	spinlock_t lock; /* the consumer index, the window, last_qp, and retiring requests */
 	/* The entries from the consumer index on, and their owner bit once they are ours. */
 	u8 owner;
+	bool is_dead;
+	bool is_armed;
 	struct mlxr_window window;
 	u32 stride;
 	/* Completions come in runs, so this saves most look-ups. It is as an entry has it. */
@@ -61,6 +65,9 @@ struct mlxr_cq {
 	/* Set when a process polls the CQ, which then uses only `core`, `memory` and the mutex. */
 	struct mlxr_uar *user_uar;
 	bool padded;
+	/* After the card's death: the queues that have work to flush, under the lock. */
+	struct list_head dead_sends, dead_receives;
+	struct work_struct wake_work;
 };
 
 static inline struct mlxr_queue_pair *to_mlxr_queue_pair(struct ib_qp *ibqp)
@@ -94,5 +101,20 @@ int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp);
 /* Leaves the old ring, once the card has. It may be freed when this returns. */
 void mlxr_cq_finish_resize(struct mlxr_cq *cq);
+
+static inline void mlxr_cq_notify(struct mlxr_cq *cq)
+{
+	WRITE_ONCE(cq->is_armed, false);
+	if (cq->ibcq.comp_handler)
+		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+}
+
+/* After the card's death: refuses new work, and has the CQs complete the old. */
+void mlxr_queues_flush(struct mlxr_queue_pair *qp, struct mlxr_cq *send_cq,
+		       struct mlxr_cq *receive_cq);
+void mlxr_srq_die(struct mlxr_object *object);
+/* The caller holds the lock, and has taken the card's own completions. */
+int mlxr_cq_flush(struct mlxr_cq *cq, int budget, struct ib_wc *wc);
+void mlxr_cq_wake(struct work_struct *work);
 
 #endif

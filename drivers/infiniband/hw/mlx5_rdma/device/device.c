@@ -6,6 +6,7 @@
 #include "ethernet/flow.h"
 #include "ethernet/wq.h"
 #include "fw/command.h"
+#include "fw/fatal.h"
 #include "fw/placeholders.h"
 #include "mem/cache.h"
 #include "mem/mr.h"
@@ -176,6 +177,7 @@ static const struct {
 	{ "choosing the operations", set_operations },
 	{ "listening for events", mlxr_objects_start, mlxr_objects_stop },
 	{ "allocating a UAR", alloc_uar, free_uar },
+	{ "preparing for refused destroys", NULL, mlxr_aside_stop },
 	{ "creating placeholders", mlxr_placeholders_start, mlxr_placeholders_stop },
 	{ "preparing the UMR queue", mlxr_umr_start, mlxr_umr_stop },
 	{ "preparing the key cache", mlxr_cache_start, mlxr_cache_stop },
@@ -208,9 +210,11 @@ struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
 	strscpy(dev->ibdev.node_desc, KBUILD_MODNAME, sizeof(dev->ibdev.node_desc));
 	dev->ibdev.driver_def = ioctls;
 	mutex_init(&dev->ethernet.mutex);
+	mutex_init(&dev->records_mutex);
+	mlxr_aside_start(dev);
 
 	for (stage = 0; stage < ARRAY_SIZE(stages); stage++) {
-		err = stages[stage].start(dev);
+		err = stages[stage].start ? stages[stage].start(dev) : 0;
 		if (err) {
 			dev_err(mdev->device, "mlx5_rdma: %s failed (%pe)\n", stages[stage].name,
 				ERR_PTR(err));
@@ -223,5 +227,6 @@ struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
 
 void mlxr_device_remove(struct mlxr_dev *dev)
 {
+	mlxr_fatal_watch(dev);
 	unwind(dev, ARRAY_SIZE(stages));
 }

@@ -205,5 +205,6 @@ void mlxr_interface_destroy(struct mlxr_interface *interface)
 	if (interface->hears_itself)
 		remove_party(dev);
 	put_domain(dev, interface->context);
+	interface->context = NULL;
 	mutex_unlock(&dev->ethernet.mutex);
 }

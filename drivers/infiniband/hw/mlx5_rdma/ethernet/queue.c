@@ -43,12 +43,12 @@ static void encode(const struct mlxr_caps *caps, const struct mlxr_eth_queue *qu
 	}
 }
 
-static void destroy_in_firmware(struct mlxr_dev *dev, struct mlxr_eth_queue *queue)
+static int destroy_in_firmware(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, bool may_fail)
 {
 	const struct kind *kind = &kinds[queue->sends];
 
-	if (mlxr_cmd_destroy(dev, kind->destroy, kind->name, queue->number))
-		mlxr_memory_free(dev->mdev, &queue->memory);
+	return mlxr_cmd_destroy_queue(dev, kind->destroy, kind->name, queue->number, &queue->memory,
+				      may_fail);
 }
 
 int mlxr_eth_queue_create(struct mlxr_context *context, struct mlxr_eth_queue *queue,
@@ -71,14 +71,14 @@ int mlxr_eth_queue_create(struct mlxr_context *context, struct mlxr_eth_queue *q
 		kvfree(command);
 	}
 	if (err) {
-		mlxr_memory_free(dev->mdev, &queue->memory);
+		mlxr_memory_give_up(dev, &queue->memory, mlxr_never_ran(dev, err));
 		return err;
 	}
 
 	queue->object.number = mlxr_queue_index(kind->in_events, queue->number);
 	err = mlxr_object_publish(&dev->qps, &queue->object);
 	if (err)
-		destroy_in_firmware(dev, queue);
+		destroy_in_firmware(dev, queue, false);
 	queue->exists = !err;
 	return err;
 }
@@ -126,10 +126,16 @@ int mlxr_eth_queue_move(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, enum
 	return mlx5_cmd_exec_in(dev->mdev, modify_rq, command);
 }
 
-void mlxr_eth_queue_destroy(struct mlxr_dev *dev, struct mlxr_eth_queue *queue)
+int mlxr_eth_queue_destroy(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, bool may_fail)
 {
+	int err;
+
 	if (!queue->exists)
-		return;
+		return 0;
 	mlxr_object_unpublish(&dev->qps, &queue->object);
-	destroy_in_firmware(dev, queue);
+	err = destroy_in_firmware(dev, queue, may_fail);
+	if (err)
+		return mlxr_object_publish(&dev->qps, &queue->object) ?: err;
+	queue->exists = false;
+	return 0;
 }

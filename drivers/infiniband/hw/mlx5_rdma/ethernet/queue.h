@@ -41,6 +41,6 @@ int mlxr_eth_queue_state(struct mlxr_dev *dev, struct mlxr_eth_queue *queue,
  */
 int mlxr_eth_queue_move(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, enum ib_wq_state to,
 			const u16 *setting);
-void mlxr_eth_queue_destroy(struct mlxr_dev *dev, struct mlxr_eth_queue *queue);
+int mlxr_eth_queue_destroy(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, bool may_fail);
 
 #endif

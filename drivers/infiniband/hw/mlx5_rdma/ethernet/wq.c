@@ -134,9 +134,12 @@ int mlxr_modify_wq(struct ib_wq *ibwq, struct ib_wq_attr *attr, u32 mask, struct
 
 int mlxr_destroy_wq(struct ib_wq *ibwq, struct ib_udata *udata)
 {
-	mlxr_eth_queue_destroy(to_mlxr_dev(ibwq->device), &to_wq(ibwq)->queue);
-	kfree(to_wq(ibwq));
-	return 0;
+	int err = mlxr_eth_queue_destroy(to_mlxr_dev(ibwq->device), &to_wq(ibwq)->queue,
+					 mlxr_user_awaits(udata));
+
+	if (!err)
+		kfree(to_wq(ibwq));
+	return err;
 }
 
 int mlxr_create_wq_table(struct ib_rwq_ind_table *table, struct ib_rwq_ind_table_init_attr *init,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "fw/command.h"
+#include "fw/fatal.h"
 
 /* Commands on every kind of object keep the number where a PD's do. */
 int mlxr_cmd_create(struct mlxr_dev *dev, u16 opcode, void *in, int length, u32 *number)
@@ -29,23 +30,15 @@ int mlxr_cmd_on(struct mlxr_dev *dev, u16 opcode, u32 number, void *out, int out
 	return mlx5_cmd_exec(dev->mdev, command, sizeof(command), out, out_length);
 }
 
-bool mlxr_destroyed(struct mlxr_dev *dev, const char *kind, u32 number, int err)
+int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, u32 number)
 {
-	if (err)
-		dev_err(dev->mdev->device,
-			"mlx5_rdma: firmware kept %s %#x (%pe), so its memory is not freed\n", kind,
-			number, ERR_PTR(err));
-	return !err;
-}
+	u32 status[MLX5_ST_SZ_DW(nop_out)] = {};
+	int err;
 
-bool mlxr_cmd_destroy(struct mlxr_dev *dev, u16 opcode, const char *kind, u32 number)
-{
-	return mlxr_destroyed(dev, kind, number, mlxr_cmd_simple(dev, opcode, number));
-}
-
-bool mlxr_cmd_destroy_key(struct mlxr_dev *dev, u32 key)
-{
-	return mlxr_destroyed(dev, "key", key, mlx5_core_destroy_mkey(dev->mdev, key));
+	if (mlxr_card_is_dead(dev))
+		return 0;
+	err = mlxr_cmd_on(dev, opcode, number, status, sizeof(status));
+	return mlxr_card_is_dead(dev) ? 0 : err;
 }
 
 void mlxr_encode_work_queue(void *queue, u8 type, const struct mlxr_queue_memory *memory,

@@ -3,7 +3,7 @@
 #ifndef MLXR_FW_COMMAND_H
 #define MLXR_FW_COMMAND_H
 
-#include "fw/device.h"
+#include "fw/aside.h"
 
 /* Runs a create command whose reply is the new object's number. */
 int mlxr_cmd_create(struct mlxr_dev *dev, u16 opcode, void *in, int length, u32 *number);
@@ -11,22 +11,8 @@ int mlxr_cmd_create(struct mlxr_dev *dev, u16 opcode, void *in, int length, u32 
 int mlxr_cmd_alloc(struct mlxr_dev *dev, u16 opcode, u32 *number);
 /* Runs a command that holds nothing but an object's number. */
 int mlxr_cmd_on(struct mlxr_dev *dev, u16 opcode, u32 number, void *out, int out_length);
-
-static inline int mlxr_cmd_simple(struct mlxr_dev *dev, u16 opcode, u32 number)
-{
-	u32 status[MLX5_ST_SZ_DW(nop_out)] = {};
-
-	return mlxr_cmd_on(dev, opcode, number, status, sizeof(status));
-}
-
-/*
- * Takes the result of a destroy command. When it returns false the card may still reach the
- * object's memory, which the caller must then leave allocated.
- */
-bool mlxr_destroyed(struct mlxr_dev *dev, const char *kind, u32 number, int err);
-/* These run the command too. */
-bool mlxr_cmd_destroy(struct mlxr_dev *dev, u16 opcode, const char *kind, u32 number);
-bool mlxr_cmd_destroy_key(struct mlxr_dev *dev, u32 key);
+/* The same for one that stops or destroys the object. On a dead card that is as good as done. */
+int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, u32 number);
 
 /* Fills in the part that RMPs, RQs and SQs share. */
 void mlxr_encode_work_queue(void *queue, u8 type, const struct mlxr_queue_memory *memory,

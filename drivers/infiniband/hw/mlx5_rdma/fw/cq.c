@@ -49,7 +49,7 @@ int mlxr_cmd_create_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
 		err = mlx5_core_create_cq(dev->mdev, core, command, length, reply, sizeof(reply));
 	}
 	if (err)
-		mlxr_memory_free(dev->mdev, memory);
+		mlxr_memory_give_up(dev, memory, mlxr_never_ran(dev, err));
 	kvfree(command);
 	return err;
 }
@@ -73,14 +73,26 @@ int mlxr_cmd_resize_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
 	return err;
 }
 
-void mlxr_cmd_destroy_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
-			 struct mlxr_queue_memory *memory)
+int mlxr_cmd_destroy_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
+			struct mlxr_queue_memory *memory, bool may_fail)
 {
-	if (mlxr_destroyed(dev, "CQ", core->cqn, mlx5_core_destroy_cq(dev->mdev, core)))
-		mlxr_memory_free(dev->mdev, memory);
-	else
-		/* The core waits for a running handler only when the command succeeds. */
+	const u16 opcode = MLX5_CMD_OP_DESTROY_CQ;
+	int err;
+
+	if (!core->eq)
+		return mlxr_cmd_destroy_queue(dev, opcode, "CQ", core->cqn, memory, may_fail);
+	err = mlx5_core_destroy_cq(dev->mdev, core);
+	/* The core has let go of the CQ, but waits for its handlers only after a success. */
+	if (err) {
 		synchronize_irq(core->irqn);
+		mlx5_cq_put(core);
+		wait_for_completion(&core->free);
+		core->eq = NULL;
+	}
+	if (may_fail && mlxr_is_refusal(dev, err))
+		return err;
+	mlxr_memory_give_up(dev, memory, mlxr_destroyed(dev, opcode, "CQ", core->cqn, err));
+	return 0;
 }
 
 int mlxr_private_cq_create(struct mlxr_dev *dev, struct mlxr_private_cq *cq)

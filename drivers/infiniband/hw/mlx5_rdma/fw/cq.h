@@ -33,8 +33,8 @@ int mlxr_cmd_create_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
 		       struct mlxr_queue_memory *memory, const struct mlxr_cq_shape *shape);
 int mlxr_cmd_resize_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
 		       struct mlxr_queue_memory *next, const struct mlxr_cq_shape *shape);
-void mlxr_cmd_destroy_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
-			 struct mlxr_queue_memory *memory);
+int mlxr_cmd_destroy_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
+			struct mlxr_queue_memory *memory, bool may_fail);
 
 /* The caller may have set `core.comp`. */
 int mlxr_private_cq_create(struct mlxr_dev *dev, struct mlxr_private_cq *cq);

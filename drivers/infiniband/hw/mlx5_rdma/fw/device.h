@@ -27,6 +27,23 @@ struct mlxr_ethernet {
 	struct mlxr_flow_table tables[MLXR_FLOW_TABLES];
 };
 
+struct mlxr_fatal {
+	struct mutex mutex; /* stopping the card */
+	/* From then on the card reaches no memory. */
+	bool is_stopped;
+	bool is_announced;
+	bool is_watched;
+	struct delayed_work work;
+};
+
+struct mlxr_aside {
+	struct mutex mutex; /* everything here */
+	/* Objects that firmware refused to destroy, and the memory that they may reach. */
+	struct list_head objects, memory;
+	/* Some object's fate is unknown, so only the card's death frees the memory. */
+	bool is_uncertain;
+};
+
 struct mlxr_dev {
 	struct ib_device ibdev;
 	struct mlx5_core_dev *mdev;
@@ -49,6 +66,9 @@ struct mlxr_dev {
 	struct xarray paged_keys;
 	struct workqueue_struct *event_queue;
 	struct notifier_block event_notifier;
+	struct mlxr_fatal fatal;
+	struct mlxr_aside aside;
+	struct mutex records_mutex; /* every context's struct mlxr_record_pages */
 
 	struct notifier_block netdev_notifier;
 	/* Both change under the RTNL. */

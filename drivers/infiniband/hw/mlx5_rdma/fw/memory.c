@@ -6,7 +6,7 @@
 
 struct mlxr_record_page {
 	struct list_head link;
-	struct mlxr_record_pages *pages;
+	struct mutex *mutex; /* that of its list */
 	struct ib_umem *umem;
 	unsigned int users;
 };
@@ -86,7 +86,7 @@ static struct mlxr_record_page *find_or_pin_page(struct mlxr_record_pages *pages
 		ib_umem_release(umem);
 		return ERR_PTR(-ENOMEM);
 	}
-	page->pages = pages;
+	page->mutex = pages->mutex;
 	page->umem = umem;
 	list_add(&page->link, &pages->list);
 	return page;
@@ -94,15 +94,15 @@ static struct mlxr_record_page *find_or_pin_page(struct mlxr_record_pages *pages
 
 static void put_page_of_records(struct mlxr_record_page *page)
 {
-	struct mlxr_record_pages *pages = page->pages;
+	struct mutex *mutex = page->mutex;
 
-	mutex_lock(&pages->mutex);
+	mutex_lock(mutex);
 	if (!--page->users) {
 		list_del(&page->link);
 		ib_umem_release(page->umem);
 		kfree(page);
 	}
-	mutex_unlock(&pages->mutex);
+	mutex_unlock(mutex);
 }
 
 int mlxr_memory_pin(struct mlxr_record_pages *pages, struct mlxr_queue_memory *memory, u64 ring,
@@ -113,11 +113,11 @@ int mlxr_memory_pin(struct mlxr_record_pages *pages, struct mlxr_queue_memory *m
 
 	if (check_alignment(why, "db_addr", record, RECORD_BYTES))
 		return -EINVAL;
-	mutex_lock(&pages->mutex);
+	mutex_lock(pages->mutex);
 	page = find_or_pin_page(pages, record & PAGE_MASK);
 	if (!IS_ERR(page))
 		page->users++;
-	mutex_unlock(&pages->mutex);
+	mutex_unlock(pages->mutex);
 	if (IS_ERR(page))
 		return mlxr_refuse_value(why, PTR_ERR(page), "cannot pin the record at", record);
 
@@ -130,7 +130,7 @@ int mlxr_memory_pin(struct mlxr_record_pages *pages, struct mlxr_queue_memory *m
 	return err;
 }
 
-void mlxr_memory_free_ring(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory)
+static void free_ring(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory)
 {
 	if (memory->umem)
 		ib_umem_release(memory->umem);
@@ -140,10 +140,10 @@ void mlxr_memory_free_ring(struct mlx5_core_dev *mdev, struct mlxr_queue_memory 
 
 void mlxr_memory_free(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory)
 {
-	mlxr_memory_free_ring(mdev, memory);
+	free_ring(mdev, memory);
 	if (memory->record_page)
 		put_page_of_records(memory->record_page);
-	else
+	else if (memory->record.db)
 		mlx5_db_free(mdev, &memory->record);
 }
 

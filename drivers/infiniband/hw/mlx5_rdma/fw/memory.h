@@ -23,7 +23,8 @@ struct mlxr_queue_memory {
 /* The pages that hold one context's records. Each is pinned once. */
 struct mlxr_record_pages {
 	struct ib_device *ibdev;
-	struct mutex mutex; /* the list, and each page's users */
+	/* Covers the list and each page's users. It is the device's, as a page may outlive this. */
+	struct mutex *mutex;
 	struct list_head list;
 };
 
@@ -37,7 +38,6 @@ void mlxr_memory_free(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memo
 int mlxr_memory_alloc_ring(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory, u32 bytes);
 int mlxr_memory_pin_ring(struct ib_device *ibdev, struct mlxr_queue_memory *memory, u64 ring,
 			 u32 bytes, struct mlxr_refusal *why);
-void mlxr_memory_free_ring(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory);
 
 void mlxr_list_pinned_pages(struct ib_umem *umem, u8 page_shift, __be64 *list);
 /*

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <mlxr/wqe.h>
 
+#include "fw/fatal.h"
 #include "fw/object.h"
 
 /* In the order in which they can happen, which is the order in which they are reported. */
@@ -27,6 +28,8 @@ static void report_events(struct work_struct *work)
 	for (i = 0; i < ARRAY_SIZE(events); i++)
 		if (pending & BIT(events[i].verbs))
 			object->report(object, events[i].verbs);
+	if (pending & BIT(IB_EVENT_DEVICE_FATAL) && object->die)
+		object->die(object);
 }
 
 static void queue_event(struct mlxr_dev *dev, struct xarray *table, u32 number, u8 event)
@@ -43,12 +46,30 @@ static void queue_event(struct mlxr_dev *dev, struct xarray *table, u32 number, 
 	xa_unlock_irqrestore(table, flags);
 }
 
+void mlxr_object_die(struct mlxr_dev *dev, struct mlxr_object *qp)
+{
+	queue_event(dev, &dev->qps, qp->number, IB_EVENT_DEVICE_FATAL);
+}
+
+void mlxr_objects_die(struct mlxr_dev *dev)
+{
+	unsigned long number;
+	void *object;
+
+	xa_for_each(&dev->srqs, number, object)
+		queue_event(dev, &dev->srqs, number, IB_EVENT_DEVICE_FATAL);
+	xa_for_each(&dev->qps, number, object)
+		queue_event(dev, &dev->qps, number, IB_EVENT_DEVICE_FATAL);
+}
+
 static int take_event(struct notifier_block *notifier, unsigned long type, void *data)
 {
 	struct mlxr_dev *dev = container_of(notifier, struct mlxr_dev, event_notifier);
 	const struct mlx5_eqe *eqe = data;
 	int i;
 
+	if (type == MLX5_DEV_EVENT_SYS_ERROR)
+		mlxr_fatal_suspect(dev);
 	for (i = 0; i < ARRAY_SIZE(events); i++) {
 		u32 number;
 
@@ -78,6 +99,7 @@ int mlxr_objects_start(struct mlxr_dev *dev)
 	if (!dev->event_queue)
 		return -ENOMEM;
 
+	mlxr_fatal_start(dev);
 	dev->event_notifier.notifier_call = take_event;
 	err = mlx5_notifier_register(dev->mdev, &dev->event_notifier);
 	if (err)
@@ -88,6 +110,7 @@ int mlxr_objects_start(struct mlxr_dev *dev)
 void mlxr_objects_stop(struct mlxr_dev *dev)
 {
 	mlx5_notifier_unregister(dev->mdev, &dev->event_notifier);
+	mlxr_fatal_stop(dev);
 	destroy_workqueue(dev->event_queue);
 	xa_destroy(&dev->qps);
 	xa_destroy(&dev->srqs);

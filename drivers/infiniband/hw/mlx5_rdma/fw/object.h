@@ -13,6 +13,8 @@ struct mlxr_object {
 	struct work_struct event_work;
 	/* Runs in process context. */
 	void (*report)(struct mlxr_object *object, enum ib_event_type event);
+	/* The same after the card's death, and again on request. It may be NULL. */
+	void (*die)(struct mlxr_object *object);
 	/* Runs under the table's lock. It is NULL, or returns false, for an unreadable queue. */
 	bool (*view)(struct mlxr_object *object, bool sends, struct mlxr_queue_view *view);
 };
@@ -25,6 +27,10 @@ static inline u32 mlxr_queue_index(u8 type, u32 number)
 
 int mlxr_objects_start(struct mlxr_dev *dev);
 void mlxr_objects_stop(struct mlxr_dev *dev);
+
+/* Has `die` run for every QP and SRQ, or for one QP. */
+void mlxr_objects_die(struct mlxr_dev *dev);
+void mlxr_object_die(struct mlxr_dev *dev, struct mlxr_object *qp);
 
 /* The caller has set `number` and `report`. */
 int mlxr_object_publish(struct xarray *table, struct mlxr_object *object);

@@ -67,7 +67,7 @@ static int create_for_xrc(struct mlxr_dev *dev, struct mlxr_placeholders *own)
 		return err;
 	err = create_srq(dev, &own->xrc_srq, true);
 	if (err)
-		mlxr_cmd_destroy_cq(dev, &own->cq.core, &own->cq.memory);
+		mlxr_cmd_destroy_cq(dev, &own->cq.core, &own->cq.memory, false);
 	return err;
 }
 
@@ -88,10 +88,10 @@ void mlxr_placeholders_stop(struct mlxr_dev *dev)
 	struct mlxr_placeholders *own = dev->placeholders;
 
 	if (own->has_xrc) {
-		mlxr_cmd_destroy_srq(dev, &own->xrc_srq.memory, true, own->xrc_srq.number);
-		mlxr_cmd_destroy_cq(dev, &own->cq.core, &own->cq.memory);
+		mlxr_cmd_destroy_srq(dev, &own->xrc_srq.memory, true, own->xrc_srq.number, false);
+		mlxr_cmd_destroy_cq(dev, &own->cq.core, &own->cq.memory, false);
 	}
-	mlxr_cmd_destroy_srq(dev, &own->srq.memory, false, own->srq.number);
+	mlxr_cmd_destroy_srq(dev, &own->srq.memory, false, own->srq.number, false);
 	free_domains(dev, dev->caps.xrc);
 	kfree(own);
 }

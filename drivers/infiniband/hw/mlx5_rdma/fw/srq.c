@@ -43,17 +43,17 @@ int mlxr_cmd_create_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory,
 		err = mlxr_cmd_create(dev, opcode, command, length, srqn);
 	}
 	if (err)
-		mlxr_memory_free(dev->mdev, memory);
+		mlxr_memory_give_up(dev, memory, mlxr_never_ran(dev, err));
 	kvfree(command);
 	return err;
 }
 
-void mlxr_cmd_destroy_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory, bool is_xrc,
-			  u32 srqn)
+int mlxr_cmd_destroy_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory, bool is_xrc,
+			 u32 srqn, bool may_fail)
 {
-	if (mlxr_cmd_destroy(dev, is_xrc ? MLX5_CMD_OP_DESTROY_XRC_SRQ : MLX5_CMD_OP_DESTROY_RMP,
-			     "SRQ", srqn))
-		mlxr_memory_free(dev->mdev, memory);
+	u16 opcode = is_xrc ? MLX5_CMD_OP_DESTROY_XRC_SRQ : MLX5_CMD_OP_DESTROY_RMP;
+
+	return mlxr_cmd_destroy_queue(dev, opcode, "SRQ", srqn, memory, may_fail);
 }
 
 static int set_xrc_limit(struct mlxr_dev *dev, u32 srqn, u16 limit)

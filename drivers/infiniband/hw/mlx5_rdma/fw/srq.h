@@ -18,8 +18,8 @@ struct mlxr_srq_shape {
 /* The memory is the SRQ's from here on, and a failure frees it. */
 int mlxr_cmd_create_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory,
 			const struct mlxr_srq_shape *shape, u32 *srqn);
-void mlxr_cmd_destroy_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory, bool is_xrc,
-			  u32 srqn);
+int mlxr_cmd_destroy_srq(struct mlxr_dev *dev, struct mlxr_queue_memory *memory, bool is_xrc,
+			 u32 srqn, bool may_fail);
 int mlxr_cmd_set_srq_limit(struct mlxr_dev *dev, bool is_xrc, u32 srqn, u16 limit);
 int mlxr_cmd_query_srq_limit(struct mlxr_dev *dev, bool is_xrc, u32 srqn, u32 *limit);
 

@@ -8,10 +8,8 @@
 static void free_protection(struct mlxr_dev *dev, struct mlxr_protection *protection)
 {
 	mlxr_key_destroy(to_mlxr_mr(&protection->inner->ibmr));
-	mlxr_destroyed(dev, "PSV", protection->memory_psv,
-		       mlx5_core_destroy_psv(dev->mdev, protection->memory_psv));
-	mlxr_destroyed(dev, "PSV", protection->wire_psv,
-		       mlx5_core_destroy_psv(dev->mdev, protection->wire_psv));
+	mlxr_cmd_destroy(dev, MLX5_CMD_OP_DESTROY_PSV, "PSV", protection->memory_psv);
+	mlxr_cmd_destroy(dev, MLX5_CMD_OP_DESTROY_PSV, "PSV", protection->wire_psv);
 	kfree(protection);
 }
 

@@ -2,7 +2,9 @@
 #include <linux/dma-mapping.h>
 
 #include "fw/command.h"
+#include "fw/fatal.h"
 #include "mem/key.h"
+#include "mem/umr.h"
 #include "wq/segments.h"
 
 void mlxr_key_relax_ordering(const struct mlxr_caps *caps, void *context)
@@ -83,12 +85,6 @@ static void free_mr(struct ib_device *ibdev, struct mlxr_mr *mr)
 	kfree(mr);
 }
 
-static u32 list_bytes(const struct mlxr_mr *mr, u32 entries)
-{
-	return entries * (mr->region.access_mode == MLX5_MKC_ACCESS_MODE_KLMS ?
-			  sizeof(struct mlx5_klm) : sizeof(struct mlx5_mtt));
-}
-
 struct mlxr_mr *mlxr_key_create(struct ib_pd *pd, u8 mode, u32 max_entries, int access,
 				struct mlxr_protection *protection)
 {
@@ -104,7 +100,8 @@ struct mlxr_mr *mlxr_key_create(struct ib_pd *pd, u8 mode, u32 max_entries, int 
 	mr->region.protection = protection;
 	mr->region.list_bytes = protection ? MLXR_LIST_UNIT : 0;
 	mr->max_entries = max_entries;
-	mr->capacity = ALIGN(list_bytes(mr, max_entries), MLXR_LIST_UNIT) ?: mr->region.list_bytes;
+	mr->capacity = ALIGN(mlxr_list_bytes(mr, max_entries), MLXR_LIST_UNIT) ?:
+		       mr->region.list_bytes;
 
 	err = max_entries ? alloc_list(pd->device, mr) : 0;
 	if (err) {
@@ -119,39 +116,23 @@ struct mlxr_mr *mlxr_key_create(struct ib_pd *pd, u8 mode, u32 max_entries, int 
 	return mr;
 }
 
+static void release_mr(struct mlxr_dev *dev, void *mr)
+{
+	free_mr(&dev->ibdev, *(struct mlxr_mr **)mr);
+}
+
 void mlxr_key_destroy(struct mlxr_mr *mr)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(mr->region.ibmr.device);
 
-	if (mlxr_cmd_destroy_key(dev, mr->key))
+	if (mlxr_cmd_destroy_key(dev, mr->key)) {
 		free_mr(&dev->ibdev, mr);
-}
-
-void mlxr_list_open(struct mlxr_mr *mr)
-{
-	struct mlxr_region *region = &mr->region;
-
-	/* The card has held the list only if the last one went by pointer. */
-	if (region->list_bytes > MLXR_LIST_UNIT)
-		ib_dma_sync_single_for_cpu(region->ibmr.device, region->list_dma,
-					   region->list_bytes, DMA_TO_DEVICE);
-	mr->entries = 0;
-	region->ibmr.length = 0;
-}
-
-void mlxr_list_close(struct mlxr_mr *mr)
-{
-	struct mlxr_region *region = &mr->region;
-	u32 used = list_bytes(mr, mr->entries);
-	u64 *word = region->list + used, *end = region->list + ALIGN(used, MLXR_LIST_UNIT);
-
-	/* The card copies whole units, and no entry of an earlier list may go along. */
-	region->list_bytes = ALIGN(used, MLXR_LIST_UNIT);
-	for (; word < end; word++)
-		WRITE_ONCE(*word, 0);
-	if (region->list_bytes > MLXR_LIST_UNIT)
-		ib_dma_sync_single_for_device(region->ibmr.device, region->list_dma,
-					      region->list_bytes, DMA_TO_DEVICE);
+		return;
+	}
+	/* A peer may know the key, and the consumer frees its pages next. */
+	if (mr->region.access_mode != MLX5_MKC_ACCESS_MODE_PA && mlxr_umr_revoke(dev, mr->key))
+		mlxr_card_stop(dev, "key", mr->key);
+	mlxr_keep(dev, release_mr, &mr, sizeof(mr));
 }
 
 int mlxr_list_add_ranges(struct mlxr_mr *mr, struct scatterlist *sgl, int count,

@@ -36,10 +36,10 @@ struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entr
 
 int mlxr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
+	if (to_mlxr_mr(ibmr)->umem)
+		return mlxr_user_mr_destroy(ibmr, udata);
 	if (to_mlxr_region(ibmr)->protection)
 		mlxr_integrity_destroy(ibmr);
-	else if (to_mlxr_mr(ibmr)->umem)
-		mlxr_user_mr_destroy(ibmr);
 	else
 		mlxr_key_destroy(to_mlxr_mr(ibmr));
 	return 0;

@@ -26,7 +26,7 @@ struct ib_mr *mlxr_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 i
 				 int access, MLXR_REG_DMABUF_DATA *user);
 struct ib_mr *mlxr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 				 int access, struct ib_pd *pd, struct ib_udata *udata);
-void mlxr_user_mr_destroy(struct ib_mr *ibmr);
+int mlxr_user_mr_destroy(struct ib_mr *ibmr, struct ib_udata *udata);
 
 struct mlxr_mw {
 	struct ib_mw ibmw;

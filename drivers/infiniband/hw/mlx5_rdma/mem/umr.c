@@ -8,6 +8,7 @@
 
 #include "datapath/doorbell.h"
 #include "fw/command.h"
+#include "fw/fatal.h"
 #include "fw/placeholders.h"
 #include "mem/key.h"
 #include "mem/umr.h"
@@ -18,6 +19,7 @@
 #define LIST_BYTES	SZ_32K
 #define LIST_WORDS	(LIST_BYTES / sizeof(__be64))
 #define TIMEOUT		(20 * HZ)
+#define DEATH_CHECK	(HZ / 10)
 
 struct mlxr_umr_queue {
 	struct mutex parts_mutex; /* making the parts, each on first use */
@@ -99,7 +101,7 @@ static int create_qp(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
 		err = mlxr_cmd_create(dev, MLX5_CMD_OP_CREATE_QP, command, length, &queue->qpn);
 	}
 	if (err)
-		mlxr_memory_free(dev->mdev, &queue->memory);
+		mlxr_memory_give_up(dev, &queue->memory, mlxr_never_ran(dev, err));
 	kvfree(command);
 	return err;
 }
@@ -138,7 +140,7 @@ static u8 take_completion(struct mlxr_private_cq *cq)
 /* Once this succeeds, the card has given up whatever the queue held. */
 static int reset(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
 {
-	int err = mlxr_cmd_simple(dev, MLX5_CMD_OP_2RST_QP, queue->qpn);
+	int err = mlxr_cmd_quiesce(dev, MLX5_CMD_OP_2RST_QP, queue->qpn);
 
 	queue->is_ready = false;
 	if (err)
@@ -202,15 +204,17 @@ static int make_ready(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
 static int await_completion(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
 {
 	struct mlx5_core_cq *core = &queue->cq.core;
+	unsigned long deadline = jiffies + TIMEOUT;
 	u8 opcode;
 
 	while ((opcode = take_completion(&queue->cq)) == MLX5_CQE_INVALID) {
-		if (dev->mdev->state == MLX5_DEVICE_STATE_INTERNAL_ERROR)
+		if (mlxr_card_is_dead(dev))
 			return -EIO;
+		if (time_after(jiffies, deadline))
+			return -ETIMEDOUT;
 		reinit_completion(&queue->notified);
 		mlx5_cq_arm(core, MLX5_CQ_DB_REQ_NOT, dev->uar.up->map, core->cons_index);
-		if (!wait_for_completion_timeout(&queue->notified, TIMEOUT))
-			return -ETIMEDOUT;
+		wait_for_completion_timeout(&queue->notified, DEATH_CHECK);
 	}
 	return opcode == MLX5_CQE_REQ ? 0 : -EIO;
 }
@@ -277,7 +281,7 @@ static int load_and_change(struct mlxr_dev *dev, const struct mlxr_key_change *c
 static int apply(struct mlxr_dev *dev, const struct mlxr_key_change *change)
 {
 	struct mlxr_umr_queue *queue = dev->umr;
-	int err = need_parts(dev, queue);
+	int err = mlxr_card_is_dead(dev) ? -EIO : need_parts(dev, queue);
 	unsigned int flags;
 
 	if (err)
@@ -290,7 +294,9 @@ static int apply(struct mlxr_dev *dev, const struct mlxr_key_change *change)
 	if (err && queue->is_ready) {
 		ibdev_warn_ratelimited(&dev->ibdev, "changing key %#x failed (%pe)\n", change->key,
 				       ERR_PTR(err));
-		reset(dev, queue);
+		/* A WQE that ran later would load another key's list. */
+		if (reset(dev, queue) && err == -ETIMEDOUT)
+			mlxr_card_stop(dev, "QP", queue->qpn);
 	}
 	mutex_unlock(&queue->mutex);
 	memalloc_noreclaim_restore(flags);
@@ -316,6 +322,18 @@ int mlxr_umr_apply(struct mlxr_dev *dev, const struct mlxr_key_change *change)
 	return apply(dev, &piece);
 }
 
+int mlxr_umr_revoke(struct mlxr_dev *dev, u32 key)
+{
+	const struct mlxr_key_change change = {
+		.key = key,
+		.mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_PD,
+		.fields.status = MLX5_MKEY_STATUS_FREE,
+		.fields.flags_pd = cpu_to_be32(dev->placeholders->pdn),
+	};
+
+	return mlxr_umr_apply(dev, &change);
+}
+
 int mlxr_umr_start(struct mlxr_dev *dev)
 {
 	dev->umr = kzalloc(sizeof(*dev->umr), GFP_KERNEL);
@@ -332,10 +350,11 @@ void mlxr_umr_stop(struct mlxr_dev *dev)
 {
 	struct mlxr_umr_queue *queue = dev->umr;
 
-	if (queue->has_qp && mlxr_cmd_destroy(dev, MLX5_CMD_OP_DESTROY_QP, "QP", queue->qpn))
-		mlxr_memory_free(dev->mdev, &queue->memory);
+	if (queue->has_qp)
+		mlxr_cmd_destroy_queue(dev, MLX5_CMD_OP_DESTROY_QP, "QP", queue->qpn,
+				       &queue->memory, false);
 	if (queue->has_cq)
-		mlxr_cmd_destroy_cq(dev, &queue->cq.core, &queue->cq.memory);
+		mlxr_cmd_destroy_cq(dev, &queue->cq.core, &queue->cq.memory, false);
 	if (queue->has_key)
 		mlxr_cmd_destroy_key(dev, queue->list_key);
 	if (queue->list)

@@ -26,5 +26,7 @@ void mlxr_umr_stop(struct mlxr_dev *dev);
  * reclaim or waits for anything that does.
  */
 int mlxr_umr_apply(struct mlxr_dev *dev, const struct mlxr_key_change *change);
+/* Makes a key free, and moves it to the driver's own PD. */
+int mlxr_umr_revoke(struct mlxr_dev *dev, u32 key);
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Memory regions over a process's pages or a dma-buf, which stay pinned while the key lives. */
 #include "fw/command.h"
-#include "fw/placeholders.h"
 #include "mem/cache.h"
 #include "mem/key.h"
 #include "mem/mr.h"
@@ -60,6 +59,18 @@ static u64 with_atomic_right(const struct mlxr_mr *mr, u64 mask)
 	return mask | (device_of(mr)->caps.wq.umr_atomics ? MLX5_MKEY_MASK_A : 0);
 }
 
+static void unpin(struct mlxr_dev *dev, void *umem)
+{
+	ib_umem_release(*(struct ib_umem **)umem);
+}
+
+/* For pages that a key may still have. */
+static void keep_pinned(struct mlxr_mr *mr)
+{
+	mlxr_keep(device_of(mr), unpin, &mr->umem, sizeof(mr->umem));
+	mr->umem = NULL;
+}
+
 /* Without @with_list the key is free. */
 static int create_key(struct mlxr_mr *mr, bool with_list)
 {
@@ -90,6 +101,8 @@ static int create_key(struct mlxr_mr *mr, bool with_list)
 				       command + MLX5_ST_SZ_BYTES(create_mkey_in));
 	err = mlx5_core_create_mkey(dev->mdev, &mr->key, command, length);
 	kvfree(command);
+	if (err && !mlxr_never_ran(dev, err))
+		keep_pinned(mr);
 	return err;
 }
 
@@ -107,9 +120,8 @@ static int load_key(struct mlxr_mr *mr)
 	change.key = mr->key;
 	describe(&change.fields, mr, mr->region.ibmr.pd, mr->access);
 	err = mlxr_umr_apply(device_of(mr), &change);
-	/* A key that firmware keeps may have the pages, which must then stay pinned. */
 	if (err && !mlxr_cmd_destroy_key(device_of(mr), mr->key))
-		mr->umem = NULL;
+		keep_pinned(mr);
 	return err;
 }
 
@@ -249,31 +261,35 @@ struct ib_mr *mlxr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 l
 	return pin_and_register(pd, mr->umem->address, ibmr->length, ibmr->iova, access);
 }
 
-/* Returns whether the card has lost the pages. */
-static bool retire_key(struct mlxr_mr *mr)
+static int retire_key(struct mlxr_mr *mr, bool may_fail)
 {
 	struct mlxr_key_class class = class_of(mr);
 	struct mlxr_dev *dev = device_of(mr);
-	struct mlxr_key_change change = {
-		.key = mr->key,
-		.mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_PD,
-		.fields.status = MLX5_MKEY_STATUS_FREE,
-		.fields.flags_pd = cpu_to_be32(dev->placeholders->pdn),
-	};
+	u32 index = mlx5_mkey_to_idx(mr->key);
+	int err;
 
-	if (class.order > MLXR_CACHE_MAX_ORDER || mlxr_umr_apply(dev, &change))
-		return mlxr_cmd_destroy_key(dev, mr->key);
-	mlxr_cache_give(dev, class, mr->key);
-	return true;
+	if (class.order <= MLXR_CACHE_MAX_ORDER && !mlxr_umr_revoke(dev, mr->key)) {
+		mlxr_cache_give(dev, class, mr->key);
+		return 0;
+	}
+	err = mlxr_cmd_quiesce(dev, MLX5_CMD_OP_DESTROY_MKEY, index);
+	if (may_fail && mlxr_is_refusal(dev, err))
+		return err;
+	if (!mlxr_destroyed(dev, MLX5_CMD_OP_DESTROY_MKEY, "key index", index, err))
+		keep_pinned(mr);
+	return 0;
 }
 
-void mlxr_user_mr_destroy(struct ib_mr *ibmr)
+int mlxr_user_mr_destroy(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct mlxr_mr *mr = to_mlxr_mr(ibmr);
+	size_t pages = ib_umem_num_pages(mr->umem);
+	int err = retire_key(mr, mlxr_user_awaits(udata));
 
-	if (retire_key(mr)) {
-		atomic_sub(ib_umem_num_pages(mr->umem), &device_of(mr)->mdev->priv.reg_pages);
-		ib_umem_release(mr->umem);
-	}
+	if (err)
+		return err;
+	atomic_sub(pages, &device_of(mr)->mdev->priv.reg_pages);
+	ib_umem_release(mr->umem);
 	kfree(mr);
+	return 0;
 }

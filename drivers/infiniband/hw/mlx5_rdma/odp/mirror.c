@@ -5,6 +5,7 @@
 #include <linux/sched/signal.h>
 #include <mlxr/wqe.h>
 
+#include "fw/fatal.h"
 #include "mem/umr.h"
 #include "odp/mirror.h"
 
@@ -55,15 +56,11 @@ static void cut_off(struct mlxr_mirror *mirror)
 
 	memalloc_noreclaim_restore(flags);
 	mirror->has_key = false;
-	/* After a fatal error the core only pretends that commands succeed. */
-	if (destroyed && dev->mdev->state != MLX5_DEVICE_STATE_INTERNAL_ERROR) {
+	if (!destroyed)
+		mlxr_card_stop(dev, "key", mirror->key.key);
+	else if (!mlxr_card_is_dead(dev))
 		ibdev_err(&dev->ibdev, "key %#x would not give up its pages, and was destroyed\n",
 			  mirror->key.key);
-		return;
-	}
-	pci_clear_master(dev->mdev->pdev);
-	ibdev_err(&dev->ibdev, "key %#x would not give up its pages, so all DMA was stopped\n",
-		  mirror->key.key);
 }
 
 static void drop_from_leaf(struct mlxr_mirror *mirror, struct leaf *leaf, u32 from, u32 to)

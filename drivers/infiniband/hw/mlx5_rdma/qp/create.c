@@ -3,6 +3,7 @@
 #include <mlxr/ifc.h>
 
 #include "fw/command.h"
+#include "fw/fatal.h"
 #include "fw/placeholders.h"
 #include "qp/context.h"
 #include "qp/qp.h"
@@ -149,15 +150,14 @@ static int create_in_firmware(struct mlxr_dev *dev, struct mlxr_qp *qp,
 				      &qp->queues.object.number);
 	}
 	if (err)
-		mlxr_memory_free(dev->mdev, &qp->memory);
+		mlxr_memory_give_up(dev, &qp->memory, mlxr_never_ran(dev, err));
 	kvfree(command);
 	return err;
 }
 
-static void destroy_in_firmware(struct mlxr_dev *dev, struct mlxr_qp *qp)
+static bool destroy_in_firmware(struct mlxr_dev *dev, struct mlxr_qp *qp)
 {
-	if (mlxr_cmd_destroy(dev, MLX5_CMD_OP_DESTROY_QP, "QP", qp->queues.object.number))
-		mlxr_memory_free(dev->mdev, &qp->memory);
+	return mlxr_cmd_destroy(dev, MLX5_CMD_OP_DESTROY_QP, "QP", qp->queues.object.number);
 }
 
 static int prepare(struct mlxr_dev *dev, struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
@@ -192,9 +192,10 @@ static int create_transport(struct mlxr_dev *dev, struct mlxr_qp *qp,
 	queues->ibqp.qp_num = init->qp_type == IB_QPT_GSI ? 1 : queues->object.number;
 	queues->object.report = report_event;
 	queues->object.view = view_queue;
+	queues->object.die = mlxr_qp_is_kernel(qp) ? mlxr_kernel_qp_die : NULL;
 	err = mlxr_object_publish(&dev->qps, &queues->object);
 	if (err)
-		destroy_in_firmware(dev, qp);
+		mlxr_memory_give_up(dev, &qp->memory, destroy_in_firmware(dev, qp));
 	return err;
 }
 
@@ -233,29 +234,73 @@ int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	return 0;
 }
 
-static void destroy_transport(struct mlxr_dev *dev, struct mlxr_qp *qp)
+static bool move(struct mlxr_qp *qp, enum ib_qp_state state)
 {
-	struct ib_qp_attr reset = { .qp_state = IB_QPS_RESET };
+	struct ib_qp_attr attr = { .qp_state = state };
+
+	return !mlxr_modify_qp(&qp->queues.ibqp, &attr, IB_QP_STATE, NULL);
+}
+
+/* The library cleans its own CQs, and its memory is safe behind its keys. */
+static int destroy_for_process(struct mlxr_dev *dev, struct mlxr_qp *qp, bool may_fail)
+{
+	struct mlxr_object *object = &qp->queues.object;
 	int err;
 
-	/* Firmware reuses the number at once, so every trace of it goes while it is still ours. */
-	err = mlxr_modify_qp(&qp->queues.ibqp, &reset, IB_QP_STATE, NULL);
-	mlxr_object_unpublish(&dev->qps, &qp->queues.object);
-	if (err)
+	mlxr_object_unpublish(&dev->qps, object);
+	err = mlxr_cmd_destroy_queue(dev, MLX5_CMD_OP_DESTROY_QP, "QP", object->number, &qp->memory,
+				     may_fail);
+	return err ? mlxr_object_publish(&dev->qps, object) ?: err : 0;
+}
+
+/*
+ * Firmware reuses the number at once, so every trace of it goes while it is still ours. Without a
+ * RESET the card writes completions to the last, and the table keeps a new QP from the number.
+ */
+static void destroy_for_kernel(struct mlxr_dev *dev, struct mlxr_qp *qp, bool is_reset,
+			       bool has_stopped)
+{
+	bool is_gone = !is_reset && destroy_in_firmware(dev, qp);
+
+	/* The consumer frees its buffers next. */
+	if (!has_stopped && !is_gone)
+		mlxr_card_stop(dev, "QP", qp->queues.object.number);
+	if (!is_reset)
 		mlxr_qp_purge_cqs(qp);
-	destroy_in_firmware(dev, qp);
+	mlxr_object_unpublish(&dev->qps, &qp->queues.object);
+	/* Until now a late completion, or the card's death, could bring it back to its CQs. */
+	if (!is_reset || mlxr_card_is_dead(dev))
+		mlxr_qp_purge_cqs(qp);
+	if (is_reset)
+		is_gone = destroy_in_firmware(dev, qp);
+	mlxr_memory_give_up(dev, &qp->memory, is_gone);
+}
+
+static void release_rate(struct mlxr_dev *dev, void *rate)
+{
+	mlx5_rl_remove_rate(dev->mdev, rate);
 }
 
 int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
+	bool is_reset, has_stopped;
+	int err = 0;
 
-	if (qp->raw)
-		mlxr_raw_qp_destroy(qp);
+	/* A raw QP needs the move only to give up its rate, which stopping does. */
+	is_reset = (qp->raw && !qp->state.applied.rate) || move(qp, IB_QPS_RESET);
+	has_stopped = is_reset || move(qp, IB_QPS_ERR);
+	if (mlxr_qp_is_kernel(qp))
+		destroy_for_kernel(dev, qp, is_reset, has_stopped);
+	else if (qp->raw)
+		err = mlxr_raw_qp_destroy(qp, mlxr_user_awaits(udata));
 	else
-		destroy_transport(dev, qp);
-	mlx5_rl_remove_rate(dev->mdev, &qp->state.applied);
+		err = destroy_for_process(dev, qp, mlxr_user_awaits(udata));
+	if (err)
+		return err;
+	if (qp->state.applied.rate)
+		mlxr_keep(dev, release_rate, &qp->state.applied, sizeof(qp->state.applied));
 	release(qp);
 	return 0;
 }

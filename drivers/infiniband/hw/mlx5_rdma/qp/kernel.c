@@ -74,6 +74,8 @@ int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *ini
 	queues->srq = init->srq ? to_mlxr_srq(init->srq) : NULL;
 	queues->is_datagram = init->qp_type == IB_QPT_UD || init->qp_type == IB_QPT_GSI;
 
+	INIT_LIST_HEAD(&queues->receive.in_dead_cq);
+	INIT_LIST_HEAD(&queues->send.in_dead_cq);
 	spin_lock_init(&queues->receive.rq.lock);
 	mlxr_rq_init(&queues->receive.rq, &dev->caps.wq, &layout->rq);
 
@@ -88,6 +90,16 @@ int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *ini
 	qp->granted.max_recv_wr = layout->rq.max_wr;
 	qp->granted.max_recv_sge = layout->rq.max_sge;
 	return 0;
+}
+
+void mlxr_kernel_qp_die(struct mlxr_object *object)
+{
+	struct mlxr_qp *qp = container_of(object, struct mlxr_qp, queues.object);
+	bool was_dead = qp->queues.send.sq.is_dead;
+
+	mlxr_queues_flush(&qp->queues, qp->send_cq, qp->receive_cq);
+	if (qp->queues.srq && !was_dead)
+		mlxr_qp_report(&qp->queues.ibqp, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 
 void mlxr_kernel_qp_free(struct mlxr_qp *qp)

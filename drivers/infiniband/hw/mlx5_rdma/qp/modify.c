@@ -3,6 +3,7 @@
 #include <mlxr/ifc.h>
 
 #include "fw/command.h"
+#include "fw/fatal.h"
 #include "qp/context.h"
 #include "qp/qp.h"
 
@@ -26,7 +27,7 @@ static int send_move(struct mlxr_qp *qp, const struct mlxr_plan *plan,
 	if (qp->raw)
 		return mlxr_raw_qp_move(qp, plan->next.state, paces ? &rate_index : NULL);
 	if (plan->next.state == IB_QPS_RESET || plan->next.state == IB_QPS_ERR)
-		return mlxr_cmd_simple(dev, plan->opcode, qpn);
+		return mlxr_cmd_quiesce(dev, plan->opcode, qpn);
 
 	MLX5_SET(rts2rts_qp_in, command, opcode, plan->opcode);
 	MLX5_SET(rts2rts_qp_in, command, qpn, qpn);
@@ -142,5 +143,8 @@ int mlxr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 	      mlxr_plan_modify(&dev->caps, &qp->state, &request, &plan, &why) ?:
 	      run_plan(qp, &plan, &request, &why);
 	mutex_unlock(&qp->mutex);
+	/* A QP that was made as the card died has missed the news. */
+	if (mlxr_qp_is_kernel(qp) && mlxr_card_is_dead(dev))
+		mlxr_object_die(dev, &qp->queues.object);
 	return err ? mlxr_log_refusal(dev, "modify_qp", ibqp->qp_num, &why, err) : 0;
 }

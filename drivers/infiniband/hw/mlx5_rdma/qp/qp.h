@@ -77,6 +77,7 @@ int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *ini
 int mlxr_user_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 			 struct ib_udata *udata, struct mlxr_qp_layout *layout,
 			 struct mlxr_refusal *why);
+void mlxr_kernel_qp_die(struct mlxr_object *object);
 void mlxr_kernel_qp_free(struct mlxr_qp *qp);
 void mlxr_qp_purge_cqs(struct mlxr_qp *qp);
 /* Reads and checks a process's request, and takes its UAR. @flags are those that it may hold. */
@@ -91,6 +92,6 @@ int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to, const u16 *rate_in
 int mlxr_raw_qp_query(struct mlxr_qp *qp, struct ib_qp_attr *attr);
 /* Finds where steering rules send the frames of any QP. */
 int mlxr_raw_qp_tir(const struct mlxr_qp *qp, u32 *tir, struct mlxr_refusal *why);
-void mlxr_raw_qp_destroy(struct mlxr_qp *qp);
+int mlxr_raw_qp_destroy(struct mlxr_qp *qp, bool may_fail);
 
 #endif

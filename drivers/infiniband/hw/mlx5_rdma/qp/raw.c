@@ -115,7 +115,7 @@ int mlxr_raw_qp_create(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 	raw->ibqp->qp_num = raw->sq.exists ? raw->sq.number : raw->rq.number;
 	qp->state.sends = raw->sq.exists;
 	if (err)
-		mlxr_raw_qp_destroy(qp);
+		mlxr_raw_qp_destroy(qp, false);
 	return err;
 }
 
@@ -151,13 +151,18 @@ int mlxr_raw_qp_query(struct mlxr_qp *qp, struct ib_qp_attr *attr)
 	return 0;
 }
 
-void mlxr_raw_qp_destroy(struct mlxr_qp *qp)
+int mlxr_raw_qp_destroy(struct mlxr_qp *qp, bool may_fail)
 {
-	mlxr_eth_queue_destroy(device_of(qp), &qp->raw->sq);
+	int err = mlxr_eth_queue_destroy(device_of(qp), &qp->raw->sq, may_fail);
+
+	if (err)
+		return err;
 	mlxr_interface_destroy(&qp->raw->tis);
 	mlxr_interface_destroy(&qp->raw->tir);
-	mlxr_eth_queue_destroy(device_of(qp), &qp->raw->rq);
-	kfree(qp->raw);
+	err = mlxr_eth_queue_destroy(device_of(qp), &qp->raw->rq, may_fail);
+	if (!err)
+		kfree(qp->raw);
+	return err;
 }
 
 int mlxr_raw_qp_tir(const struct mlxr_qp *qp, u32 *tir, struct mlxr_refusal *why)

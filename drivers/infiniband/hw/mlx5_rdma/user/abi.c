@@ -71,3 +71,11 @@ int mlxr_user_size_rq(const struct mlxr_wq_caps *caps, u32 max_entries, u32 coun
 	*size = (struct mlxr_wq_size){ count, shift, count, BIT(shift) / MLX5_SEND_WQE_DS };
 	return 0;
 }
+
+bool mlxr_user_awaits(struct ib_udata *udata)
+{
+	const struct uverbs_attr_bundle *attrs = container_of(udata, typeof(*attrs), driver_udata);
+
+	return udata && (attrs->ucore.inlen ||
+			 !bitmap_empty(attrs->attr_present, UVERBS_API_ATTR_BKEY_LEN));
+}

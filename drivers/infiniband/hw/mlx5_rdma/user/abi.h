@@ -42,4 +42,10 @@ int mlxr_user_size_sq(u32 max_entries, u32 blocks, struct mlxr_wq_size *size,
 int mlxr_user_size_rq(const struct mlxr_wq_caps *caps, u32 max_entries, u32 count, u32 shift,
 		      struct mlxr_wq_size *size, struct mlxr_refusal *why);
 
+/*
+ * Whether a process has asked for this destroy, and would reuse the memory after a success. The
+ * core's own cleaning up has no request, and takes no refusal.
+ */
+bool mlxr_user_awaits(struct ib_udata *udata);
+
 #endif

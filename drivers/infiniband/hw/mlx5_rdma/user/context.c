@@ -78,7 +78,7 @@ int mlxr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 	if (!err) {
 		context->user_indexes = dev->caps.user_indexes && request.max_cqe_version;
 		context->records.ibdev = &dev->ibdev;
-		mutex_init(&context->records.mutex);
+		context->records.mutex = &dev->records_mutex;
 		INIT_LIST_HEAD(&context->records.list);
 
 		describe(context, udata->outlen, &reply);
@@ -101,9 +101,14 @@ int mlxr_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundl
 	return uverbs_copy_to_struct_or_zero(attrs, id, &reply, sizeof(reply));
 }
 
-/* A context holds nothing once the core has destroyed its objects and emptied its mappings. */
+/* Once the core has destroyed its objects, a context has only the pages of those set aside. */
 void mlxr_leave_ucontext(struct ib_ucontext *ibucontext)
 {
+	struct mlxr_record_pages *records = &to_context(ibucontext)->records;
+
+	mutex_lock(records->mutex);
+	list_del_init(&records->list);
+	mutex_unlock(records->mutex);
 }
 
 int mlxr_user_index(const struct mlxr_context *context, u32 wanted, u32 *index,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "datapath/queues.h"
+#include "fw/aside.h"
 #include "fw/cq.h"
 #include "user/context.h"
 #include "verbs/verbs.h"
@@ -7,10 +8,11 @@
 
 static void notify(struct mlx5_core_cq *core, struct mlx5_eqe *eqe)
 {
-	struct ib_cq *ibcq = &container_of(core, struct mlxr_cq, core)->ibcq;
+	struct mlxr_cq *cq = container_of(core, struct mlxr_cq, core);
 
-	if (ibcq->comp_handler)
-		ibcq->comp_handler(ibcq, ibcq->cq_context);
+	/* A dead CQ's handler has only one caller, which is not this. */
+	if (likely(!READ_ONCE(cq->is_dead)))
+		mlxr_cq_notify(cq);
 }
 
 static void report_error(struct mlx5_core_cq *core, enum mlx5_event type)
@@ -116,7 +118,7 @@ int mlxr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		err = mlxr_user_write_number(udata, cq->core.cqn, &why);
 		if (!err)
 			return 0;
-		mlxr_cmd_destroy_cq(dev, &cq->core, &cq->memory);
+		mlxr_cmd_destroy_cq(dev, &cq->core, &cq->memory, false);
 	}
 	mlxr_uar_put(cq->user_uar);
 	return mlxr_log_refusal(dev, "create_cq", 0, &why, err);
@@ -183,9 +185,7 @@ static int replace_ring(struct mlxr_dev *dev, struct mlxr_cq *cq, struct ib_udat
 		swap(cq->memory.buffer, next.buffer);
 		swap(cq->memory.umem, next.umem);
 	}
-	/* A command that timed out may yet run, and the card would then write to the new ring. */
-	if (err != -ETIMEDOUT)
-		mlxr_memory_free_ring(dev->mdev, &next);
+	mlxr_memory_give_up(dev, &next, mlxr_never_ran(dev, err));
 	return err;
 }
 
@@ -211,8 +211,13 @@ int mlxr_resize_cq(struct ib_cq *ibcq, MLXR_CQ_SIZE cqe, struct ib_udata *udata)
 int mlxr_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct mlxr_cq *cq = to_mlxr_cq(ibcq);
+	int err;
 
-	mlxr_cmd_destroy_cq(to_mlxr_dev(ibcq->device), &cq->core, &cq->memory);
-	mlxr_uar_put(cq->user_uar);
-	return 0;
+	if (cq->is_dead)
+		cancel_work_sync(&cq->wake_work);
+	err = mlxr_cmd_destroy_cq(to_mlxr_dev(ibcq->device), &cq->core, &cq->memory,
+				  mlxr_user_awaits(udata));
+	if (!err)
+		mlxr_uar_put(cq->user_uar);
+	return err;
 }

@@ -101,12 +101,13 @@ int mlxr_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct 
 		ibsrq->ext.xrc.srq_num = srq->object.number;
 	srq->object.report = report_event;
 	srq->object.view = view_queue;
+	srq->object.die = udata ? NULL : mlxr_srq_die;
 	err = mlxr_user_write_number(udata, srq->object.number, &why) ?:
 	      mlxr_object_publish(&dev->srqs, &srq->object);
 	if (!err)
 		return 0;
 
-	mlxr_cmd_destroy_srq(dev, &srq->memory, shape.is_xrc, srq->object.number);
+	mlxr_cmd_destroy_srq(dev, &srq->memory, shape.is_xrc, srq->object.number, false);
 refuse:
 	kvfree(srq->rq.wr_ids);
 	return mlxr_log_refusal(dev, "create_srq", 0, &why, err);
@@ -146,9 +147,13 @@ int mlxr_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibsrq->device);
 	struct mlxr_srq *srq = to_mlxr_srq(ibsrq);
+	int err;
 
 	mlxr_object_unpublish(&dev->srqs, &srq->object);
-	mlxr_cmd_destroy_srq(dev, &srq->memory, is_xrc(ibsrq), srq->object.number);
+	err = mlxr_cmd_destroy_srq(dev, &srq->memory, is_xrc(ibsrq), srq->object.number,
+				   mlxr_user_awaits(udata));
+	if (err)
+		return mlxr_object_publish(&dev->srqs, &srq->object) ?: err;
 	kvfree(srq->rq.wr_ids);
 	return 0;
 }

@@ -22,13 +22,19 @@ void mlxr_rq_set_state(struct mlxr_rq *rq, enum ib_qp_state state)
 	}
 }
 
+void mlxr_rq_die(struct mlxr_rq *rq)
+{
+	rq->is_dead = true;
+	rq->window = (struct mlxr_window){};
+}
+
 static int check_list(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 {
 	struct mlxr_refusal *why = &rq->refusal;
 	int i;
 
 	/* ib_drain_rq() posts an empty request, and waits for its flush. */
-	if (unlikely(rq->is_dead) && (wr->num_sge || !rq->may_drain))
+	if (unlikely(rq->is_dead) && (wr->num_sge || wr->next || !rq->may_drain))
 		return mlxr_refuse_value(why, -EIO, NULL, 0);
 	if (mlxr_check_limit(why, "num_sge", wr->num_sge, rq->max_sge))
 		return -EINVAL;
@@ -75,7 +81,7 @@ int mlxr_rq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 		return mlxr_refuse_value(&rq->refusal, -ENOMEM, NULL, 0);
 	write_list(rq, wr, rq->window.next);
 	mlxr_rq_commit(rq, rq->window.next, wr->wr_id);
-	return 0;
+	return rq->is_dead * MLXR_MARKER_TAKEN;
 }
 
 static struct mlx5_wqe_srq_next_seg *link_of(const struct mlxr_rq *rq, u16 entry)

@@ -35,8 +35,8 @@ struct mlxr_rq {
 /* The caller sets `ring` and `wr_ids` first. */
 void mlxr_rq_init(struct mlxr_rq *rq, const struct mlxr_wq_caps *caps,
 		  const struct mlxr_wq_size *size);
-/* Call this after setting `is_dead` too. */
 void mlxr_rq_set_state(struct mlxr_rq *rq, enum ib_qp_state state);
+void mlxr_rq_die(struct mlxr_rq *rq);
 /* Turns a new queue into a shared one. */
 void mlxr_srq_link(struct mlxr_rq *rq);
 

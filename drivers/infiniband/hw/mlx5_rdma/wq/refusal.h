@@ -7,6 +7,9 @@
 #include <linux/errno.h>
 #include <linux/types.h>
 
+/* From a builder: a dead queue has taken a drain's marker, which only software can complete. */
+#define MLXR_MARKER_TAKEN 1
+
 struct mlxr_refusal {
 	/* Reads as "<what> <value> <relation> <limit>". Without a relation there is no limit. */
 	const char *what;

@@ -108,6 +108,13 @@ void mlxr_sq_set_state(struct mlxr_sq *sq, enum ib_qp_state state)
 	open_window(sq);
 }
 
+void mlxr_sq_die(struct mlxr_sq *sq)
+{
+	sq->is_dead = true;
+	sq->open_opcodes = 0;
+	sq->short_end = NULL;
+}
+
 static __always_inline bool fits_window(const struct mlxr_sq *sq, u32 bytes)
 {
 	return sq->window.next + bytes <= sq->window.end;
@@ -421,10 +428,12 @@ static noinline int build_integrity(struct mlxr_sq *sq, const struct ib_reg_wr *
 static noinline __cold int build_marker_or_refuse(struct mlxr_sq *sq, const struct ib_send_wr *wr,
 						  u64 opcode)
 {
-	if (sq->state == IB_QPS_ERR && wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge)
-		return build_transfer(sq, &drain_marker, wr);
-	if (sq->is_dead)
+	bool is_marker = sq->state == IB_QPS_ERR && wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge;
+
+	if (sq->is_dead && (!is_marker || wr->next))
 		return mlxr_refuse_value(&sq->refusal, -EIO, NULL, 0);
+	if (is_marker)
+		return build_transfer(sq, &drain_marker, wr) ?: sq->is_dead * MLXR_MARKER_TAKEN;
 	if (!sq->open_opcodes)
 		return mlxr_refuse(&sq->refusal, -EINVAL, "state", sq->state,
 				   "comes before RTS, which is", IB_QPS_RTS);

@@ -127,8 +127,8 @@ struct mlxr_sq {
 /* The caller sets `ring`, `slots`, `bounce` and `umr.local_dma_lkey`. */
 void mlxr_sq_init(struct mlxr_sq *sq, const struct mlxr_wq_caps *caps,
 		  const struct mlxr_wq_size *size, const struct ib_qp_init_attr *init);
-/* Call this after setting `is_dead` too. */
 void mlxr_sq_set_state(struct mlxr_sq *sq, enum ib_qp_state state);
+void mlxr_sq_die(struct mlxr_sq *sq);
 
 /*
  * Builds any request. After an error no WQE and no counter has changed, and `refusal` says why.

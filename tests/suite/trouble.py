@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Faults of the card, in full on a stock kernel, and under every checker on the debug one."""
+
+import json
+import shutil
+import subprocess
+from collections import defaultdict
+
+from rig import build, kernels, root
+
+from . import altered, guests
+from .guests import guest
+from .outcome import Group, check
+
+LEAST_COVERAGE = 0.9
+REPORT = build.BUILD / "coverage.txt"
+COUNTS = build.BUILD / "coverage"
+CHECKERS = ["kmemleak=on", "dma_debug=on"]
+COMMANDS = "load-commands kernel-commands user-commands user-umrs"
+ALLOCATIONS = "load-allocations kernel-allocations user-allocations"
+SLOW = {"cpus": 2, "timeout": 3600}
+
+# Each is a boot of the debug kernel. A process that forks with a context open must not share one
+# with the device's removal, since lockdep then finds an inversion in ib_uverbs itself.
+COVERED = {
+    "commands": ([f"sweep refusals {COMMANDS}"], CHECKERS),
+    "allocations": ([f"sweep {ALLOCATIONS}"], CHECKERS),
+    "deaths": (["deaths 1", "open-contexts", "open-contexts vanish", "chaos 5 5 2"], CHECKERS),
+    "verbs": (["consumer", "verbs", "rate-log", "malformed 2000", "binding"], []),
+}
+
+
+def covered_tree():
+    tree = altered.copy_as("covered")
+    with (tree / "Kbuild").open("a") as kbuild:
+        kbuild.write("GCOV_PROFILE := y\n")
+    return tree
+
+
+def covered_boot(name):
+    steps, checkers = COVERED[name]
+    tree = covered_tree()
+
+    def keep(logs):
+        objects = build.driver(kernels.get("debug"), tree).parent
+        counted = [str(path.relative_to(logs / "gcov")) for path in logs.glob("gcov/**/*.gcda")]
+        script = 'cp -r /share/gcov/. /work; cd /work; gcov --json-format --stdout "$@"'
+        command = root.command(
+            ["sh", "-ec", script, "sh", *counted], {"/work": objects, "/share": logs}
+        )
+        COUNTS.mkdir(exist_ok=True)
+        lines = subprocess.run(command, capture_output=True, check=False).stdout
+        (COUNTS / f"{name}.json").write_bytes(lines)
+
+    return guests.boot(
+        [*steps, "coverage"], keep, kernel="debug", tree=tree, append=checkers, **SLOW
+    )
+
+
+def line_counts():
+    counts = defaultdict(lambda: defaultdict(int))
+    for name in COVERED:
+        for report in (COUNTS / f"{name}.json").read_text().splitlines():
+            for file in json.loads(report)["files"]:
+                _, found, path = file["file"].partition(altered.DRIVER + "/")
+                for line in file["lines"] if found else ():
+                    counts[path][line["line_number"]] += line["count"]
+    return counts
+
+
+def coverage():
+    missing = [name for name in COVERED if not (COUNTS / f"{name}.json").exists()]
+    yield check("every boot has run", not missing, f"run long/debug-NAME for {missing}")
+    if missing:
+        return
+    counts = line_counts()
+    unreached = {path: sorted(n for n in lines if not lines[n]) for path, lines in counts.items()}
+    total = sum(map(len, counts.values()))
+    share = 1 - sum(map(len, unreached.values())) / total
+    summary = f"The tests reach {share:.1%} of {total} lines"
+    rest = (
+        f"{path}: {' '.join(map(str, lines))}\n"
+        for path, lines in sorted(unreached.items())
+        if lines
+    )
+    REPORT.write_text(f"{summary}, but not these:\n{''.join(rest)}")
+    print(f"     {summary}; {REPORT} lists the rest")
+    shutil.rmtree(COUNTS)
+    yield check("90% of the lines", share >= LEAST_COVERAGE, summary)
+
+
+LONG = [
+    guest("long/sweeps", [f"sweep refusals {COMMANDS} kernel-timeouts"], **SLOW),
+    guest("long/deaths", ["deaths 5", "open-contexts vanish", "swaps 25"], **SLOW),
+    *(
+        guest(f"long/deaths-{k}", [*guests.TROUBLE, "open-contexts vanish"], kernel=k, **SLOW)
+        for k in ("6.1", "7.3")
+    ),
+    guest("long/chaos", ["chaos 50 50 20"], **SLOW),
+    guest("long/soak", ["soak 30"], **SLOW),
+    *(Group(f"long/debug-{name}", lambda name=name: covered_boot(name)) for name in COVERED),
+    Group("long/coverage", coverage),
+]
