@@ -12,15 +12,16 @@ static __always_inline cycles_t ordered_cycles(void)
 	return get_cycles();
 }
 
-#define timed(meter, call) ({ \
+#define timed(with, call) ({ \
+	struct meter *used = (with); \
 	unsigned long flags; \
 	cycles_t start; \
 	int result; \
 	local_irq_save(flags); \
-	begin(meter); \
+	begin(used); \
 	start = ordered_cycles(); \
 	result = (call); \
-	end(meter, ordered_cycles() - start); \
+	end(used, ordered_cycles() - start); \
 	local_irq_restore(flags); \
 	result; \
 })

@@ -111,7 +111,8 @@ static void write(struct io *io, int flags, u32 count, u32 length)
 		add_data(io, &wr->wr, length);
 }
 
-static void through_key(struct io *io, enum ib_wr_opcode opcode, int flags, const struct pool_key *key)
+static void through_key(struct io *io, enum ib_wr_opcode opcode, int flags,
+			const struct pool_key *key)
 {
 	struct ib_rdma_wr *wr = rdma(io, opcode, flags);
 

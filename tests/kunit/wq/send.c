@@ -26,8 +26,8 @@ static void lanes_agree(struct kunit *test)
 		if (!mlxr_sq_build_short(&fast->sq, &wr.wr))
 			continue;
 		compared++;
-		KUNIT_ASSERT_EQ(test, build_transfer(&general->sq, &mlxr_operations[i % 16], &wr.wr),
-				0);
+		KUNIT_ASSERT_EQ(test, 0,
+				build_transfer(&general->sq, &mlxr_operations[i % 16], &wr.wr));
 		KUNIT_ASSERT_MEMEQ(test, fast->sq.last, general->sq.last, 64);
 
 		mlxr_sq_retire(&fast->sq, counter, &fast_wc);

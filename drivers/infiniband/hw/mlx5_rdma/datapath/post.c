@@ -79,7 +79,8 @@ static noinline __cold int stop_receives(struct mlxr_rq *rq, int err, unsigned l
 	publish(rq);
 	spin_unlock_irqrestore(&rq->lock, flags);
 	if (qp->srq)
-		err = mlxr_refuse_value(&why, -EINVAL, "receives go to SRQ", qp->srq->object.number);
+		err = mlxr_refuse_value(&why, -EINVAL, "receives go to SRQ",
+					qp->srq->object.number);
 	return stop_posting(qp, "post_recv", &why, err);
 }
 

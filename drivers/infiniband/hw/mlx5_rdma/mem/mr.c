@@ -104,7 +104,8 @@ static int list_pages(struct mlxr_mr *mr, struct scatterlist *sgl, int count, un
 	if (unlikely(!is_power_of_2(ibmr->page_size) || ibmr->page_size < MLX5_ADAPTER_PAGE_SIZE))
 		return refuse_page_size(ibmr);
 	mr->region.page_shift = ilog2(ibmr->page_size);
-	if (likely(count > 0 && !(offset && *offset) && list_whole(mr, sgl, count, ibmr->page_size)))
+	if (likely(count > 0 && !(offset && *offset) &&
+		   list_whole(mr, sgl, count, ibmr->page_size)))
 		return count;
 	return ib_sg_to_pages(ibmr, sgl, count, offset, add_page);
 }

@@ -52,10 +52,9 @@ static inline struct mlxr_window mlxr_ring_window(const struct mlxr_ring *ring, 
 						  u32 max_entries)
 {
 	void *next = mlxr_ring_entry(ring, counter);
+	u32 bytes = min(mlxr_ring_contiguous(ring, counter), max_entries << ring->log_stride);
 
-	return (struct mlxr_window){
-		next, next + min(mlxr_ring_contiguous(ring, counter), max_entries << ring->log_stride)
-	};
+	return (struct mlxr_window){ next, next + bytes };
 }
 
 static inline void mlxr_ring_write(const struct mlxr_ring *ring, u32 counter, const void *from,

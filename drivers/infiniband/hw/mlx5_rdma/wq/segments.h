@@ -167,20 +167,20 @@ static __always_inline void *mlxr_write_free_mkey(struct mlx5_mkey_seg *seg)
 
 #define MLXR_RIGHTS (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | \
 		     IB_ACCESS_REMOTE_ATOMIC)
-#define MLXR_RIGHTS_OF(access) \
-	(MLX5_PERM_LOCAL_READ | \
-	 ((access) & IB_ACCESS_LOCAL_WRITE ? MLX5_PERM_LOCAL_WRITE : 0) | \
-	 ((access) & IB_ACCESS_REMOTE_ATOMIC ? MLX5_PERM_ATOMIC : 0) | \
-	 ((access) & IB_ACCESS_REMOTE_READ ? MLX5_PERM_REMOTE_READ : 0) | \
-	 ((access) & IB_ACCESS_REMOTE_WRITE ? MLX5_PERM_REMOTE_WRITE : 0))
+#define MLXR_GRANT(atomic, read, write, local_write) \
+	(MLX5_PERM_LOCAL_READ | (local_write) * MLX5_PERM_LOCAL_WRITE | \
+	 (write) * MLX5_PERM_REMOTE_WRITE | (read) * MLX5_PERM_REMOTE_READ | \
+	 (atomic) * MLX5_PERM_ATOMIC)
 
 static __always_inline u8 mlxr_mkey_rights(int access)
 {
 	static const u8 rights[MLXR_RIGHTS + 1] = {
-		MLXR_RIGHTS_OF(0), MLXR_RIGHTS_OF(1), MLXR_RIGHTS_OF(2), MLXR_RIGHTS_OF(3),
-		MLXR_RIGHTS_OF(4), MLXR_RIGHTS_OF(5), MLXR_RIGHTS_OF(6), MLXR_RIGHTS_OF(7),
-		MLXR_RIGHTS_OF(8), MLXR_RIGHTS_OF(9), MLXR_RIGHTS_OF(10), MLXR_RIGHTS_OF(11),
-		MLXR_RIGHTS_OF(12), MLXR_RIGHTS_OF(13), MLXR_RIGHTS_OF(14), MLXR_RIGHTS_OF(15),
+		MLXR_GRANT(0, 0, 0, 0), MLXR_GRANT(0, 0, 0, 1), MLXR_GRANT(0, 0, 1, 0),
+		MLXR_GRANT(0, 0, 1, 1), MLXR_GRANT(0, 1, 0, 0), MLXR_GRANT(0, 1, 0, 1),
+		MLXR_GRANT(0, 1, 1, 0), MLXR_GRANT(0, 1, 1, 1), MLXR_GRANT(1, 0, 0, 0),
+		MLXR_GRANT(1, 0, 0, 1), MLXR_GRANT(1, 0, 1, 0), MLXR_GRANT(1, 0, 1, 1),
+		MLXR_GRANT(1, 1, 0, 0), MLXR_GRANT(1, 1, 0, 1), MLXR_GRANT(1, 1, 1, 0),
+		MLXR_GRANT(1, 1, 1, 1),
 	};
 
 	return rights[access & MLXR_RIGHTS];

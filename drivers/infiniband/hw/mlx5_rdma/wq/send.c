@@ -25,17 +25,21 @@ static const struct mlxr_operation drain_marker = {
 
 static_assert(IB_SEND_FENCE == 1 && IB_SEND_SIGNALED == 2 && IB_SEND_SOLICITED == 4);
 
-#define FENCES(rest, first, second) cpu_to_be32((rest) | (first)), cpu_to_be32((rest) | (second))
-#define FLAGS(always, first, second) { \
-	FENCES(always, first, second), FENCES(CQE, first, second), \
-	FENCES(EVENT | (always), first, second), FENCES(EVENT | CQE, first, second) \
-}
+#define BE(flags)	cpu_to_be32(flags)
 
 /* By whether the QP signals every request, and whether a UMR has come before. */
-static const __be32 control_flags[2][2][MLXR_CONTROL_SEND_FLAGS + 1] = {
-	{ FLAGS(0, 0, FENCE), FLAGS(0, SMALL, BOTH) },
-	{ FLAGS(CQE, 0, FENCE), FLAGS(CQE, SMALL, BOTH) },
-};
+static const __be32 control_flags[2][2][MLXR_CONTROL_SEND_FLAGS + 1] = { {
+	{ BE(0), BE(FENCE), BE(CQE), BE(CQE | FENCE),
+	  BE(EVENT), BE(EVENT | FENCE), BE(EVENT | CQE), BE(EVENT | CQE | FENCE) },
+	{ BE(SMALL), BE(BOTH), BE(CQE | SMALL), BE(CQE | BOTH),
+	  BE(EVENT | SMALL), BE(EVENT | BOTH), BE(EVENT | CQE | SMALL), BE(EVENT | CQE | BOTH) },
+}, {
+	{ BE(CQE), BE(CQE | FENCE), BE(CQE), BE(CQE | FENCE),
+	  BE(EVENT | CQE), BE(EVENT | CQE | FENCE), BE(EVENT | CQE), BE(EVENT | CQE | FENCE) },
+	{ BE(CQE | SMALL), BE(CQE | BOTH), BE(CQE | SMALL), BE(CQE | BOTH),
+	  BE(EVENT | CQE | SMALL), BE(EVENT | CQE | BOTH), BE(EVENT | CQE | SMALL),
+	  BE(EVENT | CQE | BOTH) },
+} };
 
 #define CONTROL_BYTES	sizeof(struct mlx5_wqe_ctrl_seg)
 #define PSV_BYTES	(CONTROL_BYTES + sizeof(struct mlx5_seg_set_psv))
@@ -355,7 +359,8 @@ static noinline int build_registration(struct mlxr_sq *sq, const struct ib_reg_w
 	list_bytes = to_mlxr_region(wr->mr)->list_bytes;
 	if (list_bytes > MLXR_LIST_UNIT)
 		return register_list(sq, wr, list_bytes);
-	return likely(list_bytes) ? register_list(sq, wr, MLXR_LIST_UNIT) : register_list(sq, wr, 0);
+	return likely(list_bytes) ? register_list(sq, wr, MLXR_LIST_UNIT) :
+				    register_list(sq, wr, 0);
 }
 
 static noinline int build_invalidation(struct mlxr_sq *sq, const struct ib_send_wr *wr)

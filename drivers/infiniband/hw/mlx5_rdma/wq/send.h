@@ -214,7 +214,8 @@ static __always_inline bool mlxr_sq_build_block(struct mlxr_sq *sq, const struct
 	seg = mlxr_write_sge(seg, sge);
 	if (sges == 2)
 		mlxr_write_sge(seg, sge + 1);
-	mlxr_sq_commit(sq, control, units * MLX5_SEND_WQE_DS, wr->wr_id, mlxr_ending_of(sq, op, wr));
+	mlxr_sq_commit(sq, control, units * MLX5_SEND_WQE_DS, wr->wr_id,
+		       mlxr_ending_of(sq, op, wr));
 	return true;
 }
 
