@@ -22,11 +22,22 @@ struct mlx5_ifc_mlxr_qpc_bits {
 #define MLXR_RETRY_GO_BACK_N 1
 #define MLXR_OPTPAR_RATE_INDEX BIT(22)
 
+struct mlx5_ifc_mlxr_vport_bits {
+	u8 before[0x108];
+	u8 planes[0x8];
+	u8 after[0x10];
+};
+
 struct mlx5_ifc_mlxr_qos_cap_bits {
 	u8 before[0x22];
 	u8 paces_ud[0x1];
 	u8 paces_uc[0x1];
 	u8 after[0x1c];
+};
+
+struct mlx5_ifc_mlxr_q_counters_bits {
+	u8 before[0x380];
+	u8 req_rnr_retries_exceeded[0x20];
 };
 
 /* In MODIFY_SQ's list of changed fields. */

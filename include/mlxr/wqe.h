@@ -36,11 +36,16 @@
 #define MLXR_AV_FLOW_LABEL	GENMASK(19, 0)
 #define MLXR_AV_RATE		GENMASK(7, 4)
 #define MLXR_AV_PRIORITY	GENMASK(3, 1)
+#define MLXR_AV_SERVICE_LEVEL	GENMASK(3, 0)
 #define MLXR_AV_ECN_CAPABLE	BIT(1)
 
 /* mlx5_cqe64.flags_rqpn */
 #define MLXR_CQE_GRH		GENMASK(29, 28)
 #define MLXR_CQE_ROCE_HEADER	GENMASK(25, 24)
+#define MLXR_CQE_SERVICE_LEVEL	GENMASK(27, 24)
+
+/* In a vector's fl_mlid, and a CQE's ml_path: the low bits of the port's own LID. */
+#define MLXR_PATH_BITS		GENMASK(6, 0)
 
 /* With a remote abort: a shared receive has met a page fault, and wants posting again. */
 #define MLXR_VENDOR_RECEIVE_RETURNED 0x93

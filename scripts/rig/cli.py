@@ -89,8 +89,9 @@ def parse() -> argparse.Namespace:
         return arguments
     if arguments.icount and arguments.cpus > 1:
         parser.error(f"--icount counts one CPU, not --cpus {arguments.cpus}")
-    if arguments.iommu and (arguments.cards > 1 or arguments.kernel == "debug"):
-        parser.error("--iommu takes one card, and a stock kernel")
+    has_two = arguments.cards > 1 or arguments.profile.startswith(machine.INFINIBAND)
+    if arguments.iommu and (has_two or arguments.kernel == "debug"):
+        parser.error("--iommu takes one card, which is RoCE, and a stock kernel")
     return arguments
 
 

@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +22,7 @@ from . import build, cache, kernels, qemu, root
 from .cache import CHECKOUT, RigError
 
 DRIVERS = ("mlx5_rdma", "mlx5_ib")
+INFINIBAND = "ib"
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 10
 KERNEL_ARGUMENTS = (
@@ -104,7 +105,7 @@ def prepare(options: Options, kernel: kernels.Kernel) -> Path:
         shutil.copy(program, work)
     (work / "job").write_text(
         f"driver={options.driver}\ncards={options.cards}\nshared={'yes' if options.share else ''}\n"
-        f"command=({shlex.join(options.command)})\n"
+        f"export RDMA_PROFILE={options.profile}\ncommand=({shlex.join(options.command)})\n"
     )
     pack = root.command(
         ["/src/scripts/rig/make-initramfs"], {"/kernel": kernel.path, "/work": work}
@@ -204,6 +205,9 @@ def judge(work: Path, options: Options, in_time: bool, model_status: int | None)
 
 def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> Result:
     """Boot a guest and run the command in it. With no command, give the user a shell."""
+    if options.profile.startswith(INFINIBAND):
+        # A port without a cable never comes up.
+        options = replace(options, cards=2)
     kernel = kernels.get(options.kernel)
     work = prepare(options, kernel)
     mounts = {"/guest": root.path(), "/kernel": kernel.path, "/work": work}

@@ -3,6 +3,7 @@
 #include "link.h"
 
 #define MULTICAST_QPN 0xffffff
+#define MULTICAST_LID 0xc123
 
 static struct ib_wc deliver(struct test *t, const struct link *link, const struct ib_ud_wr *wr)
 {
@@ -31,6 +32,7 @@ static void ud_on_every_gid(struct test *t)
 	struct link link = link_new(t, IB_QPT_UD, SZ_4K);
 	int gid;
 
+	need_roce(t);
 	for (gid = 0; gid < ARRAY_SIZE(networks); gid++) {
 		struct ib_sge sge = sge_of(t, link.source, GRH_BYTES, 1000);
 		struct ib_ud_wr wr = datagram(&link, ah_new(t, own_address(t, gid)), &sge);
@@ -57,7 +59,7 @@ static void ah_reads_back(struct test *t)
 	must(t, rdma_query_ah(ah_new(t, address), &read));
 	require_eq(t, read.grh.flow_label, 0xabcde);
 	require_eq(t, read.grh.hop_limit, 9);
-	require_eq(t, read.grh.sgid_index, GID_V2_IPV6);
+	require_eq(t, read.grh.sgid_index, address.grh.sgid_index);
 	require_eq(t, read.sl, 5);
 	must(t, memcmp(&read.grh.dgid, &address.grh.dgid, sizeof(read.grh.dgid)));
 }
@@ -86,7 +88,7 @@ static union ib_gid group = { .raw = { 0xff, 0x0e, [15] = 0x42 } };
 
 static void leave_group(void *qp)
 {
-	ib_detach_mcast(qp, &group, 0);
+	ib_detach_mcast(qp, &group, MULTICAST_LID);
 }
 
 /* Every member gets a copy. The sender does too, unless it blocks its own. */
@@ -96,6 +98,7 @@ static void multicast(struct test *t)
 	int blocks;
 
 	address.grh.dgid = group;
+	rdma_ah_set_dlid(&address, MULTICAST_LID);
 	for (blocks = 0; blocks < 2; blocks++) {
 		struct ib_qp_init_attr wish = qp_wish(IB_QPT_UD);
 		struct ib_ud_wr wr;
@@ -108,9 +111,9 @@ static void multicast(struct test *t)
 		wr = datagram(&link, ah_new(t, address), &sge);
 		wr.remote_qpn = MULTICAST_QPN;
 		wr.wr.send_flags = 0;
-		must(t, ib_attach_mcast(link.a->qp, &group, 0));
+		must(t, ib_attach_mcast(link.a->qp, &group, MULTICAST_LID));
 		defer(t, leave_group, link.a->qp);
-		must(t, ib_attach_mcast(link.b->qp, &group, 0));
+		must(t, ib_attach_mcast(link.b->qp, &group, MULTICAST_LID));
 		defer(t, leave_group, link.b->qp);
 		post_receive(t, link.a, sge_of(t, link.target, SZ_2K, SZ_2K), 0);
 		post_receive(t, link.b, sge_of(t, link.target, 0, SZ_2K), 0);

@@ -234,6 +234,7 @@ static int __init consumer_init(void)
 	publish(bench_cases, folder);
 	publish(chain_cases, folder);
 	publish(death_cases, folder);
+	publish(fabric_cases, folder);
 	publish(lend_cases, folder);
 	publish(refusing_cases, folder);
 	publish(sweep_cases, folder);

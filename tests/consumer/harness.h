@@ -39,8 +39,8 @@ extern const struct test_case completion_cases[], context_cases[], datagram_case
 			      offload_cases[], paging_cases[], rate_cases[], refusal_cases[],
 			      shared_cases[], state_cases[], transfer_cases[], trouble_cases[];
 /* These serve other tests, and lie outside consumer/tests/. */
-extern const struct test_case bench_cases[], chain_cases[], death_cases[], lend_cases[],
-			      refusing_cases[], sweep_cases[];
+extern const struct test_case bench_cases[], chain_cases[], death_cases[], fabric_cases[],
+			      lend_cases[], refusing_cases[], sweep_cases[];
 
 /* Ends the case. */
 __printf(2, 3) __noreturn void test_end(struct test *t, const char *format, ...);

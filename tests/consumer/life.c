@@ -172,6 +172,7 @@ static void whole_life(struct test *t)
 	struct link link;
 	int err;
 
+	need_roce(t);
 	must(t, ib_query_port(t->device, PORT, &port));
 	require_eq(t, port.state, IB_PORT_ACTIVE);
 	rdma_gid2ip((void *)&address, &own.grh.dgid);

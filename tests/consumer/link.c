@@ -153,6 +153,25 @@ struct end *end_new(struct test *t, struct ib_qp_init_attr wish)
 	return end;
 }
 
+void need_roce(struct test *t)
+{
+	if (!rdma_protocol_roce(t->device, PORT))
+		skip(t, "the port is not RoCE");
+}
+
+static struct rdma_ah_attr own_lid(struct test *t)
+{
+	struct rdma_ah_attr address = { .type = RDMA_AH_ATTR_TYPE_IB, .port_num = PORT };
+	struct ib_port_attr port;
+	union ib_gid gid;
+
+	must(t, ib_query_port(t->device, PORT, &port));
+	must(t, rdma_query_gid(t->device, PORT, 0, &gid));
+	rdma_ah_set_dlid(&address, port.lid);
+	rdma_ah_set_grh(&address, &gid, 0, 0, 64, 0);
+	return address;
+}
+
 struct rdma_ah_attr own_address(struct test *t, int index)
 {
 	const struct ib_gid_attr *own;
@@ -160,6 +179,8 @@ struct rdma_ah_attr own_address(struct test *t, int index)
 	union ib_gid gid;
 	int err;
 
+	if (rdma_protocol_ib(t->device, PORT))
+		return own_lid(t);
 	own = must_get(t, (void *)rdma_get_gid_attr(t->device, PORT, index));
 	gid = own->gid;
 	err = rdma_read_gid_l2_fields(own, NULL, address.roce.dmac);

@@ -50,12 +50,14 @@ struct ib_reg_wr registration(struct ib_mr *mr, int access);
 struct ib_mr *expose(struct test *t, struct end *end, const struct buffer *buffer, int access);
 
 struct ib_qp_init_attr qp_wish(enum ib_qp_type type);
+void need_roce(struct test *t);
 void note_event(struct ib_event *event, void *end);
 void free_cq(void *cq);
 void free_srq(void *srq);
 struct ib_cq *cq_new(struct test *t, struct end *end, u32 entries);
 /* Makes a CQ unless the wish names one. */
 struct end *end_new(struct test *t, struct ib_qp_init_attr wish);
+/* InfiniBand has only one GID, which stands for every @index. */
 struct rdma_ah_attr own_address(struct test *t, int index);
 struct ib_ah *ah_new(struct test *t, struct rdma_ah_attr address);
 /* Takes a QP through a run of the states INIT, RTR and RTS. */

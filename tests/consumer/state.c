@@ -35,7 +35,7 @@ static void query_reads_back(struct test *t)
 	require_eq(t, attr.port_num, PORT);
 	require(t, attr.qp_access_flags & IB_ACCESS_REMOTE_READ);
 	require_eq(t, attr.cap.max_inline_data, link.a->granted.max_inline_data);
-	require_eq(t, attr.ah_attr.grh.sgid_index, GID_V2_IPV4);
+	require_eq(t, attr.ah_attr.grh.sgid_index, address.grh.sgid_index);
 	must(t, memcmp(&attr.ah_attr.grh.dgid, &address.grh.dgid, sizeof(address.grh.dgid)));
 }
 
@@ -108,6 +108,7 @@ static void port_follows_carrier(struct test *t)
 	struct net_device *netdev;
 	struct ib_port_attr port;
 
+	need_roce(t);
 	gid = must_get(t, (void *)rdma_get_gid_attr(t->device, PORT, GID_V2_IPV4));
 	netdev = rcu_dereference_protected(gid->ndev, true);
 	rdma_put_gid_attr(gid);

@@ -34,6 +34,10 @@ is_loaded() {
 	[ -d "/sys/module/$1" ]
 }
 
+is_listening() {
+	[ -n "$(ss -Hltn)" ]
+}
+
 logged() {
 	grep -qE -- "$1" <<<"$(dmesg)"
 }
@@ -56,6 +60,13 @@ load_driver() {
 		insmod /work/mlx5_rdma.ko
 	fi
 	card_up
+	[ -z "${RDMA_PEER_DEV-}" ] || peer_up
+}
+
+swap_driver() {
+	manager_stop
+	rmmod "$(owner)"
+	load_driver "$1"
 }
 
 # mlx5_core otherwise recovers only once in a minute.

@@ -35,9 +35,10 @@ find_disk() {
 	[ -b "$DISK" ]
 }
 
-# Sets DISK.
+# Sets DISK. The host is on the second card, where there is one.
 nvme_connect() {
-	nvme connect --transport=rdma --traddr="$RDMA_ADDR" --nqn=$NQN --ctrl-loss-tmo=0
+	nvme connect --transport=rdma --traddr="$RDMA_ADDR" --nqn=$NQN --ctrl-loss-tmo=0 \
+		${RDMA_PEER_ADDR:+"--host-traddr=$RDMA_PEER_ADDR"}
 	wait_until 30 find_disk || fail "no disk appeared"
 }
 

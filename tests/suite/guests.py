@@ -12,7 +12,7 @@ from .outcome import Group, capture, check, reported
 CONSUMER = CHECKOUT / "tests/consumer"
 # The steps that load a module.
 MODULES = {
-    **dict.fromkeys(("consumer", "rds", "bench-host", "deaths", "sweep"), CONSUMER),
+    **dict.fromkeys(("consumer", "rds", "bench-host", "deaths", "sweep", "fabric"), CONSUMER),
     "kunit": CHECKOUT / "tests/kunit",
 }
 # The steps that break rules on purpose, and how those rules' names begin.
@@ -25,6 +25,7 @@ PROVOKED = {
     "open-contexts": ("key-access", "delivery", "fault-failed"),
     "soak": ("key-access", "fault-failed"),
     "chaos": ("key", "delivery"),
+    "counters": ("key", "delivery"),
 }
 # The steps that run tests/user.
 USER_TESTS = {"verbs", "malformed", "open-contexts", "rate-log", "paging", "sweep", "soak", "swaps"}
@@ -72,6 +73,8 @@ def boot(steps, keep=None, **options):
     if "nvmeof" in names:
         idle = [op for op in ("READ", "WRITE", "SEND_INVAL", "UMR") if not report.get(f"wqe.{op}")]
         outcomes.append(check("nvmeof used the card", not idle, f"no WQE was a {idle}"))
+    if "ipoib" in names:
+        outcomes.append(check("ipoib used LSO", report.get("wqe.LSO"), "no WQE was an LSO"))
     outcomes.append(check("clean end", not problems, "\n".join(problems)))
 
     if any(outcome.verdict == "fail" for outcome in outcomes):
@@ -110,6 +113,8 @@ USER = ["verbs", "user-tools", "open-contexts", "malformed 20000"]
 KERNEL_PAGING = "consumer paged_requests paged_receives paged_shared_receives"
 SCHEMES = ("roce", "roce-memory-faults")
 TROUBLE = ["deaths 1", "sweep refusals kernel-commands", "chaos 1 1 0 1"]
+INFINIBAND = ["same-answers", "bad-mads", "fabric", "nvmeof 1", "counters", "subnet-changes"]
+IPOIB = {"ib": "ipoib datagram", "ib-basic": "ipoib datagram connected"}
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
 # An odd seed makes the card fetch WQEs early, and an even one late.
@@ -138,6 +143,15 @@ QUICK = [
         seed=13,
     ),
     Group("ours/unprivileged", unprivileged),
+    guest("ours/ib", [IPOIB["ib"], *INFINIBAND[:4]], profile="ib", cpus=2, seed=16),
+    guest(
+        "ours/ib-basic",
+        [IPOIB["ib-basic"], *INFINIBAND[4:]],
+        profile="ib-basic",
+        kernel="7.3",
+        cpus=2,
+        seed=17,
+    ),
 ]
 
 # These draw their seeds at random.
@@ -155,6 +169,18 @@ LONG = [
         guest(f"long/user-stock-{k}", ["verbs", "user-tools"], kernel=k, cpus=2, **STOCK)
         for k in kernels.STOCK
     ),
+    *(
+        guest(f"long/{p}-{k}", [IPOIB[p], *INFINIBAND, "srp"], kernel=k, profile=p, cpus=2)
+        for k in kernels.STOCK
+        for p in IPOIB
+    ),
+    *(
+        guest(f"long/{p}-stock", [IPOIB[p], *INFINIBAND[1:], "srp"], profile=p, cpus=2, **STOCK)
+        for p in IPOIB
+    ),
+    guest("long/ib-guest", ["same-answers", "consumer", "verbs messages rdma"], profile="ib-guest"),
+    guest("long/ib-debug", INFINIBAND[1:], kernel="debug", profile="ib", cpus=2, timeout=1800),
+    guest("long/counters", ["same-answers", "counters"], cpus=2),
     Group("long/wide-cqes", wide_cqes),
     guest("long/stock-paging", ["paging", KERNEL_PAGING], cpus=2, **STOCK),
     # In this scheme mlx5_ib fails some valid WRITEs that race an invalidation.

@@ -88,8 +88,14 @@ struct ibv_ah_attr address_of(const struct end *end)
 		.is_global = true,
 		.port_num = PORT,
 	};
+	struct ibv_port_attr port;
 
-	must(ibv_query_gid(end->context, PORT, GID_V2_IPV4, &address.grh.dgid));
+	must(ibv_query_port(end->context, PORT, &port));
+	if (port.link_layer == IBV_LINK_LAYER_INFINIBAND) {
+		address.dlid = port.lid;
+		address.grh.sgid_index = 0;
+	}
+	must(ibv_query_gid(end->context, PORT, address.grh.sgid_index, &address.grh.dgid));
 	return address;
 }
 

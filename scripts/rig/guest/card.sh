@@ -31,13 +31,59 @@ has_address_gids() {
 	[[ $(</sys/class/infiniband/"$RDMA_DEV"/ports/1/gids/3) == *:ffff:* ]]
 }
 
+is_infiniband() {
+	[[ $RDMA_PROFILE == ib* ]]
+}
+
+has_manager() {
+	is_infiniband && [ "$RDMA_PROFILE" != ib-guest ]
+}
+
+has_carrier() {
+	[ "$(<"/sys/class/net/$RDMA_NETDEV/carrier")" = 1 ]
+}
+
+# The guest's first process reaps no orphans.
+is_gone() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+manager_stop() {
+	local pid
+	[ -e /run/opensm.pid ] || return 0
+	pid=$(</run/opensm.pid)
+	rm /run/opensm.pid
+	kill -KILL "$pid" 2>/dev/null || true
+	wait_until 30 is_gone "$pid"
+}
+
+# Runs opensm on RDMA_DEV, with the partitions in /run/partitions.conf.
+manager_start() {
+	local guid
+	manager_stop
+	[ -e /run/partitions.conf ] || echo 'Default=0x7fff,ipoib:ALL=full;' >/run/partitions.conf
+	guid=$(tr -d : <"/sys/class/infiniband/$RDMA_DEV/node_guid")
+	mkdir -p /var/cache/opensm
+	# The subshell ends at once, so that no caller waits for the manager.
+	(
+		setsid opensm --guid "0x$guid" --Pconfig /run/partitions.conf --sweep 2 \
+			--log_file /tmp/opensm.log </dev/null >/dev/null 2>&1 &
+		echo $! >/run/opensm.pid
+	)
+}
+
 # usage: port_up NUMBER ADDRESS
 port_up() {
-	wait_until 30 find_card "$1" &&
-		ip address replace "$2/24" dev "$RDMA_NETDEV" &&
+	wait_until 30 find_card "$1" || return
+	(($1)) || ! has_manager || manager_start
+	ip address replace "$2/24" dev "$RDMA_NETDEV" &&
 		ip link set "$RDMA_NETDEV" up &&
-		wait_until 30 port_is ACTIVE &&
+		wait_until 60 port_is ACTIVE || return
+	if has_manager; then
+		wait_until 60 has_carrier
+	elif ! is_infiniband; then
 		wait_until 30 has_address_gids
+	fi
 }
 
 # Sets RDMA_DEV and RDMA_NETDEV, and gives the port RDMA_ADDR.

@@ -27,7 +27,7 @@ static void numbers_reach_their_fields(struct kunit *test)
 		   "00400000 11b1b2b3 00000000 00000000 00000000 00000000 81828384");
 
 	MLX5_SET(qpc, qpc, pm_state, MLX5_QP_PM_MIGRATED);
-	mlxr_context_decode(IB_QPT_UD, qpc, &read);
+	mlxr_context_decode(&test_caps, IB_QPT_UD, qpc, &read);
 	read.max_dest_rd_atomic--;
 	KUNIT_EXPECT_MEMEQ(test, &read, &numbers, sizeof(read));
 }
@@ -95,7 +95,7 @@ static void alternate_path_reads_back(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, MLX5_GET(qpc, qpc, primary_address_path.rmac_31_0), 0);
 
 	memset(&attr, 0, sizeof(attr));
-	mlxr_context_decode(IB_QPT_RC, qpc, &attr);
+	mlxr_context_decode(&test_caps, IB_QPT_RC, qpc, &attr);
 	KUNIT_EXPECT_EQ(test, attr.path_mig_state, IB_MIG_REARM);
 	KUNIT_EXPECT_EQ(test, attr.alt_timeout, 19);
 	KUNIT_EXPECT_EQ(test, memcmp(attr.alt_ah_attr.roce.dmac, test_address.roce.dmac, 6), 0);

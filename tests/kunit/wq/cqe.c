@@ -77,7 +77,7 @@ static void receives_are_decoded(struct kunit *test)
 
 	bytes[63] = 0x30;
 	mlxr_cqe_decode_receive(cqe, get_cqe_opcode(cqe), &wc);
-	mlxr_cqe_decode_datagram(cqe, &wc);
+	mlxr_cqe_decode_datagram(cqe, false, &wc);
 	expect_hex(test, &wc.ex.imm_data, "01020304");
 	KUNIT_EXPECT_EQ(test, wc.wc_flags,
 			IB_WC_WITH_IMM | IB_WC_GRH | IB_WC_WITH_VLAN | IB_WC_WITH_NETWORK_HDR_TYPE);

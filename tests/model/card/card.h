@@ -37,6 +37,7 @@ enum cap_page {
 	CAP_PAGING = 2,
 	CAP_ATOMIC = 3,
 	CAP_ROCE = 4,
+	CAP_IPOIB = 6,
 	CAP_FLOW_TABLE = 7,
 	CAP_QOS = 12,
 	CAP_PAGES
@@ -56,10 +57,17 @@ enum card_stage {
 	STAGE_RUNNING,
 };
 
+#define DEVICE_CONNECTX6 0x101b
+#define DEVICE_CONNECTX6_DX 0x101d
+#define MELLANOX_OUI 0x0002c9
 #define GID_BYTES 16
 #define MAC_BYTES 6
 #define GID_ENTRIES 256
+#define SMI_WIRE_QPN 0
 #define GSI_WIRE_QPN 1
+#define PKEY_ENTRIES 128
+#define GUID_ENTRIES 8
+#define SMP_DATA_BYTES 64
 #define NODE_DESCRIPTION_BYTES 64
 #define MSIX_VECTORS 16
 #define UAR_PAGES 4096
@@ -95,7 +103,24 @@ enum table_type {
 	TABLE_TYPES
 };
 
+/* The attributes that a subnet manager sets, as they travel. */
+struct subnet {
+	u8 port_info[SMP_DATA_BYTES];
+	u8 guids[GUID_ENTRIES * sizeof(u64)];
+	u8 pkeys[PKEY_ENTRIES * sizeof(u16)];
+	u8 lanes[SMP_DATA_BYTES];
+	u8 arbitration[4][SMP_DATA_BYTES];
+};
+
+enum flow { UNICAST_IN, UNICAST_OUT, MULTICAST_IN, MULTICAST_OUT, FLOWS };
+
 struct port {
+	struct subnet subnet;
+	struct traffic {
+		u64 packets;
+		u64 bytes;
+	} traffic[FLOWS];
+	u8 times_downed;
 	u32 root_tables[TABLE_TYPES];
 	LIST_HEAD(, membership) members;
 	u8 vport[BYTES(nic_vport_context)];
@@ -103,8 +128,8 @@ struct port {
 	u16 mtu;
 	bool up;
 	u8 description[NODE_DESCRIPTION_BYTES];
-	/* The GSI QP is number 1 only on the wire. Zero when there is none. */
-	u32 gsi_qpn;
+	/* The QPs that are numbers 0 and 1 on the wire. Zero where there is none. */
+	u32 management_qpns[2];
 };
 
 /* An entry of the rate table. One with no rate is unset, and entry 0 always is. */
@@ -137,6 +162,7 @@ struct trouble {
 	u32 chatters;
 	u32 command_timeout_ms;
 	u32 unplugged;
+	u32 stamps_counters;
 	/* A refusal of an object that is in use may then be no driver's fault. */
 	bool has_spared;
 };
@@ -156,6 +182,8 @@ struct card {
 	/* Its place on the wire, and the card at the other end, or NULL. */
 	u32 index;
 	struct card *peer;
+	/* It has an InfiniBand port that another function manages. */
+	bool is_guest;
 	u8 caps[CAP_PAGES][PAGE_BYTES];
 	u8 max_caps[CAP_PAGES][PAGE_BYTES];
 	enum card_stage stage;
@@ -210,5 +238,20 @@ static inline bool card_strikes(struct card *card, struct streak *streak)
 #define PAGING_CAP(card, name) GET(odp_cap, (card)->caps[CAP_PAGING], name)
 #define QOS_CAP(card, name) GET(qos_cap, (card)->caps[CAP_QOS], name)
 #define ATOMIC_CAP(card, name) GET(atomic_caps, (card)->caps[CAP_ATOMIC], name)
+
+static inline bool is_infiniband(const struct card *card)
+{
+	return GET(cmd_hca_cap, card->max_caps[CAP_GENERAL], port_type) == MLX5_CAP_PORT_TYPE_IB;
+}
+
+static inline u64 card_guid(const struct card *card)
+{
+	return 0x020000fffec0ffeeULL + card->index;
+}
+
+static inline u16 card_device_id(const struct card *card)
+{
+	return is_infiniband(card) ? DEVICE_CONNECTX6 : DEVICE_CONNECTX6_DX;
+}
 
 #endif

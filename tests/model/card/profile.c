@@ -12,6 +12,8 @@ struct setting {
 #define ATOMIC(name, value) { CAP_ATOMIC, FIELD(atomic_caps, name), value }
 #define ETHERNET(name, value) \
 	{ CAP_ETHERNET, FIELD(per_protocol_networking_offload_caps, name), value }
+#define IPOIB(name, value) \
+	{ CAP_IPOIB, FIELD(per_protocol_networking_offload_caps, name), value }
 #define PAGING(name, value) { CAP_PAGING, FIELD(odp_cap, name), value }
 #define EVERY_OPERATION 0xfc000000
 #define QOS(name, value) { CAP_QOS, FIELD(qos_cap, name), value }
@@ -30,7 +32,16 @@ static const struct setting roce[] = {
 	GENERAL(device_frequency_mhz, 1000),
 	GENERAL(log_max_pd, 23),
 	GENERAL(log_max_xrcd, 24),
+
 	GENERAL(max_qp_cnt, 127),
+	GENERAL(vport_counters, 1),
+	GENERAL(out_of_seq_cnt, 1),
+	GENERAL(retransmission_q_counters, 1),
+	GENERAL(enhanced_error_q_counters, 1),
+	GENERAL(rts2rts_qp_counters_set_id, 1),
+	GENERAL(roce_accl, 1),
+	GENERAL(cc_query_allowed, 1),
+	GENERAL(pcam_reg, 1),
 
 	GENERAL(log_max_eq, 7),
 	GENERAL(log_max_eq_sz, 22),
@@ -166,6 +177,10 @@ static const struct setting minimal[] = {
 	GENERAL(ipoib_basic_offloads, 0),
 	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD),
 	GENERAL(max_sgl_for_optimized_performance, 0),
+	GENERAL(enhanced_error_q_counters, 0),
+	GENERAL(rts2rts_qp_counters_set_id, 0),
+	GENERAL(cc_query_allowed, 0),
+	GENERAL(pcam_reg, 0),
 	{}
 };
 
@@ -178,20 +193,47 @@ static const struct setting memory_faults[] = {
 	{}
 };
 
+static const struct setting infiniband[] = {
+	GENERAL(port_type, MLX5_CAP_PORT_TYPE_IB),
+	GENERAL(roce, 0),
+	GENERAL(eth_net_offloads, 0),
+	GENERAL(nic_flow_table, 0),
+	GENERAL(disable_local_lb_uc, 0),
+	GENERAL(disable_local_lb_mc, 0),
+	GENERAL(set_deth_sqpn, 1),
+	GENERAL(stat_rate_support, 0xffff),
+	{}
+};
+
+static const struct setting virtual_port[] = {
+	GENERAL(ib_virt, 1),
+	GENERAL(ipoib_enhanced_offloads, 1),
+	IPOIB(csum_cap, 1),
+	IPOIB(max_lso_cap, 18),
+	{}
+};
+
 static const struct {
 	const char *name;
 	const char *summary;
-	const struct setting *changes;
+	const struct setting *changes[2];
+	bool is_guest;
 } profiles[] = {
-	{ "roce", "a RoCE card with every feature of the model", roce },
-	{ "roce-minimal", "a RoCE card with strong UMR fences and few optional features", minimal },
+	{ "roce", "a RoCE card with every feature of the model" },
+	{ "roce-minimal", "a RoCE card with strong UMR fences and few optional features",
+	  { minimal } },
 	{ "roce-memory-faults", "the same as roce, with the newer page fault scheme too",
-	  memory_faults },
+	  { memory_faults } },
+	{ "ib", "an InfiniBand card with a virtual port and enhanced IPoIB",
+	  { infiniband, virtual_port } },
+	{ "ib-basic", "an InfiniBand card with neither", { infiniband } },
+	{ "ib-guest", "the same as ib, on a port that another function manages",
+	  { infiniband, virtual_port }, true },
 };
 
 static void apply(struct card *card, const struct setting *setting)
 {
-	for (; setting->field.bits; setting++)
+	for (; setting && setting->field.bits; setting++)
 		field_set(card->max_caps[setting->page], setting->field, setting->value);
 }
 
@@ -201,7 +243,9 @@ bool profile_apply(struct card *card, const char *name)
 		if (strcmp(profiles[i].name, name))
 			continue;
 		apply(card, roce);
-		apply(card, profiles[i].changes);
+		apply(card, profiles[i].changes[0]);
+		apply(card, profiles[i].changes[1]);
+		card->is_guest = profiles[i].is_guest;
 		return true;
 	}
 	return false;

@@ -20,10 +20,14 @@ enum service {
 	SERVICE_UMR = 1 << 4,
 	SERVICE_ETHERNET = 1 << 5,
 	SERVICE_XRC = 1 << 6,
+	SERVICE_SMI = 1 << 7,
+	/* A UD QP with no queues, whose number and keys Ethernet queues use for IPoIB. */
+	SERVICE_UNDERLAY = 1 << 8,
 	SERVICE_RELIABLE = SERVICE_RC | SERVICE_XRC,
 	SERVICE_CONNECTED = SERVICE_RELIABLE | SERVICE_UC,
-	SERVICE_DATAGRAM = SERVICE_UD | SERVICE_GSI,
-	SERVICE_ANY = 0xff,
+	SERVICE_MANAGEMENT = SERVICE_SMI | SERVICE_GSI,
+	SERVICE_DATAGRAM = SERVICE_UD | SERVICE_MANAGEMENT,
+	SERVICE_ANY = 0x1ff,
 };
 
 struct wqe;
@@ -118,6 +122,9 @@ struct qp {
 	/* Of an Ethernet queue only. */
 	u32 transport_domain;
 	bool strips_vlan;
+	struct qp *underlay;
+	/* Of an underlay only. */
+	u32 root_table;
 	struct send_queue sq;
 	struct receive_queue rq;
 	struct inbound inbound;

@@ -11,6 +11,7 @@
 struct tis {
 	struct object object;
 	u32 transport_domain;
+	struct object *underlay;
 };
 
 struct tir {

@@ -5,7 +5,7 @@
 static const struct command_type *const tables[] = {
 	hca_commands, port_commands, queue_commands, srq_commands, mkey_commands, qp_commands,
 	transition_commands, multicast_commands, ethernet_commands, steering_commands,
-	rate_commands,
+	rate_commands, infiniband_commands, counter_commands,
 };
 
 static const struct command_type *find_type(u16 opcode)
@@ -28,7 +28,9 @@ static bool input_is_valid(struct command *command)
 		if (!field_is_zero(command->in, *run))
 			return refuse(command, RULE_RESERVED_BITS, "in the %#x bits from bit %#x",
 				      run->bits, run->at);
-	return offered(command, "a user context", GET(alloc_pd_in, command->in, uid), false);
+	/* mlx5_ib calls a bound counter set shared, even on a card without user contexts. */
+	return offered(command, "a user context", GET(alloc_pd_in, command->in, uid),
+		       command->type->opcode == MLX5_CMD_OP_ALLOC_Q_COUNTER);
 }
 
 static bool find_object(struct command *command)

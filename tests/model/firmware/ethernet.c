@@ -52,6 +52,8 @@ static void create_sq(struct command *command)
 	tis = GET(sqc, sqc, tis_lst_sz) ? command_use(command, KIND_TIS, GET(sqc, sqc, tis_num_0)) :
 					  NULL;
 	sq->transport_domain = tis ? tis->transport_domain : 0;
+	sq->underlay = tis ? (struct qp *)tis->underlay : NULL;
+	SET(qpc, sq->context, mtu, MLX5_QPC_MTU_4K_BYTES);
 	if (command_use(command, KIND_UAR, QPC(sq, uar_page)))
 		command_take_wq(command, &sq->ring, OFFSET(create_sq_in, ctx.wq), SEND_RECORD);
 }
@@ -66,6 +68,7 @@ static void create_rq(struct command *command)
 	rq->rq.entries = BIT(GET(rqc, rqc, wq.log_wq_sz));
 	rq->rq.stride = BIT(GET(rqc, rqc, wq.log_wq_stride));
 	rq->strips_vlan = !GET(rqc, rqc, vsd);
+	SET(qpc, rq->context, counter_set_id, GET(rqc, rqc, counter_set_id));
 	if (within(command, "the stride", rq->rq.stride, CAP(command->card, max_wqe_sz_rq)) &&
 	    offered(command, "scattering the FCS", GET(rqc, rqc, scatter_fcs), false))
 		command_take_wq(command, &rq->ring, OFFSET(create_rq_in, ctx.wq), 0);
@@ -133,6 +136,10 @@ static void create_tis(struct command *command)
 		return;
 	tis->transport_domain = GET(create_tis_in, command->in, ctx.transport_domain);
 	command_use(command, KIND_TRANSPORT_DOMAIN, tis->transport_domain);
+	if (is_infiniband(command->card) &&
+	    command_underlay(command, GET(create_tis_in, command->in, ctx.underlay_qpn)))
+		tis->underlay = command_use(command, KIND_QP,
+					    GET(create_tis_in, command->in, ctx.underlay_qpn));
 }
 
 static void create_tir(struct command *command)

@@ -3,11 +3,14 @@
 #ifndef MODEL_FIRMWARE_FIRMWARE_H
 #define MODEL_FIRMWARE_FIRMWARE_H
 
+#include "card/qp.h"
 #include "firmware/command.h"
 #include "inboxes.h"
 
 extern const struct command_type hca_commands[];
 extern const struct command_type port_commands[];
+extern const struct command_type infiniband_commands[];
+extern const struct command_type counter_commands[];
 extern const struct command_type queue_commands[];
 extern const struct command_type srq_commands[];
 extern const struct command_type mkey_commands[];
@@ -24,6 +27,7 @@ void port_reset(struct card *card);
 void port_report_link(struct card *card);
 /* Whether the command's QP or SQ may be given an entry of the rate table. */
 bool rate_may_be_used(struct command *command, u32 index);
+struct qp *command_underlay(struct command *command, u32 qpn);
 /* The output is zeroed, and both buffers have at least 16 bytes. */
 void firmware_execute(struct card *card, const u8 *in, u32 in_length, u8 *out, u32 out_length);
 /* The same for a command that the guest has given up on, so that it never learns the result. */

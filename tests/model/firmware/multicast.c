@@ -18,7 +18,8 @@ static void attach(struct command *command)
 	struct qp *qp = (struct qp *)command->object;
 	struct membership *member;
 
-	if (!offered(command, "multicast on this service", qp->service != SERVICE_UD, false) ||
+	if (!offered(command, "multicast on this service", true,
+		     qp->service & (SERVICE_UD | SERVICE_UNDERLAY)) ||
 	    find(command))
 		return;
 	member = allocate(sizeof(*member));

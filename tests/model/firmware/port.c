@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The port: its registers, its virtual port, its GID table and its counters. */
-#include "card/eq.h"
+/* The port: its registers, its virtual port and its GID table. */
+#include "card/performance.h"
+#include "card/subnet.h"
 #include "firmware/firmware.h"
 
 #define PORT_MAC 0x020000c0ffeeULL
-#define PORT_GUID 0x020000fffec0ffeeULL
 #define DEFAULT_MTU 1522
-#define MAX_MTU 10000
-#define DEFAULT_PKEY 0xffff
+#define MAX_FRAME 10000
+#define DESCRIPTION "ConnectX model"
 #define LINK_100GBASE_CR4 BIT(20)
 #define STATUS_UP 1
 #define STATUS_DOWN 2
-#define PORT_CHANGE_DOWN 1
-#define PORT_CHANGE_ACTIVE 4
+#define LINK_4X BIT(2)
+#define LINK_EDR BIT(5)
+#define INFINIBAND_COUNTERS 0x20
 #define L3_IPV4 0
-#define MAD_STATUS_AT 4
-#define MAD_UNSUPPORTED_ATTRIBUTE 0x000c
 
 void port_reset(struct card *card)
 {
@@ -26,11 +25,12 @@ void port_reset(struct card *card)
 		LIST_REMOVE(member, link);
 		free(member);
 	}
-	*port = (struct port){ .mtu = DEFAULT_MTU };
+	*port = (struct port){ .mtu = DEFAULT_MTU, .description = DESCRIPTION };
+	subnet_reset(card);
 	store64(AT(nic_vport_context, port->vport, permanent_address), PORT_MAC + card->index);
-	SET(nic_vport_context, port->vport, node_guid, PORT_GUID + card->index);
-	SET(nic_vport_context, port->vport, port_guid, PORT_GUID + card->index);
-	SET(nic_vport_context, port->vport, system_image_guid, PORT_GUID + card->index);
+	SET(nic_vport_context, port->vport, node_guid, card_guid(card));
+	SET(nic_vport_context, port->vport, port_guid, card_guid(card));
+	SET(nic_vport_context, port->vport, system_image_guid, card_guid(card));
 	SET(nic_vport_context, port->vport, mtu, DEFAULT_MTU);
 	SET(nic_vport_context, port->vport, disable_uc_local_lb, 1);
 	SET(nic_vport_context, port->vport, disable_mc_local_lb, 1);
@@ -41,15 +41,25 @@ static void access_mtu(struct command *command, u8 *data, bool write)
 {
 	struct port *port = &command->card->port;
 
-	if (write && within(command, "the MTU", GET(pmtu_reg, data, admin_mtu), MAX_MTU))
+	if (is_infiniband(command->card)) {
+		SET(pmtu_reg, data, max_mtu, 128 << PORT_INFO(command->card, mtu_supported));
+		SET(pmtu_reg, data, oper_mtu, 128 << PORT_INFO(command->card, mtu));
+		return;
+	}
+	if (write && within(command, "the MTU", GET(pmtu_reg, data, admin_mtu), MAX_FRAME))
 		port->mtu = GET(pmtu_reg, data, admin_mtu);
-	SET(pmtu_reg, data, max_mtu, MAX_MTU);
+	SET(pmtu_reg, data, max_mtu, MAX_FRAME);
 	SET(pmtu_reg, data, admin_mtu, port->mtu);
 	SET(pmtu_reg, data, oper_mtu, port->mtu);
 }
 
 static void access_speed(struct command *command, u8 *data, bool write)
 {
+	if (is_infiniband(command->card)) {
+		SET(ptys_reg, data, ib_link_width_oper, LINK_4X);
+		SET(ptys_reg, data, ib_proto_oper, LINK_EDR);
+		return;
+	}
 	SET(ptys_reg, data, eth_proto_capability, LINK_100GBASE_CR4);
 	SET(ptys_reg, data, eth_proto_admin, LINK_100GBASE_CR4);
 	SET(ptys_reg, data, eth_proto_oper, command->card->port.up ? LINK_100GBASE_CR4 : 0);
@@ -62,11 +72,10 @@ static bool has_link(const struct card *card)
 
 void port_report_link(struct card *card)
 {
-	event_raise(card, &(struct event){
-		.type = EVENT_PORT_CHANGE,
-		.subtype = has_link(card) ? PORT_CHANGE_ACTIVE : PORT_CHANGE_DOWN,
-		.words[2] = 1 << 28,
-	});
+	if (is_infiniband(card))
+		subnet_follow_link(card);
+	else
+		port_raise(card, has_link(card) ? CHANGE_ACTIVE : CHANGE_DOWN);
 }
 
 static void access_status(struct command *command, u8 *data, bool write)
@@ -91,6 +100,39 @@ static void access_description(struct command *command, u8 *data, bool write)
 	memcpy(data, port->description, sizeof(port->description));
 }
 
+static void access_lanes(struct command *command, u8 *data, bool write)
+{
+	if (offered(command, "virtual lanes", true, is_infiniband(command->card)))
+		SET(pvlc_reg, data, vl_hw_cap, BIT(PORT_INFO(command->card, lanes_supported) - 1));
+}
+
+/* The register holds the mask in the last of its four words, which comes first. */
+static void access_capabilities(struct command *command, u8 *data, bool write)
+{
+	struct card *card = command->card;
+
+	if (offered(command, "a physical InfiniBand port", true,
+		    is_infiniband(card) && !CAP(card, ib_virt)) && write)
+		subnet_set_capabilities(card, load32(AT(pcap_reg, data, port_capability_mask)),
+					HOST_CAPABILITIES);
+}
+
+static void access_counters(struct command *command, u8 *data, bool write)
+{
+	u8 *counters = AT(ppcnt_reg, data, counter_set);
+
+	memset(counters, 0, BYTES(ppcnt_reg) - OFFSET(ppcnt_reg, counter_set));
+	if (GET(ppcnt_reg, data, grp) == INFINIBAND_COUNTERS)
+		SET(ib_port_cntrs_grp_data_layout, counters, link_downed_counter,
+		    command->card->port.times_downed);
+	counters_stamp(command->card, counters, BYTES(ppcnt_reg) - OFFSET(ppcnt_reg, counter_set));
+}
+
+static void access_features(struct command *command, u8 *data, bool write)
+{
+	SET(pcam_reg, data, feature_cap_mask.enhanced_features.rx_icrc_encapsulated_counter, 1);
+}
+
 static const struct port_register {
 	u16 id;
 	u32 bytes;
@@ -98,11 +140,14 @@ static const struct port_register {
 	/* NULL for a register that reads as zero. */
 	void (*access)(struct command *command, u8 *data, bool write);
 } registers[] = {
+	{ 0x5001, BYTES(pcap_reg), true, access_capabilities },
 	{ 0x5003, BYTES(pmtu_reg), true, access_mtu },
 	{ 0x5004, BYTES(ptys_reg), true, access_speed },
 	{ 0x5006, BYTES(paos_reg), true, access_status },
 	{ 0x5007, BYTES(pfcc_reg), true },
-	{ 0x5008, BYTES(ppcnt_reg), true },
+	{ 0x5008, BYTES(ppcnt_reg), true, access_counters },
+	{ 0x500f, BYTES(pvlc_reg), true, access_lanes },
+	{ 0x507f, BYTES(pcam_reg), false, access_features },
 	{ 0x6001, NODE_DESCRIPTION_BYTES, false, access_description },
 	/* The host's byte order. */
 	{ 0x7004, 16 },
@@ -190,34 +235,11 @@ static void set_gid(struct command *command)
 	entry->vlan = GET(roce_addr_layout, address, vlan_id);
 }
 
-static void query_pkey(struct command *command)
-{
-	if (output_holds(command, BYTES(query_hca_vport_pkey_out) + BYTES(pkey)) &&
-	    !GET(query_hca_vport_pkey_in, command->in, pkey_index))
-		SET(pkey, AT(query_hca_vport_pkey_out, command->out, pkey), pkey, DEFAULT_PKEY);
-}
-
-/* A RoCE port has no management agents. */
-static void answer_mad(struct command *command)
-{
-	u8 *response = AT(mad_ifc_out, command->out, response_mad_packet);
-
-	if (output_holds(command, BYTES(mad_ifc_out)))
-		store16(response + MAD_STATUS_AT, MAD_UNSUPPORTED_ATTRIBUTE);
-}
-
-/* The model keeps no port counters, so the queries for them answer with zeros. */
 const struct command_type port_commands[] = {
 	COMMAND(ACCESS_REG, access_register, access_register, STAGE_ENABLED),
 	RUNNING(QUERY_VPORT_STATE, query_vport_state, query_state),
 	RUNNING(QUERY_NIC_VPORT_CONTEXT, query_nic_vport_context, query_vport),
 	RUNNING(MODIFY_NIC_VPORT_CONTEXT, modify_nic_vport_context, modify_vport),
 	RUNNING(SET_ROCE_ADDRESS, set_roce_address, set_gid),
-	RUNNING(QUERY_HCA_VPORT_PKEY, query_hca_vport_pkey, query_pkey),
-	RUNNING(MAD_IFC, mad_ifc, answer_mad),
-	RUNNING(QUERY_VPORT_COUNTER, query_vport_counter, NULL),
-	RUNNING(ALLOC_Q_COUNTER, alloc_q_counter, create_plain, KIND_COUNTER_SET),
-	ON(QUERY_Q_COUNTER, query_q_counter, NULL, KIND_COUNTER_SET, counter_set_id),
-	ON(DEALLOC_Q_COUNTER, dealloc_q_counter, destroy_object, KIND_COUNTER_SET, counter_set_id),
 	{}
 };

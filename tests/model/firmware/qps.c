@@ -4,15 +4,22 @@
 #include "transport/engine.h"
 
 enum { RQ_OWN, RQ_SHARED, RQ_NONE = 3 };
+enum { OFFLOADS_NONE, OFFLOADS_BASIC, OFFLOADS_ENHANCED };
 
 static const enum service services[256] = {
 	[MLX5_QPC_ST_RC] = SERVICE_RC,
 	[MLX5_QPC_ST_UC] = SERVICE_UC,
 	[MLX5_QPC_ST_UD] = SERVICE_UD,
 	[MLX5_QPC_ST_XRC] = SERVICE_XRC,
+	[MLX5_QPC_ST_QP0] = SERVICE_SMI,
 	[MLX5_QPC_ST_QP1] = SERVICE_GSI,
 	[MLX5_QPC_ST_REG_UMR] = SERVICE_UMR,
 };
+
+static u32 *management_slot(const struct qp *qp)
+{
+	return &qp->object.card->port.management_qpns[qp->service == SERVICE_GSI];
+}
 
 static bool features_are_offered(struct command *command, const struct qp *qp)
 {
@@ -20,17 +27,19 @@ static bool features_are_offered(struct command *command, const struct qp *qp)
 
 	if (QPC(qp, pm_state) != MLX5_QPC_PM_STATE_MIGRATED)
 		return refuse(command, RULE_FIELD_VALUE, "a new QP's path is migrated");
-	if (qp->service == SERVICE_GSI && object_find(card, KIND_QP, card->port.gsi_qpn))
-		return refuse(command, RULE_OBJECT_IN_USE, "the port has a GSI QP already");
+	if (qp->service & SERVICE_MANAGEMENT && object_find(card, KIND_QP, *management_slot(qp)))
+		return refuse(command, RULE_OBJECT_IN_USE, "the port has such a QP already");
 
 	return offered(command, "that service type", true, qp->service) &&
+	       offered(command, "QP0", qp->service == SERVICE_SMI, is_infiniband(card)) &&
 	       offered(command, "that kind of RQ", true,
 		       QPC(qp, rq_type) <= RQ_SHARED || QPC(qp, rq_type) == RQ_NONE) &&
 	       offered(command, "WQE signatures", QPC(qp, wq_signature), CAP(card, wq_signature)) &&
 	       offered(command, "blocking multicast loopback", QPC(qp, block_lb_mc),
 		       CAP(card, block_lb_mc)) &&
 	       offered(command, "IPoIB offloads", QPC(qp, ulp_stateless_offload_mode),
-		       CAP(card, ipoib_basic_offloads)) &&
+		       qp->service == SERVICE_UNDERLAY ? CAP(card, ipoib_enhanced_offloads) :
+							 CAP(card, ipoib_basic_offloads)) &&
 	       offered(command, "a source QP number", QPC(qp, deth_sqpn),
 		       CAP(card, set_deth_sqpn)) &&
 	       offered(command, "that timestamp format", QPC(qp, ts_format),
@@ -93,11 +102,24 @@ static void create_qp(struct command *command)
 		return;
 	memcpy(qp->context, AT(create_qp_in, command->in, qpc), sizeof(qp->context));
 	qp->service = services[QPC(qp, st)];
+	if (qp->service == SERVICE_UD && QPC(qp, ulp_stateless_offload_mode) == OFFLOADS_ENHANCED)
+		qp->service = SERVICE_UNDERLAY;
 	engine_adopt(qp);
 	command->card->counters->privileged_qps += QPC(qp, fre) || QPC(qp, rlky);
-	if (features_are_offered(command, qp) && take_queues(command, qp) &&
-	    take_references(command, qp) && qp->service == SERVICE_GSI)
-		command->card->port.gsi_qpn = qp->object.number;
+	if (features_are_offered(command, qp) && qp->service != SERVICE_UNDERLAY &&
+	    take_queues(command, qp) && take_references(command, qp) &&
+	    qp->service & SERVICE_MANAGEMENT)
+		*management_slot(qp) = qp->object.number;
+}
+
+struct qp *command_underlay(struct command *command, u32 qpn)
+{
+	struct qp *qp = object_find(command->card, KIND_QP, qpn);
+
+	if (qp && qp->service == SERVICE_UNDERLAY)
+		return qp;
+	refuse(command, RULE_OBJECT_EXISTS, "there is no underlay QP %#x", qpn);
+	return NULL;
 }
 
 static void query_qp(struct command *command)
@@ -118,8 +140,8 @@ static void destroy_qp(struct command *command)
 	struct qp *qp = (struct qp *)command->object;
 
 	engine_check_idle(qp);
-	if (qp->service == SERVICE_GSI)
-		command->card->port.gsi_qpn = 0;
+	if (qp->service & SERVICE_MANAGEMENT)
+		*management_slot(qp) = 0;
 	destroy_object(command);
 }
 

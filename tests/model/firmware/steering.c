@@ -5,6 +5,7 @@
 #include "transport/steering.h"
 
 #define MISS_TO_TABLE 1
+#define DISCONNECT_ROOT 1
 #define ACTION_DROP 2
 #define ACTION_FORWARD 4
 #define DESTINATION_BYTES 8
@@ -87,11 +88,25 @@ static void modify_table(struct command *command)
 		 AT(modify_flow_table_in, command->in, flow_table_context));
 }
 
+/* On InfiniBand each underlay QP has a root of its own, which can also be taken away. */
 static void set_root(struct command *command)
 {
-	const struct flow_table *table = (struct flow_table *)command->object;
+	u32 number = GET(set_flow_table_root_in, command->in, table_id);
+	struct card *card = command->card;
+	const struct flow_table *table = object_find(card, KIND_FLOW_TABLE, number);
+	bool disconnects = is_infiniband(card) && command_op_mod(command) == DISCONNECT_ROOT;
+	struct qp *underlay;
 
-	command->card->port.root_tables[table->type] = table->object.number;
+	if (!table && !disconnects) {
+		refuse(command, RULE_OBJECT_EXISTS, "there is no flow table %#x", number);
+	} else if (!is_infiniband(card)) {
+		card->port.root_tables[table->type] = number;
+	} else {
+		underlay = command_underlay(command,
+					    GET(set_flow_table_root_in, command->in, underlay_qpn));
+		if (underlay)
+			underlay->root_table = disconnects ? 0 : number;
+	}
 }
 
 static bool mask_is_valid(struct command *command, const u8 *mask, u32 enabled_parts)
@@ -230,7 +245,7 @@ static void delete_entry(struct command *command)
 
 const struct command_type steering_commands[] = {
 	RUNNING(CREATE_FLOW_TABLE, create_flow_table, create_table, KIND_FLOW_TABLE),
-	ON(SET_FLOW_TABLE_ROOT, set_flow_table_root, set_root, KIND_FLOW_TABLE, table_id),
+	RUNNING(SET_FLOW_TABLE_ROOT, set_flow_table_root, set_root),
 	ON(MODIFY_FLOW_TABLE, modify_flow_table, modify_table, KIND_FLOW_TABLE, table_id),
 	ON(DESTROY_FLOW_TABLE, destroy_flow_table, destroy_object, KIND_FLOW_TABLE, table_id),
 	RUNNING(CREATE_FLOW_GROUP, create_flow_group, create_group, KIND_FLOW_GROUP),

@@ -16,6 +16,7 @@ enum option {
 	OPTION_MIGRATION = 1 << 10,
 	OPTION_PORT = 1 << 16,
 	OPTION_RATE = 1 << 22,
+	OPTION_COUNTERS = 1 << 25,
 };
 
 enum step {
@@ -57,11 +58,11 @@ static const struct parameter {
 } parameters[] = {
 	{ PATH_FIELD(pkey_index), SERVICE_ANY, TO_INIT },
 	{ PATH_FIELD(vhca_port_num), SERVICE_ANY, TO_INIT },
-	{ QP_FIELD(counter_set_id), SERVICE_ANY, TO_INIT },
+	{ QP_FIELD(counter_set_id), SERVICE_ANY, TO_INIT, RTS_AGAIN, OPTION_COUNTERS },
 	{ PATH_FIELD(pkey_index), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN | TO_RTR,
 	  OPTION_PKEY },
 	{ PATH_FIELD(vhca_port_num), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN, OPTION_PORT },
-	{ QP_FIELD(q_key), SERVICE_GSI, TO_INIT },
+	{ QP_FIELD(q_key), SERVICE_MANAGEMENT | SERVICE_UNDERLAY, TO_INIT },
 	{ QP_FIELD(q_key), SERVICE_UD, TO_INIT, AFTER_INIT, OPTION_QKEY },
 	{ QP_FIELD(rwe), SERVICE_CONNECTED, TO_INIT, AFTER_INIT, OPTION_WRITE },
 	{ QP_FIELD(rre), SERVICE_RELIABLE, TO_INIT, AFTER_INIT, OPTION_READ },
@@ -72,6 +73,10 @@ static const struct parameter {
 	{ QP_FIELD(log_msg_max), SERVICE_ANY, TO_RTR },
 	{ QP_FIELD(remote_qpn), SERVICE_CONNECTED, TO_RTR },
 	{ QP_FIELD(next_rcv_psn), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(rlid), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(mlid), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(sl), SERVICE_CONNECTED, TO_RTR },
+	{ PATH_FIELD(grh), SERVICE_CONNECTED, TO_RTR },
 	{ PATH_FIELD(src_addr_index), SERVICE_CONNECTED, TO_RTR },
 	{ PATH_FIELD(stat_rate), SERVICE_CONNECTED, TO_RTR },
 	{ PATH_FIELD(hop_limit), SERVICE_CONNECTED, TO_RTR },
@@ -116,7 +121,9 @@ static bool take_parameters(struct command *command, enum step step, u8 *next)
 		if (p->required_in & step || (p->optional_in & step && options & p->option))
 			field_copy(next, wanted, p->field);
 	}
-	if (GET(qpc, wanted, st) != QPC(qp, st))
+	/* The stock drivers name no service type for an underlay, or for a new counter set. */
+	if (GET(qpc, wanted, st) != QPC(qp, st) && qp->service != SERVICE_UNDERLAY &&
+	    options != OPTION_COUNTERS)
 		return refuse(command, RULE_FIELD_VALUE, "the service type is not the QP's");
 	return !(options & ~allowed) ||
 	       refuse(command, RULE_QP_OPTIONAL_MASK, "bits %#x are foreign", options & ~allowed);
@@ -139,11 +146,19 @@ static void trace_move(const struct command *command)
 	fputc('\n', trace);
 }
 
+static bool has_counter_set(struct command *command, const u8 *next)
+{
+	u32 set = GET(qpc, next, counter_set_id);
+
+	/* Set 0 is the function's own. */
+	return !set || object_find(command->card, KIND_COUNTER_SET, set) ||
+	       refuse(command, RULE_OBJECT_EXISTS, "there is no counter set %#x", set);
+}
+
 static bool may_enter_init(struct command *command, const struct qp *qp, const u8 *next)
 {
 	const u8 *wanted = AT(rst2init_qp_in, command->in, qpc);
 	bool receives_itself = !(qp->service & (SERVICE_UMR | SERVICE_XRC));
-	u32 set = GET(qpc, next, counter_set_id);
 	/* libmlx5 lets a program post receives in RESET. */
 	u32 receives = QPC(qp, fre) ? guest_load32(qp->record) : 0;
 	u32 sends = qp->sq.blocks ? guest_load32(qp->record + SEND_RECORD) : 0;
@@ -156,9 +171,7 @@ static bool may_enter_init(struct command *command, const struct qp *qp, const u
 	    (receives_itself &&
 	     (GET(qpc, wanted, pd) != qp_pd(qp) || GET(qpc, wanted, cqn_rcv) != QPC(qp, cqn_rcv))))
 		return refuse(command, RULE_FIELD_VALUE, "the PD and the CQs are not the QP's");
-	/* Set 0 is the function's own. */
-	return !set || object_find(command->card, KIND_COUNTER_SET, set) ||
-	       refuse(command, RULE_OBJECT_EXISTS, "there is no counter set %#x", set);
+	return has_counter_set(command, next);
 }
 
 static bool may_enter_rtr(struct command *command, const struct qp *qp, const u8 *next)
@@ -166,6 +179,8 @@ static bool may_enter_rtr(struct command *command, const struct qp *qp, const u8
 	struct path path = path_of_context(next);
 	u32 mtu = GET(qpc, next, mtu);
 
+	if (qp->service == SERVICE_UNDERLAY)
+		return true;
 	if (mtu < MLX5_QPC_MTU_256_BYTES || mtu > MLX5_QPC_MTU_4K_BYTES)
 		return refuse(command, RULE_FIELD_VALUE, "%u is not an MTU code", mtu);
 	if (qp->service & SERVICE_CONNECTED &&
@@ -180,10 +195,11 @@ static bool is_within_caps(struct command *command, const u8 *next)
 {
 	const u8 *path = AT(qpc, next, primary_address_path);
 	const struct card *card = command->card;
-	u32 mode = GET(qpc, next, atomic_mode);
+	u32 mode = GET(qpc, next, atomic_mode), pkeys = is_infiniband(card) ? PKEY_ENTRIES : 1;
 
-	if (GET(ads, path, vhca_port_num) != 1 || GET(ads, path, pkey_index))
-		return refuse(command, RULE_FIELD_VALUE, "the card has only port 1 and P_Key 0");
+	if (GET(ads, path, vhca_port_num) != 1 || GET(ads, path, pkey_index) >= pkeys)
+		return refuse(command, RULE_FIELD_VALUE, "the card has only port 1, with %u P_Keys",
+			      pkeys);
 	return within(command, "log_msg_max", GET(qpc, next, log_msg_max),
 		      CAP(card, log_max_msg)) &&
 	       within(command, "log_sra_max", GET(qpc, next, log_sra_max),
@@ -200,6 +216,7 @@ static void transit(struct command *command)
 {
 	const struct transition *transition = transitions;
 	bool paces = GET(rst2init_qp_in, command->in, opt_param_mask) & OPTION_RATE;
+	bool recounts = GET(rst2init_qp_in, command->in, opt_param_mask) & OPTION_COUNTERS;
 	struct qp *qp = (struct qp *)command->object;
 	u8 next[BYTES(qpc)];
 
@@ -217,6 +234,9 @@ static void transit(struct command *command)
 	if (!take_parameters(command, transition->step, next) || !is_within_caps(command, next) ||
 	    (transition->step == TO_INIT && !may_enter_init(command, qp, next)) ||
 	    (transition->step == TO_RTR && !may_enter_rtr(command, qp, next)) ||
+	    !offered(command, "changing counter sets", recounts,
+		     CAP(command->card, rts2rts_qp_counters_set_id)) ||
+	    (recounts && !has_counter_set(command, next)) ||
 	    (paces && !rate_may_be_used(command, GET(qpc, next, packet_pacing_rate_limit_index))))
 		return;
 	memcpy(qp->context, next, sizeof(next));

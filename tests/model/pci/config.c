@@ -5,8 +5,8 @@
 #include "pci/orders.h"
 
 #define VENDOR_MELLANOX 0x15b3
-#define DEVICE_CONNECTX6_DX 0x101d
 #define CLASS_ETHERNET 0x0200
+#define CLASS_INFINIBAND 0x0207
 #define EXPRESS 0x60
 #define MSIX 0x9c
 /* No capability leads here. A test writes a line of text, and reads a number. */
@@ -21,10 +21,8 @@ static const struct {
 	u32 writable;
 } registers[] = {
 	{ PCI_VENDOR_ID, 2, VENDOR_MELLANOX },
-	{ PCI_DEVICE_ID, 2, DEVICE_CONNECTX6_DX },
 	{ PCI_COMMAND, 2, 0, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE },
 	{ PCI_STATUS, 2, PCI_STATUS_CAP_LIST },
-	{ PCI_CLASS_DEVICE, 2, CLASS_ETHERNET },
 	{ PCI_CACHE_LINE_SIZE, 1, 0, 0xff },
 	{ PCI_BASE_ADDRESS_0, 4, PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH,
 	  -BAR_BYTES },
@@ -46,9 +44,14 @@ static const struct {
 	{ MSIX + PCI_MSIX_PBA, 4, MSIX_PENDING_AT },
 };
 
-void config_reset(struct config_space *config)
+void config_reset(const struct card *card, struct config_space *config)
 {
+	u16 class = htole16(is_infiniband(card) ? CLASS_INFINIBAND : CLASS_ETHERNET);
+	u16 device = htole16(card_device_id(card));
+
 	memset(config, 0, sizeof(*config));
+	memcpy(config->bytes + PCI_CLASS_DEVICE, &class, sizeof(class));
+	memcpy(config->bytes + PCI_DEVICE_ID, &device, sizeof(device));
 	memset(config->writable + ORDER_AT, 0xff, ANSWER_AT - ORDER_AT);
 	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
 		for (int byte = 0; byte < registers[i].length; byte++) {

@@ -12,7 +12,7 @@ struct config_space {
 	u8 writable[PCI_CFG_SPACE_EXP_SIZE];
 };
 
-void config_reset(struct config_space *config);
+void config_reset(const struct card *card, struct config_space *config);
 void config_read(const struct card *card, const struct config_space *config, u32 offset, u8 *bytes,
 		 u32 length);
 void config_write(struct card *card, struct config_space *config, u32 offset, const u8 *bytes,

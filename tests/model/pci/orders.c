@@ -61,6 +61,7 @@ static const struct order {
 	SETTING("start-late", late_start_us),
 	SETTING("return-receives", returns_receives),
 	SETTING("chatter", chatters),
+	SETTING("stamp-counters", stamps_counters),
 	SETTING("command-timeout", command_timeout_ms),
 	{ "refuse", refuse_opcode, .numbers = 1 },
 	{ "burst", burst, .numbers = 1 },

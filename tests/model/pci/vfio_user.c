@@ -307,7 +307,7 @@ void vfio_user_serve(struct card *cards, const int *listeners, u32 count)
 	for (u32 i = 0; i < count; i++) {
 		servers[i].card = &cards[i];
 		servers[i].socket = listeners[i];
-		config_reset(&servers[i].config);
+		config_reset(&cards[i], &servers[i].config);
 	}
 	while (served >= 0) {
 		served = serve_arrivals(servers, count, timers_run());

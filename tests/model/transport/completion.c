@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "base/chance.h"
+#include "card/performance.h"
 #include "transport/completion.h"
 
 #define CQE_VERSION_0_INDEX 0xffffff
@@ -55,6 +56,10 @@ void trace_bytes(const struct qp *qp, const char *what, const void *bytes, size_
 
 void qp_complete(struct qp *qp, struct cq *cq, struct wide_cqe *entry, bool solicited)
 {
+	u8 opcode = entry->cqe.op_own >> 4;
+
+	if (opcode == MLX5_CQE_REQ_ERR || opcode == MLX5_CQE_RESP_ERR)
+		qp_count_error(qp, opcode == MLX5_CQE_REQ_ERR, entry->error.syndrome);
 	trace_bytes(qp, "cqe", &entry->cqe, sizeof(entry->cqe));
 	if (cq_post(cq, entry, solicited) || qp->state == MLX5_QPC_STATE_ERR)
 		return;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "card/mad.h"
+#include "card/performance.h"
 #include "transport/datagram.h"
+#include "transport/fabric.h"
 #include "transport/offload.h"
 #include "transport/steering.h"
 
-#define MULTICAST_QPN 0xffffff
 #define LONGEST_FRAME 16384
 
 static void deliver_to_group(const struct card *card, const struct qp *sender,
@@ -11,6 +13,9 @@ static void deliver_to_group(const struct card *card, const struct qp *sender,
 {
 	struct membership *member;
 
+	if (!card || (is_infiniband(card) &&
+		      !fabric_spreads(sender->object.card, card, &packet->path)))
+		return;
 	LIST_FOREACH(member, &card->port.members, link) {
 		struct qp *qp = object_find(card, KIND_QP, member->qpn);
 
@@ -20,17 +25,50 @@ static void deliver_to_group(const struct card *card, const struct qp *sender,
 	}
 }
 
+static bool asks_for_counters(const struct card *card, const struct packet *packet)
+{
+	return is_infiniband(card) && packet->path.qpn == GSI_WIRE_QPN &&
+	       packet->length == BYTES(mad) && MAD(packet->payload, class) == CLASS_PERFORMANCE &&
+	       !MAD(packet->payload, is_response);
+}
+
+/* Such a request cannot be meant for the host, since mlx5_ib's answer would have no header. */
+static void answer_in_firmware(struct card *from, const struct packet *request)
+{
+	struct card *card = fabric_route(from, &request->path);
+	struct qp *asker = path_find_qp(from, request->source_qpn);
+	struct packet response = *request;
+	u8 mad[BYTES(mad)];
+
+	if (!card || !asker)
+		return;
+	memcpy(mad, request->payload, sizeof(mad));
+	mad_answer(card, mad);
+	response.payload = mad;
+	response.source = &card->port.gids[0];
+	response.source_lid = request->path.lid;
+	response.source_qpn = GSI_WIRE_QPN;
+	response.path.lid = request->source_lid;
+	memcpy(response.path.gid, request->source->gid, GID_BYTES);
+	responder_receive(asker, &response);
+}
+
 static void deliver(const struct qp *sender, struct packet *packet)
 {
+	bool to_group = packet->path.qpn == MULTICAST_QPN;
 	struct card *card = sender->object.card;
 	struct qp *qp;
 
-	if (sender->service == SERVICE_ETHERNET) {
+	if (sender->service == SERVICE_ETHERNET && !sender->underlay) {
 		ethernet_transmit(sender, packet->payload, packet->length);
-	} else if (packet->path.qpn == MULTICAST_QPN) {
+		return;
+	}
+	port_count(card, to_group ? MULTICAST_OUT : UNICAST_OUT, packet->length);
+	if (to_group) {
 		deliver_to_group(card, sender, packet);
-		if (card->peer)
-			deliver_to_group(card->peer, sender, packet);
+		deliver_to_group(card->peer, sender, packet);
+	} else if (asks_for_counters(card, packet)) {
+		answer_in_firmware(card, packet);
 	} else {
 		qp = path_follow(card, &packet->path);
 		if (qp)

@@ -2,7 +2,7 @@
 #include <netinet/in.h>
 
 #include "base/checksum.h"
-#include "transport/path.h"
+#include "transport/fabric.h"
 
 #define IPV4_HEADER 20
 #define IPV4_IN_GID 12
@@ -10,6 +10,7 @@
 /* The base and datagram transport headers, and the invariant CRC. */
 #define DATAGRAM_OVERHEAD 24
 #define NEXT_HEADER_BTH 0x1b
+#define AV_HAS_GRH BIT(30)
 
 struct path path_of_context(const u8 *qpc)
 {
@@ -22,6 +23,10 @@ struct path path_of_context(const u8 *qpc)
 		.hop_limit = GET(ads, ads, hop_limit),
 		.flow_label = GET(ads, ads, flow_label),
 		.qpn = GET(qpc, qpc, remote_qpn),
+		.lid = GET(ads, ads, rlid),
+		.source_bits = GET(ads, ads, mlid),
+		.level = GET(ads, ads, sl),
+		.has_grh = GET(ads, ads, grh),
 	};
 
 	memcpy(path.gid, AT(ads, ads, rgid_rip), GID_BYTES);
@@ -40,6 +45,10 @@ struct path path_of_av(const struct mlx5_wqe_av *av)
 		.hop_limit = av->hop_limit,
 		.flow_label = grh & MASK(20),
 		.qpn = be32toh(av->dqp_dct) & MASK(24),
+		.lid = be16toh(av->rlid),
+		.source_bits = av->fl_mlid & MASK(7),
+		.level = av->stat_rate_sl & MASK(4),
+		.has_grh = grh & AV_HAS_GRH,
 	};
 
 	memcpy(path.gid, av->rgid, GID_BYTES);
@@ -51,6 +60,8 @@ bool path_check(const struct card *card, const struct path *path, struct culprit
 {
 	const struct gid_entry *source = &card->port.gids[path->gid_index];
 
+	if (is_infiniband(card))
+		return fabric_check(card, path, culprit);
 	/* An address can go away under a path, so only an entry that was never set is a fault. */
 	if (!source->was_valid)
 		broken(RULE_ROCE_PATH, culprit, "GID entry %u is not set", path->gid_index);
@@ -79,11 +90,24 @@ static bool port_accepts(const struct port *port, const struct gid_entry *source
 	return false;
 }
 
-struct qp *path_follow(const struct card *card, const struct path *path)
+struct qp *path_find_qp(const struct card *card, u32 qpn)
 {
-	const struct gid_entry *source = &card->port.gids[path->gid_index];
 	struct qp *qp;
 
+	if (qpn <= GSI_WIRE_QPN)
+		return object_find(card, KIND_QP, card->port.management_qpns[qpn]);
+	qp = object_find(card, KIND_QP, qpn);
+	return qp && !(qp->service & SERVICE_MANAGEMENT) ? qp : NULL;
+}
+
+struct qp *path_follow(struct card *card, const struct path *path)
+{
+	const struct gid_entry *source = &card->port.gids[path->gid_index];
+
+	if (is_infiniband(card)) {
+		card = fabric_route(card, path);
+		return card ? path_find_qp(card, path->qpn) : NULL;
+	}
 	if (!source->valid || card->trouble.unplugged)
 		return NULL;
 	if (!port_accepts(&card->port, source, path)) {
@@ -91,10 +115,7 @@ struct qp *path_follow(const struct card *card, const struct path *path)
 		if (!card || card->trouble.unplugged || !port_accepts(&card->port, source, path))
 			return NULL;
 	}
-	if (path->qpn == GSI_WIRE_QPN)
-		return object_find(card, KIND_QP, card->port.gsi_qpn);
-	qp = object_find(card, KIND_QP, path->qpn);
-	return qp && qp->service != SERVICE_GSI ? qp : NULL;
+	return path_find_qp(card, path->qpn);
 }
 
 static void write_ipv4(const struct gid_entry *source, const struct path *path, u32 length, u8 *ip)

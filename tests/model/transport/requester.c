@@ -1,19 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "card/performance.h"
+#include "card/subnet.h"
 #include "transport/datagram.h"
+#include "transport/fabric.h"
 #include "transport/paging.h"
 #include "transport/requester.h"
 
 #define RETRY_FOR_EVER 7
 #define QKEY_FROM_CONTEXT BIT(31)
 
+static u32 source_qpn(const struct qp *qp)
+{
+	if (qp->service & SERVICE_MANAGEMENT)
+		return qp->service == SERVICE_GSI ? GSI_WIRE_QPN : SMI_WIRE_QPN;
+	return QPC(qp, deth_sqpn) ?: qp->object.number;
+}
+
 static struct packet packet_of(const struct wqe *wqe)
 {
-	const struct qp *qp = wqe->qp;
+	const struct qp *qp = wqe->qp->underlay ?: wqe->qp;
 	struct packet packet = {
 		.path = wqe->av ? path_of_av(wqe->av) : path_of_context(qp->context),
-		.service = qp->service,
+		.service = qp->service == SERVICE_UNDERLAY ? SERVICE_UD : qp->service,
 		.operation = wqe->operation,
-		.source_qpn = qp->service == SERVICE_GSI ? GSI_WIRE_QPN : qp->object.number,
+		.source_qpn = source_qpn(qp),
 		.solicited = wqe->control.fm_ce_se & MLX5_WQE_CTRL_SOLICITED,
 		.extra = wqe->control.imm,
 		.total = wqe->sgl.length,
@@ -24,6 +34,8 @@ static struct packet packet_of(const struct wqe *wqe)
 	};
 
 	packet.source = &qp->object.card->port.gids[packet.path.gid_index];
+	packet.source_lid = fabric_source_lid(qp->object.card, &packet.path);
+	packet.path.pkey = subnet_pkey(qp->object.card, QP_PATH(qp, pkey_index));
 	if (wqe->av) {
 		packet.qkey = be32toh(wqe->av->key.qkey.qkey);
 		if (packet.qkey & QKEY_FROM_CONTEXT)
@@ -58,6 +70,10 @@ static bool retry_or_fail(struct wqe *wqe, const struct packet *packet, enum rep
 	struct qp *qp = wqe->qp;
 	unsigned int timeout = QP_PATH(qp, ack_timeout);
 
+	if (reply == REPLY_NOT_READY)
+		QP_COUNT(qp, rnr_nak_retry_err);
+	if (reply == REPLY_NONE)
+		QP_COUNT(qp, local_ack_timeout_err);
 	if (reply == REPLY_NOT_READY && (QPC(qp, rnr_retry) == RETRY_FOR_EVER ||
 					 qp->sq.not_ready_naks++ < QPC(qp, rnr_retry))) {
 		qp->sq.paused_until = now() + not_ready_delay(packet->not_ready_timer);
@@ -111,6 +127,7 @@ bool requester_send(struct wqe *wqe)
 			wqe->outcome = OUTCOME_GATHER_REFUSED;
 			return true;
 		}
+		port_count(card, UNICAST_OUT, packet.length);
 		reply = peer ? responder_receive(peer, &packet) : REPLY_NONE;
 		if (qp->service & SERVICE_RELIABLE && reply != REPLY_ACK)
 			return retry_or_fail(wqe, &packet, reply);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "base/chance.h"
+#include "card/performance.h"
+#include "card/subnet.h"
+#include "transport/fabric.h"
 #include "transport/offload.h"
 #include "transport/paging.h"
 #include "transport/receive.h"
 #include "transport/responder.h"
+#include "transport/steering.h"
 
-#define DEFAULT_PKEY 0xffff
 #define CQE_HAS_GRH BIT(28)
 #define CQE_HEADER_SHIFT 24
 #define CQE_HAS_VLAN 1
@@ -29,6 +32,8 @@ static bool by_chance(const struct qp *qp, u32 one_in_so_many)
 static enum reply refuse(struct qp *qp, enum reply reply)
 {
 	qp->inbound.open = false;
+	if (reply == REPLY_ACCESS_ERROR)
+		QP_COUNT(qp, resp_remote_access_errors);
 	if (qp->service & SERVICE_RELIABLE) {
 		qp_fail(qp, MLX5_QPC_STATE_ERR);
 		event_raise_for(&qp->object, reply == REPLY_ACCESS_ERROR ? EVENT_ACCESS_ERROR :
@@ -72,26 +77,47 @@ static u8 cqe_opcode(const struct operation *operation)
 	return operation->verb == VERB_WRITE ? MLX5_CQE_RESP_WR_IMM : sends[operation->extra];
 }
 
-static void complete(struct qp *qp, const struct packet *packet, bool payload_in_cqe)
+void packet_write_grh(const struct card *card, const struct packet *packet, u8 *grh)
+{
+	if (is_infiniband(card) && !packet->path.has_grh)
+		fill_with_junk(grh, GRH_BYTES);
+	else
+		path_write_grh(packet->source, &packet->path, packet->length, grh);
+}
+
+void packet_describe(const struct card *card, const struct packet *packet, struct mlx5_cqe64 *cqe)
 {
 	const struct gid_entry *source = packet->source;
+	const struct path *path = &packet->path;
 	u32 header = source->ipv4 ? HEADER_IPV4 : source->version == ROCE_V2 ? HEADER_IPV6 :
 									       HEADER_GRH;
+
+	cqe->imm_inval_pkey = packet->operation->extra ? packet->extra : htobe32(path->pkey);
+	if (is_infiniband(card)) {
+		cqe->flags_rqpn = htobe32(path->has_grh * CQE_HAS_GRH |
+					  path->level << CQE_HEADER_SHIFT | packet->source_qpn);
+		cqe->slid = htobe16(packet->source_lid);
+		cqe->ml_path = fabric_path_bits(card, path->lid);
+		return;
+	}
+	cqe->flags_rqpn = htobe32(CQE_HAS_GRH | header << CQE_HEADER_SHIFT | packet->source_qpn);
+	cqe->ml_path = 0;
+	cqe->l4_hdr_type_etc = source->has_vlan ? CQE_HAS_VLAN : 0;
+	if (source->has_vlan)
+		cqe->vlan_info = htobe16(path->priority << 13 | source->vlan);
+}
+
+static void complete(struct qp *qp, const struct packet *packet, bool payload_in_cqe)
+{
 	struct wide_cqe entry;
 
 	cqe_begin(&entry, qp, cqe_opcode(packet->operation), qp->inbound.receive.counter);
+	packet_describe(qp->object.card, packet, &entry.cqe);
 	entry.cqe.byte_cnt = htobe32(qp->inbound.received);
-	entry.cqe.imm_inval_pkey = packet->operation->extra ? packet->extra : htobe32(DEFAULT_PKEY);
-	entry.cqe.flags_rqpn = htobe32(CQE_HAS_GRH | header << CQE_HEADER_SHIFT |
-				       packet->source_qpn);
-	entry.cqe.ml_path = 0;
 	entry.cqe.hds_ip_ext = 0;
 	if (QPC(qp, ulp_stateless_offload_mode))
 		entry.cqe.hds_ip_ext = offload_good_checksums(LINK_IPOIB, packet->payload,
 							      packet->length);
-	entry.cqe.l4_hdr_type_etc = source->has_vlan ? CQE_HAS_VLAN : 0;
-	if (source->has_vlan)
-		entry.cqe.vlan_info = htobe16(packet->path.priority << 13 | source->vlan);
 	if (payload_in_cqe)
 		cqe_set_payload(&entry, packet->payload, packet->length);
 	receive_complete(qp, &entry, packet->solicited);
@@ -106,8 +132,10 @@ static enum reply take_send(struct qp *qp, struct packet *packet)
 	u8 grh[GRH_BYTES];
 	struct sgl sgl;
 
-	if (!receive_take(qp) || by_chance(qp, qp->object.card->trouble.unready_receivers))
+	if (!receive_take(qp) || by_chance(qp, qp->object.card->trouble.unready_receivers)) {
+		QP_COUNT(qp, out_of_buffer);
 		return REPLY_NOT_READY;
+	}
 	sgl = receive_sgl(qp);
 	if (inbound->received + grh_bytes + packet->length > sgl.length) {
 		broken(RULE_MESSAGE, sgl.owner.culprit, "%llu bytes came for a receive of %llu",
@@ -123,7 +151,7 @@ static enum reply take_send(struct qp *qp, struct packet *packet)
 		return REPLY_NOT_READY;
 	}
 	if (grh_bytes)
-		path_write_grh(packet->source, &packet->path, packet->length, grh);
+		packet_write_grh(qp->object.card, packet, grh);
 	if (!in_cqe &&
 	    !(sgl_scatter(&sgl, 0, grh, grh_bytes) &&
 	      sgl_scatter(&sgl, inbound->received + grh_bytes, packet->payload, packet->length)))
@@ -225,13 +253,37 @@ static enum reply (*const takers[])(struct qp *qp, struct packet *packet) = {
 	[VERB_FETCH_ADD] = take_atomic,
 };
 
+static bool has_qkey(const struct qp *qp, const struct packet *packet)
+{
+	struct card *card = qp->object.card;
+
+	if (packet->qkey == QPC(qp, q_key))
+		return true;
+	SET_PORT_INFO(card, q_key_violations, MIN(PORT_INFO(card, q_key_violations) + 1, MASK(16)));
+	return false;
+}
+
+static void count_request(const struct qp *qp, enum verb verb)
+{
+	if (verb == VERB_WRITE)
+		QP_COUNT(qp, rx_write_requests);
+	else if (verb == VERB_READ)
+		QP_COUNT(qp, rx_read_requests);
+	else if (verb != VERB_SEND)
+		QP_COUNT(qp, rx_atomic_requests);
+}
+
 static bool expects(const struct qp *qp, const struct packet *packet)
 {
 	if (qp->state != MLX5_QPC_STATE_RTR && qp->state != MLX5_QPC_STATE_RTS &&
 	    qp->state != MLX5_QPC_STATE_SQER)
 		return false;
-	if (qp->service & SERVICE_DATAGRAM)
-		return packet->service & SERVICE_DATAGRAM && packet->qkey == QPC(qp, q_key);
+	if (is_infiniband(qp->object.card) && !fabric_admits(qp, &packet->path))
+		return false;
+	if (qp->service & (SERVICE_UD | SERVICE_GSI | SERVICE_UNDERLAY))
+		return packet->service & (SERVICE_UD | SERVICE_GSI) && has_qkey(qp, packet);
+	if (qp->service == SERVICE_SMI)
+		return packet->service == SERVICE_SMI;
 	if (packet->service != qp->service)
 		return false;
 	/* UC starts afresh with each message. */
@@ -260,6 +312,12 @@ enum reply responder_receive(struct qp *qp, struct packet *packet)
 	if (!card_has_dma(qp->object.card) || !expects(qp, packet) ||
 	    by_chance(qp, qp->object.card->trouble.lost_packets))
 		return REPLY_NONE;
+	port_count(qp->object.card, packet->path.qpn == MULTICAST_QPN ? MULTICAST_IN : UNICAST_IN,
+		   packet->length);
+	if (qp->service == SERVICE_UNDERLAY) {
+		ipoib_receive(qp, packet);
+		return REPLY_ACK;
+	}
 	if (qp->service & SERVICE_CONNECTED && qp->state == MLX5_QPC_STATE_RTR &&
 	    !qp->established) {
 		qp->established = true;
@@ -280,6 +338,8 @@ enum reply responder_receive(struct qp *qp, struct packet *packet)
 	if (!qp->inbound.receive.taken)
 		receive_abandon(qp);
 	if (reply == REPLY_ACK) {
+		if (packet->last)
+			count_request(qp, packet->operation->verb);
 		qp->inbound.open = !packet->last;
 		SET(qpc, qp->context, next_rcv_psn,
 		    packet->psn + packet_psn_count(packet, qp_mtu(qp)));

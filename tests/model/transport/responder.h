@@ -12,6 +12,7 @@ struct packet {
 	enum service service;
 	const struct operation *operation;
 	u32 source_qpn;
+	u16 source_lid;
 	u32 psn;
 	u32 qkey;
 	bool first;
@@ -47,6 +48,10 @@ enum reply {
 
 /* The sequence numbers that a request uses up. */
 u32 packet_psn_count(const struct packet *packet, u32 mtu);
+/* The 40 bytes that a datagram's receiver finds ahead of it. */
+void packet_write_grh(const struct card *card, const struct packet *packet, u8 *grh);
+/* Fills in what a CQE says of the sender. */
+void packet_describe(const struct card *card, const struct packet *packet, struct mlx5_cqe64 *cqe);
 enum reply responder_receive(struct qp *qp, struct packet *packet);
 
 #endif

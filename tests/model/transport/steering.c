@@ -2,6 +2,7 @@
 #include <netinet/in.h>
 
 #include "base/checksum.h"
+#include "card/performance.h"
 #include "card/steering.h"
 #include "transport/offload.h"
 #include "transport/receive.h"
@@ -28,6 +29,9 @@ struct frame {
 	/* The sender's transport domain, or zero for a frame off the wire. */
 	u32 domain;
 	u8 match[MATCH_BYTES];
+	/* Of IPoIB only. */
+	const struct packet *packet;
+	u32 underlay_qpn;
 };
 
 void steering_known_fields(u8 *match)
@@ -84,13 +88,20 @@ static void describe_ip(struct frame *frame)
 		       frame->bytes + h->transport, 4);
 }
 
+static enum link link_of(const struct frame *frame)
+{
+	return frame->packet ? LINK_IPOIB : LINK_ETHERNET;
+}
+
 static void describe(struct frame *frame)
 {
 	const struct headers *h = &frame->headers;
 
-	frame->headers = offload_parse(LINK_ETHERNET, frame->bytes, frame->length);
-	memcpy(OUTER_AT(frame->match, dmac_47_16), frame->bytes, MAC_BYTES);
-	memcpy(OUTER_AT(frame->match, smac_47_16), frame->bytes + MAC_BYTES, MAC_BYTES);
+	frame->headers = offload_parse(link_of(frame), frame->bytes, frame->length);
+	if (!frame->packet) {
+		memcpy(OUTER_AT(frame->match, dmac_47_16), frame->bytes, MAC_BYTES);
+		memcpy(OUTER_AT(frame->match, smac_47_16), frame->bytes + MAC_BYTES, MAC_BYTES);
+	}
 	SET_OUTER(frame->match, ethertype, h->type);
 	SET_OUTER(frame->match, cvlan_tag, h->tagged);
 	if (h->tagged)
@@ -144,7 +155,7 @@ static void describe_in_cqe(struct wide_cqe *entry, const struct frame *frame, u
 	memset(bytes, 0, offsetof(struct mlx5_cqe64, srqn_uidx));
 	memset(&entry->cqe.imm_inval_pkey, 0, 8);
 	entry->cqe.hds_ip_ext = MLX5_CQE_L2_OK |
-				offload_good_checksums(LINK_ETHERNET, frame->bytes, frame->length);
+				offload_good_checksums(link_of(frame), frame->bytes, frame->length);
 	if (!h->version)
 		return;
 	entry->cqe.l4_hdr_type_etc = (h->version == 4 ? MLX5_CQE_L3_HDR_TYPE_IPV4 :
@@ -157,25 +168,40 @@ static void describe_in_cqe(struct wide_cqe *entry, const struct frame *frame, u
 		internet_sum(0, frame->bytes + h->network, h->end - h->network));
 }
 
+static bool scatter(const struct sgl *sgl, const struct frame *frame, u32 cut)
+{
+	u8 grh[GRH_BYTES];
+
+	if (!frame->packet)
+		return sgl_scatter(sgl, 0, frame->bytes, ETHERNET_TYPE_AT) &&
+		       sgl_scatter(sgl, ETHERNET_TYPE_AT, frame->bytes + ETHERNET_TYPE_AT + cut,
+				   frame->length - cut - ETHERNET_TYPE_AT);
+	packet_write_grh(frame->card, frame->packet, grh);
+	return sgl_scatter(sgl, 0, grh, GRH_BYTES) &&
+	       sgl_scatter(sgl, GRH_BYTES, frame->bytes, frame->length);
+}
+
 /* A frame that finds no receive is dropped. */
 static void enter_rq(struct qp *rq, const struct frame *frame, u32 hash, u32 tag)
 {
 	u32 cut = rq->strips_vlan && frame->headers.tagged ? VLAN_TAG_BYTES : 0;
 	enum outcome outcome = OUTCOME_SUCCESS;
-	u32 length = frame->length - cut;
+	u32 length = frame->length - cut + (frame->packet ? GRH_BYTES : 0);
 	struct wide_cqe entry;
 	struct sgl sgl;
 
-	if (rq->state != MLX5_QPC_STATE_RTS || !receive_take(rq))
+	if (rq->state != MLX5_QPC_STATE_RTS)
 		return;
+	if (!receive_take(rq)) {
+		QP_COUNT(rq, out_of_buffer);
+		return;
+	}
 	sgl = receive_sgl(rq);
 	if (length > sgl.length) {
 		broken(RULE_MESSAGE, sgl.owner.culprit, "%u bytes came for a receive of %llu",
 		       length, sgl.length);
 		outcome = OUTCOME_LOCAL_LENGTH;
-	} else if (!sgl_scatter(&sgl, 0, frame->bytes, ETHERNET_TYPE_AT) ||
-		   !sgl_scatter(&sgl, ETHERNET_TYPE_AT, frame->bytes + ETHERNET_TYPE_AT + cut,
-				length - ETHERNET_TYPE_AT)) {
+	} else if (!scatter(&sgl, frame, cut)) {
 		outcome = OUTCOME_SCATTER_REFUSED;
 	}
 	if (outcome) {
@@ -187,7 +213,9 @@ static void enter_rq(struct qp *rq, const struct frame *frame, u32 hash, u32 tag
 	cqe_begin(&entry, rq, MLX5_CQE_RESP_SEND, rq->inbound.receive.counter);
 	describe_in_cqe(&entry, frame, hash);
 	entry.cqe.byte_cnt = htobe32(length);
-	entry.cqe.sop_drop_qpn = htobe32(tag);
+	entry.cqe.sop_drop_qpn = htobe32(frame->packet ? frame->underlay_qpn : tag);
+	if (frame->packet)
+		packet_describe(frame->card, frame->packet, &entry.cqe);
 	if (cut) {
 		entry.cqe.l4_hdr_type_etc |= CQE_VLAN_STRIPPED;
 		entry.cqe.vlan_info = htobe16(load16(frame->bytes + ETHERNET_TYPE_AT + 2));
@@ -281,4 +309,18 @@ void ethernet_transmit(const struct qp *sq, const u8 *bytes, u32 length)
 		steer(&frame, peer, TABLE_SNIFF_IN, 0);
 		steer(&frame, peer, TABLE_RECEIVE, 0);
 	}
+}
+
+void ipoib_receive(const struct qp *underlay, const struct packet *packet)
+{
+	struct frame frame = {
+		.card = underlay->object.card,
+		.bytes = packet->payload,
+		.length = packet->length,
+		.packet = packet,
+		.underlay_qpn = underlay->object.number,
+	};
+
+	describe(&frame);
+	enter_table(underlay->root_table, &frame, 0);
 }

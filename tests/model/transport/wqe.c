@@ -100,7 +100,7 @@ static u32 take_headers(struct wqe *wqe)
 	enum verb verb = wqe->operation->verb;
 	u32 at = sizeof(wqe->control);
 
-	if (wqe->qp->service & SERVICE_DATAGRAM) {
+	if (wqe->qp->service & SERVICE_DATAGRAM || wqe->qp->underlay) {
 		wqe->av = (void *)wqe->bytes + at;
 		at += sizeof(*wqe->av);
 	}

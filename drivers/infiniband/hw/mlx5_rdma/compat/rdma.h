@@ -6,8 +6,10 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
 
+#include "generated/counter_bind_port.h"
 #include "generated/create_cq_bundle.h"
 #include "generated/has_core_port_events.h"
+#include "generated/has_counter_init.h"
 #include "generated/has_dmabuf_mr_udata.h"
 #include "generated/reg_mr_dma_handle.h"
 #include "generated/user_only_cq_resize.h"
@@ -47,6 +49,25 @@ static inline struct ib_udata *mlxr_cq_udata(struct mlxr_cq_user_data *user)
 #else
 #define MLXR_OP_RESIZE_CQ resize_cq
 #define MLXR_CQ_SIZE int
+#endif
+
+/* The last arguments of counter_bind_qp and counter_unbind_qp. */
+#if MLXR_PROBE_COUNTER_BIND_PORT
+#define MLXR_COUNTER_QP struct ib_qp *ibqp, u32 port
+#else
+#define MLXR_COUNTER_QP struct ib_qp *ibqp
+#endif
+
+/* What the core needs to allocate a counter, where the driver has a say in that. */
+#if MLXR_PROBE_HAS_COUNTER_INIT
+static inline void mlxr_init_counter(struct rdma_counter *counter)
+{
+}
+
+#define MLXR_COUNTER_ALLOCATION \
+	.size_rdma_counter = sizeof(struct rdma_counter), .counter_init = mlxr_init_counter
+#else
+#define MLXR_COUNTER_ALLOCATION
 #endif
 
 /* Whether the core turns a netdev's state into port events by itself. */

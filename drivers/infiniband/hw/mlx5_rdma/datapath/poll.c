@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <rdma/ib_cache.h>
+
 #include "datapath/doorbell.h"
 #include "datapath/queues.h"
 #include "wq/cqe.h"
@@ -169,6 +171,18 @@ static __always_inline void complete_send(struct mlxr_cq *cq, const struct mlx5_
 	mlxr_sq_retire(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
 }
 
+static noinline void describe_sender(struct mlxr_queue_pair *qp, struct mlx5_cqe64 *cqe,
+				     struct ib_wc *wc)
+{
+	bool has_lids = mlxr_is_infiniband(&to_mlxr_dev(qp->ibqp.device)->caps);
+
+	mlxr_cqe_decode_datagram(cqe, has_lids, wc);
+	/* QP1 hears every partition, and its answer goes back under the request's key. */
+	if (has_lids && qp->ibqp.qp_type == IB_QPT_GSI)
+		ib_find_cached_pkey(qp->ibqp.device, MLXR_PORT, be32_to_cpu(cqe->pkey),
+				    &wc->pkey_index);
+}
+
 static __always_inline void complete_receive(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, u8 opcode,
 					     struct ib_wc *wc)
 {
@@ -177,7 +191,7 @@ static __always_inline void complete_receive(struct mlxr_cq *cq, struct mlx5_cqe
 	wc->wr_id = retire_receive(qp, cqe);
 	mlxr_cqe_decode_receive(cqe, opcode, wc);
 	if (qp->is_datagram)
-		mlxr_cqe_decode_datagram(cqe, wc);
+		describe_sender(qp, cqe, wc);
 }
 
 static __always_inline void give_back(struct mlxr_cq *cq)

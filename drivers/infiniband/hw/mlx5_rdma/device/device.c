@@ -5,7 +5,7 @@
 #include "device/device.h"
 #include "ethernet/flow.h"
 #include "ethernet/wq.h"
-#include "fw/command.h"
+#include "fw/aside.h"
 #include "fw/fatal.h"
 #include "fw/placeholders.h"
 #include "mem/cache.h"
@@ -33,12 +33,6 @@ static const struct ib_device_ops operations = {
 
 	.query_device = mlxr_query_device,
 	.get_dev_fw_str = mlxr_get_firmware_version,
-	.query_port = mlxr_query_port,
-	.get_port_immutable = mlxr_get_port_immutable,
-	.get_link_layer = mlxr_get_link_layer,
-	.query_pkey = mlxr_query_pkey,
-	.add_gid = mlxr_add_gid,
-	.del_gid = mlxr_del_gid,
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, mlxr_pd, ibpd),
 	.alloc_pd = mlxr_alloc_pd,
@@ -93,6 +87,8 @@ static const struct ib_device_ops operations = {
 	.post_recv = mlxr_post_recv,
 	.attach_mcast = mlxr_attach_mcast,
 	.detach_mcast = mlxr_detach_mcast,
+	.counter_bind_qp = mlxr_bind_counter,
+	.counter_unbind_qp = mlxr_unbind_counter,
 	.destroy_qp = mlxr_destroy_qp,
 
 	INIT_RDMA_OBJ_SIZE(ib_rwq_ind_table, mlxr_wq_table, ibtable),
@@ -113,10 +109,7 @@ static const struct uapi_definition ioctls[] = {
 
 static int read_caps(struct mlxr_dev *dev)
 {
-	__be64 system_image_guid;
-
-	return mlxr_caps_read(dev->mdev, &dev->caps) ?:
-	       mlxr_cmd_query_guids(dev, &dev->ibdev.node_guid, &system_image_guid);
+	return mlxr_caps_read(dev->mdev, &dev->caps) ?: mlxr_port_identify(dev);
 }
 
 /* Kernel QPs use no BlueFlame, so the page is not write-combined. */
@@ -140,7 +133,10 @@ static int set_operations(struct mlxr_dev *dev)
 	/* The first table to name an operation provides it. */
 	if (pages_on_demand(dev))
 		ib_set_device_ops(&dev->ibdev, &mlxr_paging_operations);
+	if (mlxr_is_infiniband(&dev->caps))
+		ib_set_device_ops(&dev->ibdev, &mlxr_management_operations);
 	ib_set_device_ops(&dev->ibdev, &operations);
+	mlxr_port_set_operations(dev);
 	return 0;
 }
 
@@ -182,9 +178,10 @@ static const struct {
 	{ "preparing the UMR queue", mlxr_umr_start, mlxr_umr_stop },
 	{ "preparing the key cache", mlxr_cache_start, mlxr_cache_stop },
 	{ "preparing for page faults", start_paging, stop_paging },
-	{ "enabling RoCE", mlxr_port_start, mlxr_port_stop },
+	{ "allocating counters", mlxr_counters_start, mlxr_counters_stop },
+	{ "following the port", mlxr_events_start, mlxr_events_stop },
 	{ "registering the device", register_device, unregister_device },
-	{ "reporting the port's state", mlxr_port_catch_up },
+	{ "reporting the port's state", mlxr_events_catch_up },
 };
 
 static void unwind(struct mlxr_dev *dev, int started)
@@ -207,7 +204,6 @@ struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
 	dev->ibdev.node_type = RDMA_NODE_IB_CA;
 	dev->ibdev.phys_port_cnt = 1;
 	dev->ibdev.num_comp_vectors = mlx5_comp_vectors_max(mdev);
-	strscpy(dev->ibdev.node_desc, KBUILD_MODNAME, sizeof(dev->ibdev.node_desc));
 	dev->ibdev.driver_def = ioctls;
 	mutex_init(&dev->ethernet.mutex);
 	mutex_init(&dev->records_mutex);

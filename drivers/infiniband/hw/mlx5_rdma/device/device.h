@@ -8,6 +8,11 @@
 struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev);
 void mlxr_device_remove(struct mlxr_dev *dev);
 
+int mlxr_events_start(struct mlxr_dev *dev);
+void mlxr_events_stop(struct mlxr_dev *dev);
+/* Reports a change of state that came while the device was being registered. */
+int mlxr_events_catch_up(struct mlxr_dev *dev);
+
 int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata);
 void mlxr_get_firmware_version(struct ib_device *ibdev, char *text);
 extern const struct attribute_group mlxr_sysfs_group;

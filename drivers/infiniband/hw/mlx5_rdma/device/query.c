@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "device/device.h"
 #include "ethernet/interface.h"
-#include "fw/command.h"
 #include "verbs/verbs.h"
 
 static void describe_limits(const struct mlxr_dev *dev, struct ib_device_attr *attr)
@@ -11,7 +10,7 @@ static void describe_limits(const struct mlxr_dev *dev, struct ib_device_attr *a
 
 	attr->max_pd = BIT(MLX5_CAP_GEN(mdev, log_max_pd));
 	attr->max_ah = INT_MAX;
-	attr->max_pkeys = 1;
+	attr->max_pkeys = caps->last_pkey_index + 1;
 	attr->max_cq = BIT(MLX5_CAP_GEN(mdev, log_max_cq));
 	attr->max_cqe = caps->max_cq_entries - 1;
 	if (caps->cq_moderation) {
@@ -92,11 +91,11 @@ static void describe_ethernet(const struct mlxr_dev *dev, struct ib_device_attr 
 static int describe(struct mlxr_dev *dev, struct ib_device_attr *attr)
 {
 	struct mlx5_core_dev *mdev = dev->mdev;
-	__be64 node_guid;
 
 	*attr = (struct ib_device_attr){
 		.fw_ver = (u64)fw_rev_maj(mdev) << 32 | (u32)fw_rev_min(mdev) << 16 |
 			  fw_rev_sub(mdev),
+		.sys_image_guid = dev->system_image_guid,
 		.vendor_part_id = mdev->pdev->device,
 		.hw_ver = mdev->pdev->revision,
 		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_PORT_ACTIVE_EVENT |
@@ -106,12 +105,14 @@ static int describe(struct mlxr_dev *dev, struct ib_device_attr *attr)
 	describe_limits(dev, attr);
 	if (dev->caps.raw_packets)
 		describe_ethernet(dev, attr);
+	if (mlxr_is_infiniband(&dev->caps))
+		attr->device_cap_flags |= (MLX5_CAP_GEN(mdev, pkv) ? IB_DEVICE_BAD_PKEY_CNTR : 0) |
+					  (MLX5_CAP_GEN(mdev, qkv) ? IB_DEVICE_BAD_QKEY_CNTR : 0);
 	if (dev->caps.timestamps) {
 		attr->hca_core_clock = MLX5_CAP_GEN(mdev, device_frequency_khz);
 		attr->timestamp_mask = S64_MAX;
 	}
-	return mlx5_core_query_vendor_id(mdev, &attr->vendor_id) ?:
-	       mlxr_cmd_query_guids(dev, &node_guid, &attr->sys_image_guid);
+	return mlx5_core_query_vendor_id(mdev, &attr->vendor_id);
 }
 
 static int write_reply(const struct mlxr_caps *caps, struct ib_udata *udata)

@@ -24,14 +24,14 @@ static const u8 states[] = {
 	[IB_WQS_ERR] = MLX5_RQC_STATE_ERR,
 };
 
-static void encode(const struct mlxr_caps *caps, const struct mlxr_eth_queue *queue,
+static void encode(const struct mlxr_dev *dev, const struct mlxr_eth_queue *queue,
 		   const struct mlxr_eth_shape *shape, void *context)
 {
 	mlxr_encode_work_queue(MLX5_ADDR_OF(rqc, context, wq), MLX5_WQ_TYPE_CYCLIC, &queue->memory,
 			       &shape->size, shape->pdn);
 	MLX5_SET(rqc, context, cqn, shape->cqn);
 	MLX5_SET(rqc, context, user_index, shape->user_index);
-	MLX5_SET(rqc, context, ts_format, caps->eth_timestamp_formats[queue->sends]);
+	MLX5_SET(rqc, context, ts_format, dev->caps.eth_timestamp_formats[queue->sends]);
 	if (queue->sends) {
 		MLX5_SET(sqc, context, wq.uar_page, shape->uar_page);
 		MLX5_SET(sqc, context, tis_num_0, shape->tis);
@@ -39,6 +39,7 @@ static void encode(const struct mlxr_caps *caps, const struct mlxr_eth_queue *qu
 		MLX5_SET(sqc, context, flush_in_error_en, 1);
 	} else {
 		MLX5_SET(rqc, context, vsd, !shape->strips_vlan);
+		MLX5_SET(rqc, context, counter_set_id, dev->counter_set);
 		MLX5_SET(rqc, context, flush_in_error_en, 1);
 	}
 }
@@ -66,7 +67,7 @@ int mlxr_eth_queue_create(struct mlxr_context *context, struct mlxr_eth_queue *q
 	err = -ENOMEM;
 	command = mlxr_memory_command(&queue->memory, MLX5_ST_SZ_BYTES(create_rq_in), &length);
 	if (command) {
-		encode(&dev->caps, queue, shape, MLX5_ADDR_OF(create_rq_in, command, ctx));
+		encode(dev, queue, shape, MLX5_ADDR_OF(create_rq_in, command, ctx));
 		err = mlxr_cmd_create(dev, kind->create, command, length, &queue->number);
 		kvfree(command);
 	}

@@ -14,14 +14,34 @@
 #define GID_ENTRIES_LIMIT 256U
 #define LIST_ENTRIES_LIMIT 32768U
 
+static enum mlxr_port_kind port_kind(struct mlx5_core_dev *mdev)
+{
+	if (MLX5_CAP_GEN(mdev, port_type) == MLX5_CAP_PORT_TYPE_ETH)
+		return MLXR_PORT_ROCE;
+	return MLX5_CAP_GEN(mdev, ib_virt) ? MLXR_PORT_VIRTUAL : MLXR_PORT_PHYSICAL;
+}
+
+static bool has_planes(struct mlx5_core_dev *mdev)
+{
+	u32 reply[MLX5_ST_SZ_DW(query_hca_vport_context_out)] = {};
+	u32 query[MLX5_ST_SZ_DW(query_hca_vport_context_in)] = {};
+	void *vport = MLX5_ADDR_OF(query_hca_vport_context_out, reply, hca_vport_context);
+
+	MLX5_SET(query_hca_vport_context_in, query, opcode, MLX5_CMD_OP_QUERY_HCA_VPORT_CONTEXT);
+	return !mlx5_cmd_exec_inout(mdev, query_hca_vport_context, query, reply) &&
+	       MLX5_GET(mlxr_vport, vport, planes);
+}
+
 const char *mlxr_unsupported(struct mlx5_core_dev *mdev)
 {
-	if (MLX5_CAP_GEN(mdev, port_type) != MLX5_CAP_PORT_TYPE_ETH)
-		return "its port is InfiniBand";
-	if (!mlx5_get_roce_state(mdev))
+	bool is_roce = port_kind(mdev) == MLXR_PORT_ROCE;
+
+	if (is_roce && !mlx5_get_roce_state(mdev))
 		return "RoCE is off (devlink parameter enable_roce)";
-	if ((MLX5_CAP_ROCE(mdev, l3_type) & BOTH_IP_VERSIONS) != BOTH_IP_VERSIONS)
+	if (is_roce && (MLX5_CAP_ROCE(mdev, l3_type) & BOTH_IP_VERSIONS) != BOTH_IP_VERSIONS)
 		return "its RoCE lacks IPv4 or IPv6";
+	if (port_kind(mdev) == MLXR_PORT_VIRTUAL && has_planes(mdev))
+		return "its port has several planes";
 	if (mlx5_lag_is_active(mdev))
 		return "it is in a bond";
 	if (mlx5_core_is_mp_master(mdev) || MLX5_CAP_GEN(mdev, num_ports) != 1)
@@ -68,9 +88,24 @@ static u8 timestamp_format(u32 capability)
 		       MLX5_TIMESTAMP_FORMAT_FREE_RUNNING;
 }
 
+static void read_roce(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	caps->gid_entries = min(MLX5_CAP_ROCE(mdev, roce_address_table_size), GID_ENTRIES_LIMIT);
+	caps->min_udp_port = MLX5_CAP_ROCE(mdev, r_roce_min_src_udp_port);
+	caps->roce_v1 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_1_CAP;
+	caps->roce_v2 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_2_CAP;
+}
+
+/* The port itself tells the rest. */
+static void read_infiniband(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	caps->qp1_aliases = MLX5_CAP_GEN(mdev, set_deth_sqpn);
+	caps->enhanced_ipoib = MLX5_CAP_GEN(mdev, ipoib_enhanced_offloads);
+}
+
 static void read_ethernet(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
-	if (!MLX5_CAP_GEN(mdev, eth_net_offloads) ||
+	if (mlxr_is_infiniband(caps) || !MLX5_CAP_GEN(mdev, eth_net_offloads) ||
 	    !MLX5_CAP_GEN(mdev, log_max_transport_domain) || !caps->user_indexes)
 		return;
 
@@ -136,6 +171,7 @@ static void read_paging(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
 	*caps = (struct mlxr_caps){
+		.port_kind = port_kind(mdev),
 		.wq.max_entries = BIT(MLX5_CAP_GEN(mdev, log_max_qp_sz)),
 		.wq.max_srq_entries = BIT(MLX5_CAP_GEN(mdev, log_max_srq_sz)),
 		.wq.max_send_wqe_bytes = MLX5_CAP_GEN(mdev, max_wqe_sz_sq),
@@ -145,7 +181,6 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.max_cq_entries = BIT(MLX5_CAP_GEN(mdev, log_max_cq_sz)),
 		.max_list_entries = min_t(u64, BIT_ULL(MLX5_CAP_GEN(mdev, log_max_klm_list_size)),
 					  LIST_ENTRIES_LIMIT),
-		.gid_entries = min(MLX5_CAP_ROCE(mdev, roce_address_table_size), GID_ENTRIES_LIMIT),
 		.log_max_message = MLX5_CAP_GEN(mdev, log_max_msg),
 		.max_reads_out = BIT(MLX5_CAP_GEN(mdev, log_max_ra_req_qp)),
 		.max_reads_in = BIT(MLX5_CAP_GEN(mdev, log_max_ra_res_qp)),
@@ -153,7 +188,6 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.uars_per_page = MLX5_CAP_GEN(mdev, uar_4k) ? PAGE_SIZE / MLX5_ADAPTER_PAGE_SIZE :
 							      1,
 		.static_rates = MLX5_CAP_GEN(mdev, stat_rate_support),
-		.min_udp_port = MLX5_CAP_ROCE(mdev, r_roce_min_src_udp_port),
 		.key_lists = MLX5_CAP_GEN(mdev, imaicl),
 		.relaxed_reads = mlxr_offers_relaxed_reads(mdev),
 		.relaxed_writes = MLX5_CAP_GEN(mdev, relaxed_ordering_write),
@@ -171,9 +205,12 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.path_migration = MLX5_CAP_GEN(mdev, apm),
 		.user_indexes = MLX5_CAP_GEN(mdev, cqe_version) == 1,
 		.xrc = MLX5_CAP_GEN(mdev, xrc),
-		.roce_v1 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_1_CAP,
-		.roce_v2 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_2_CAP,
+		.movable_counters = MLX5_CAP_GEN(mdev, rts2rts_qp_counters_set_id),
 	};
+	if (mlxr_is_infiniband(caps))
+		read_infiniband(mdev, caps);
+	else
+		read_roce(mdev, caps);
 	read_atomics(mdev, caps);
 	read_ethernet(mdev, caps);
 	read_pacing(mdev, caps);

@@ -19,7 +19,15 @@ struct mlxr_pacing_caps {
 	bool packet_sizes;
 };
 
+enum mlxr_port_kind {
+	MLXR_PORT_ROCE,
+	/* InfiniBand. Firmware describes the first in SMPs, and the second in commands. */
+	MLXR_PORT_PHYSICAL,
+	MLXR_PORT_VIRTUAL,
+};
+
 struct mlxr_caps {
+	enum mlxr_port_kind port_kind;
 	struct mlxr_wq_caps wq;
 	struct mlxr_pacing_caps pacing;
 	/* All zero without on-demand paging. */
@@ -30,6 +38,7 @@ struct mlxr_caps {
 	u32 max_cq_entries;
 	u32 max_list_entries;
 	u32 gid_entries;
+	u16 last_pkey_index;
 	u8 log_max_message;
 	/* READs and atomics in flight, as the requester and as the responder. */
 	u8 max_reads_out;
@@ -64,6 +73,15 @@ struct mlxr_caps {
 	bool xrc;
 	bool roce_v1;
 	bool roce_v2;
+	/* Whether a QP in RTS can move to another counter set. */
+	bool movable_counters;
+
+	/* All are false on RoCE. */
+	bool sends_smps;
+	bool needs_grh;
+	/* Whether a UD QP can call itself QP1. */
+	bool qp1_aliases;
+	bool enhanced_ipoib;
 
 	/* All are zero without raw packets. */
 	bool raw_packets;
@@ -75,6 +93,11 @@ struct mlxr_caps {
 	u32 max_flows;
 	u32 max_tso;
 };
+
+static inline bool mlxr_is_infiniband(const struct mlxr_caps *caps)
+{
+	return caps->port_kind != MLXR_PORT_ROCE;
+}
 
 /* With this index, CQEs have the first format, in which only the queue's number counts. */
 #define MLXR_NO_USER_INDEX 0xffffff

@@ -52,14 +52,9 @@ void mlxr_encode_work_queue(void *queue, u8 type, const struct mlxr_queue_memory
 	MLX5_SET(wq, queue, wq_type, type);
 }
 
-int mlxr_cmd_query_guids(struct mlxr_dev *dev, __be64 *node, __be64 *system_image)
+int mlxr_cmd_read_port_register(struct mlxr_dev *dev, u16 id, void *data, int length)
 {
-	u64 reply[MLX5_ST_SZ_QW(query_nic_vport_context_out)] = {};
-	void *vport = MLX5_ADDR_OF(query_nic_vport_context_out, reply, nic_vport_context);
-	/* Number zero is the function's own port. */
-	int err = mlxr_cmd_on(dev, MLX5_CMD_OP_QUERY_NIC_VPORT_CONTEXT, 0, reply, sizeof(reply));
-
-	*node = MLX5_GET64_BE(nic_vport_context, vport, node_guid);
-	*system_image = MLX5_GET64_BE(nic_vport_context, vport, system_image_guid);
-	return err;
+	/* Every port register names its port in this place. */
+	MLX5_SET(ptys_reg, data, local_port, MLXR_PORT);
+	return mlx5_core_access_reg(dev->mdev, data, length, data, length, id, 0, 0);
 }

@@ -17,6 +17,7 @@ int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, u32 number);
 /* Fills in the part that RMPs, RQs and SQs share. */
 void mlxr_encode_work_queue(void *queue, u8 type, const struct mlxr_queue_memory *memory,
 			    const struct mlxr_wq_size *size, u32 pdn);
-int mlxr_cmd_query_guids(struct mlxr_dev *dev, __be64 *node, __be64 *system_image);
+/* @data holds the fields that select what is read, and then the answer. */
+int mlxr_cmd_read_port_register(struct mlxr_dev *dev, u16 id, void *data, int length);
 
 #endif

@@ -44,6 +44,18 @@ struct mlxr_aside {
 	bool is_uncertain;
 };
 
+/* Of an InfiniBand port. */
+struct mlxr_fabric {
+	struct notifier_block notifier;
+	struct work_struct pkey_work;
+	struct mutex mask_mutex; /* changing the port's capability mask */
+	struct mutex mutex; /* the rest */
+	/* QP1 while it is in RTS, its P_Key index, and the QPs that send under other indexes. */
+	struct ib_qp *qp1;
+	u16 qp1_index;
+	struct xarray aliases;
+};
+
 struct mlxr_dev {
 	struct ib_device ibdev;
 	struct mlx5_core_dev *mdev;
@@ -70,6 +82,13 @@ struct mlxr_dev {
 	struct mlxr_aside aside;
 	struct mutex records_mutex; /* every context's struct mlxr_record_pages */
 
+	__be64 system_image_guid;
+	struct mlxr_counters *counters;
+	/* Where queues count, unless they are bound to a set of their own. */
+	u32 counter_set;
+	struct mlxr_fabric fabric;
+
+	/* Of a RoCE port. */
 	struct notifier_block netdev_notifier;
 	/* Both change under the RTNL. */
 	struct net_device __rcu *netdev;
@@ -79,6 +98,19 @@ struct mlxr_dev {
 static inline struct mlxr_dev *to_mlxr_dev(struct ib_device *ibdev)
 {
 	return container_of(ibdev, struct mlxr_dev, ibdev);
+}
+
+/* Tells consumers, from any context, if the device is registered. Returns whether it is. */
+static inline bool mlxr_report(struct mlxr_dev *dev, enum ib_event_type type)
+{
+	struct ib_event event = { .device = &dev->ibdev, .element.port_num = MLXR_PORT };
+
+	if (!ib_device_try_get(&dev->ibdev))
+		return false;
+	event.event = type;
+	ib_dispatch_event(&event);
+	ib_device_put(&dev->ibdev);
+	return true;
 }
 
 struct mlxr_pd {

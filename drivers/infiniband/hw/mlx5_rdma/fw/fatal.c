@@ -53,19 +53,10 @@ void mlxr_card_stop(struct mlxr_dev *dev, const char *kind, u32 number)
 
 static void announce(struct mlxr_dev *dev)
 {
-	struct ib_event event = {
-		.device = &dev->ibdev,
-		.element.port_num = MLXR_PORT,
-		.event = IB_EVENT_DEVICE_FATAL,
-	};
-
 	dev_err(dev->mdev->device, "mlx5_rdma: the card is dead, so all its work is flushed\n");
 	mlxr_objects_die(dev);
 	mlxr_aside_settle(dev);
-	if (ib_device_try_get(&dev->ibdev)) {
-		ib_dispatch_event(&event);
-		ib_device_put(&dev->ibdev);
-	}
+	mlxr_report(dev, IB_EVENT_DEVICE_FATAL);
 }
 
 static void look(struct work_struct *work)

@@ -1,21 +1,47 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The RoCE port: its netdev, its state and its GID table. */
+/* The port, of either link layer. */
 #ifndef MLXR_PORT_PORT_H
 #define MLXR_PORT_PORT_H
 
+#include <rdma/ib_mad.h>
+
 #include "fw/device.h"
 
-int mlxr_port_start(struct mlxr_dev *dev);
-void mlxr_port_stop(struct mlxr_dev *dev);
-/* Reports a change of state that came while the device was being registered. */
-int mlxr_port_catch_up(struct mlxr_dev *dev);
+/* What differs between the kinds of port. */
+struct mlxr_port_type {
+	struct ib_device_ops operations;
+	/* Reads the GUIDs and the node's description, and the tables' sizes where the port tells. */
+	int (*identify)(struct mlxr_dev *dev);
+};
 
-int mlxr_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
-int mlxr_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *fixed);
-enum rdma_link_layer mlxr_get_link_layer(struct ib_device *ibdev, u32 port);
-int mlxr_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey);
+extern const struct mlxr_port_type mlxr_roce_port, mlxr_physical_port, mlxr_virtual_port;
 
+int mlxr_port_identify(struct mlxr_dev *dev);
+void mlxr_port_set_operations(struct mlxr_dev *dev);
+int mlxr_read_description(struct mlxr_dev *dev);
+
+int mlxr_roce_start(struct mlxr_dev *dev);
+void mlxr_roce_stop(struct mlxr_dev *dev);
+void mlxr_roce_catch_up(struct mlxr_dev *dev);
 int mlxr_add_gid(const struct ib_gid_attr *attr, void **context);
 int mlxr_del_gid(const struct ib_gid_attr *attr, void **context);
+
+/* Adds what does not depend on the kind of InfiniBand port. */
+int mlxr_describe_link(struct mlxr_dev *dev, struct ib_port_attr *attr);
+/* Refuses every change but those of capability bits in @writable. */
+int mlxr_check_port_change(struct mlxr_dev *dev, int mask, const struct ib_port_modify *change,
+			   u32 writable);
+int mlxr_get_ipoib_parameters(struct ib_device *ibdev, u32 port, enum rdma_netdev_t type,
+			      struct rdma_netdev_alloc_params *parameters);
+
+/* Has firmware answer a MAD. @flags are IB_MAD_IGNORE_*. @in may be @out. */
+int mlxr_ask_firmware(struct mlxr_dev *dev, int flags, const void *in, void *out);
+int mlxr_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
+		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+		     size_t *out_bytes, u16 *out_pkey_index);
+
+int mlxr_counters_start(struct mlxr_dev *dev);
+void mlxr_counters_stop(struct mlxr_dev *dev);
+extern const struct ib_device_ops mlxr_counter_operations;
 
 #endif

@@ -16,6 +16,7 @@ struct field {
 		u16 size;
 	} in_attr, in_context;
 	bool is_log;
+	bool is_pkey;
 	u32 min;
 	/* The field's width is the limit unless this is set. */
 	bool has_max;
@@ -30,9 +31,9 @@ struct field {
 #define RANGE(from, to) .min = (from), .has_max = true, .max = (to)
 
 static const struct field fields[] = {
-	FIELD(PKEY_INDEX, pkey_index, primary_address_path.pkey_index, RANGE(0, 0)),
+	FIELD(PKEY_INDEX, pkey_index, primary_address_path.pkey_index, .is_pkey = true),
 	FIELD(PORT, port_num, primary_address_path.vhca_port_num, RANGE(MLXR_PORT, MLXR_PORT)),
-	FIELD(ALT_PATH, alt_pkey_index, secondary_address_path.pkey_index, RANGE(0, 0)),
+	FIELD(ALT_PATH, alt_pkey_index, secondary_address_path.pkey_index, .is_pkey = true),
 	FIELD(ALT_PATH, alt_port_num, secondary_address_path.vhca_port_num,
 	      RANGE(MLXR_PORT, MLXR_PORT)),
 	FIELD(ALT_PATH, alt_timeout, secondary_address_path.ack_timeout),
@@ -86,12 +87,15 @@ static u32 limit_of(const struct field *field, const struct mlxr_caps *caps)
 	if (field->is_log)
 		return field->mask == IB_QP_MAX_QP_RD_ATOMIC ? caps->max_reads_out :
 							       caps->max_reads_in;
+	if (field->is_pkey)
+		return caps->last_pkey_index;
 	return field->has_max ? field->max : mask_of(field);
 }
 
 u8 mlxr_context_service_type(enum ib_qp_type type)
 {
 	static const u8 service_types[] = {
+		[IB_QPT_SMI] = MLX5_QP_ST_QP0,
 		[IB_QPT_GSI] = MLX5_QP_ST_QP1,
 		[IB_QPT_RC] = MLX5_QP_ST_RC,
 		[IB_QPT_UC] = MLX5_QP_ST_UC,
@@ -112,8 +116,8 @@ int mlxr_context_check(const struct mlxr_caps *caps, const struct ib_qp_attr *at
 		if (mask & field->mask && mlxr_check_range(why, field->name, attr_get(field, attr),
 							   field->min, limit_of(field, caps)))
 			return -EINVAL;
-	return (mask & IB_QP_AV ? mlxr_path_check(&attr->ah_attr, why) : 0) ?:
-	       (mask & IB_QP_ALT_PATH ? mlxr_path_check(&attr->alt_ah_attr, why) : 0);
+	return (mask & IB_QP_AV ? mlxr_path_check(caps, &attr->ah_attr, why) : 0) ?:
+	       (mask & IB_QP_ALT_PATH ? mlxr_path_check(caps, &attr->alt_ah_attr, why) : 0);
 }
 
 static void encode_rights(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp, void *qpc)
@@ -149,9 +153,9 @@ void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_stat
 	MLX5_SET(ads, path, vhca_port_num, MLXR_PORT);
 	MLX5_SET(qpc, qpc, log_ack_req_freq, LOG_ACK_REQUEST_PERIOD);
 
-	if (qp->type == IB_QPT_UD || qp->type == IB_QPT_GSI) {
+	if (mlxr_is_datagram(qp->type)) {
 		/* A datagram is one packet, and a MAD has 256 bytes. */
-		enum ib_mtu mtu = qp->type == IB_QPT_GSI ? IB_MTU_256 : IB_MTU_4096;
+		enum ib_mtu mtu = qp->type == IB_QPT_UD ? IB_MTU_4096 : IB_MTU_256;
 
 		MLX5_SET(qpc, qpc, mtu, mtu);
 		MLX5_SET(qpc, qpc, log_msg_max, ilog2(ib_mtu_enum_to_int(mtu)));
@@ -170,7 +174,8 @@ void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_stat
 					     MLX5_QP_PM_REARM : MLX5_QP_PM_MIGRATED);
 }
 
-void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_attr *attr)
+void mlxr_context_decode(const struct mlxr_caps *caps, enum ib_qp_type type, const void *qpc,
+			 struct ib_qp_attr *attr)
 {
 	static const u8 states[] = {
 		[MLX5_QPC_STATE_RST] = IB_QPS_RESET,
@@ -197,8 +202,9 @@ void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_att
 	attr->qp_state = state < ARRAY_SIZE(states) ? states[state] : IB_QPS_ERR;
 	attr->path_mig_state = migration_states[MLX5_GET(qpc, qpc, pm_state)];
 	if (attr->alt_port_num)
-		mlxr_path_from_ads(MLX5_ADDR_OF(qpc, qpc, secondary_address_path),
+		mlxr_path_from_ads(caps, MLX5_ADDR_OF(qpc, qpc, secondary_address_path),
 				   &attr->alt_ah_attr);
-	if (type != IB_QPT_UD && type != IB_QPT_GSI)
-		mlxr_path_from_ads(MLX5_ADDR_OF(qpc, qpc, primary_address_path), &attr->ah_attr);
+	if (!mlxr_is_datagram(type))
+		mlxr_path_from_ads(caps, MLX5_ADDR_OF(qpc, qpc, primary_address_path),
+				   &attr->ah_attr);
 }

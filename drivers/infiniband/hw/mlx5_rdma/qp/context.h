@@ -11,6 +11,7 @@ int mlxr_context_check(const struct mlxr_caps *caps, const struct ib_qp_attr *at
 /* @qp is the state that the transition leads to. */
 void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp, u32 qpn,
 			 const struct ib_qp_attr *attr, int mask, void *qpc);
-void mlxr_context_decode(enum ib_qp_type type, const void *qpc, struct ib_qp_attr *attr);
+void mlxr_context_decode(const struct mlxr_caps *caps, enum ib_qp_type type, const void *qpc,
+			 struct ib_qp_attr *attr);
 
 #endif

@@ -69,6 +69,7 @@ void mlxr_qp_encode_identity(const struct mlxr_qp *qp, void *qpc)
 	MLX5_SET(qpc, qpc, cqn_snd, qp->send_cqn);
 	MLX5_SET(qpc, qpc, cqn_rcv, qp->receive_cqn);
 	MLX5_SET(qpc, qpc, pm_state, MLX5_QP_PM_MIGRATED);
+	MLX5_SET(qpc, qpc, deth_sqpn, !!(qp->create_flags & MLXR_QP_CREATE_AS_QP1));
 	if (qp->state.state != IB_QPS_RESET)
 		return;
 	MLX5_SET64(qpc, qpc, dbr_addr, qp->memory.record.dma);
@@ -188,8 +189,9 @@ static int create_transport(struct mlxr_dev *dev, struct mlxr_qp *qp,
 	qp->receive_entries = layout.rq.entries;
 	qp->log_receive_stride = layout.rq.log_stride;
 	mlxr_sq_set_number(&queues->send.sq, queues->object.number);
-	/* The card gives QP1 an ordinary number, and calls it 1 only on the wire. */
-	queues->ibqp.qp_num = init->qp_type == IB_QPT_GSI ? 1 : queues->object.number;
+	/* The card gives QP0 and QP1 ordinary numbers, and calls them so only on the wire. */
+	queues->ibqp.qp_num = mlxr_is_management(init->qp_type) ? init->qp_type == IB_QPT_GSI :
+								  queues->object.number;
 	queues->object.report = report_event;
 	queues->object.view = view_queue;
 	queues->object.die = mlxr_qp_is_kernel(qp) ? mlxr_kernel_qp_die : NULL;
@@ -220,6 +222,7 @@ int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	qp->create_flags = init->create_flags;
 	qp->signalling = init->sq_sig_type;
 	qp->granted = init->cap;
+	qp->counter_set.desired = dev->counter_set;
 
 	err = (udata ? mlxr_user_write(udata, &reply, sizeof(reply), 0, &why) : 0) ?:
 	      name_references(dev, qp, init) ?:

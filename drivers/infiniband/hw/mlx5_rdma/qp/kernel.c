@@ -6,6 +6,7 @@ static u32 flags_offered(const struct mlxr_caps *caps, enum ib_qp_type type)
 {
 	return (caps->blocks_loopback ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0) |
 	       (caps->datagram_offloads && type == IB_QPT_UD ? IB_QP_CREATE_IPOIB_UD_LSO : 0) |
+	       (caps->qp1_aliases && type == IB_QPT_UD ? MLXR_QP_CREATE_AS_QP1 : 0) |
 	       (caps->wq.signatures && type == IB_QPT_RC ? IB_QP_CREATE_INTEGRITY_EN : 0);
 }
 
@@ -15,7 +16,8 @@ static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
 	enum ib_qp_type type = init->qp_type;
 	const struct ib_qp_cap *receives = init->srq ? &(struct ib_qp_cap){} : &init->cap;
 
-	if (type != IB_QPT_RC && type != IB_QPT_UC && type != IB_QPT_UD && type != IB_QPT_GSI)
+	if ((type != IB_QPT_RC && type != IB_QPT_UC && !mlxr_is_datagram(type)) ||
+	    (type == IB_QPT_SMI && !mlxr_is_infiniband(&dev->caps)))
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "a kernel consumer cannot have QP type",
 					 type);
 	if (init->create_flags & ~flags_offered(&dev->caps, type))
@@ -72,7 +74,7 @@ int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *ini
 	qp->send_cq = to_mlxr_cq(init->send_cq ?: init->recv_cq);
 	qp->receive_cq = to_mlxr_cq(init->recv_cq ?: init->send_cq);
 	queues->srq = init->srq ? to_mlxr_srq(init->srq) : NULL;
-	queues->is_datagram = init->qp_type == IB_QPT_UD || init->qp_type == IB_QPT_GSI;
+	queues->is_datagram = mlxr_is_datagram(init->qp_type);
 
 	INIT_LIST_HEAD(&queues->receive.in_dead_cq);
 	INIT_LIST_HEAD(&queues->send.in_dead_cq);

@@ -34,6 +34,8 @@ static int send_move(struct mlxr_qp *qp, const struct mlxr_plan *plan,
 	MLX5_SET(rts2rts_qp_in, command, opt_param_mask,
 		 plan->options | (paces ? MLXR_OPTPAR_RATE_INDEX : 0));
 	MLX5_SET(mlxr_qpc, qpc, rate_index, paces ? rate_index : 0);
+	if (qp->state.state == IB_QPS_RESET)
+		MLX5_SET(qpc, qpc, counter_set_id, qp->counter_set.desired);
 	mlxr_qp_encode_identity(qp, qpc);
 	mlxr_context_encode(&dev->caps, &plan->next, qpn, request->attr, request->mask, qpc);
 	return mlx5_cmd_exec_in(dev->mdev, rts2rts_qp, command);
@@ -70,12 +72,31 @@ static void pace_after_move(struct mlxr_qp *qp, struct mlxr_plan *plan, u16 rate
 	mlxr_log_refusal(device_of(qp), "modify_qp", qp->queues.ibqp.qp_num, &why, err);
 }
 
+int mlxr_qp_apply_counter_set(struct mlxr_qp *qp)
+{
+	u32 command[MLX5_ST_SZ_DW(rts2rts_qp_in)] = {};
+	int err;
+
+	if (qp->state.state != IB_QPS_RTS || qp->counter_set.applied == qp->counter_set.desired)
+		return 0;
+	MLX5_SET(rts2rts_qp_in, command, opcode, MLX5_CMD_OP_RTS2RTS_QP);
+	MLX5_SET(rts2rts_qp_in, command, qpn, qp->queues.object.number);
+	MLX5_SET(rts2rts_qp_in, command, opt_param_mask, MLX5_QP_OPTPAR_COUNTER_SET_ID);
+	MLX5_SET(rts2rts_qp_in, command, qpc.counter_set_id, qp->counter_set.desired);
+	err = mlx5_cmd_exec_in(device_of(qp)->mdev, rts2rts_qp, command);
+	if (!err)
+		qp->counter_set.applied = qp->counter_set.desired;
+	return err;
+}
+
 static void enter(struct mlxr_qp *qp, struct mlxr_qp_state *next)
 {
 	if (next->state == IB_QPS_RESET && qp->state.state != IB_QPS_RESET)
 		mlxr_qp_purge_cqs(qp);
 	if (!mlx5_rl_are_equal(&qp->state.applied, &next->applied))
 		mlx5_rl_remove_rate(device_of(qp)->mdev, &qp->state.applied);
+	if (qp->state.state == IB_QPS_RESET)
+		qp->counter_set.applied = qp->counter_set.desired;
 	qp->state = *next;
 	if (mlxr_qp_is_kernel(qp))
 		mlxr_queues_set_state(&qp->queues, next->state);
@@ -101,6 +122,8 @@ static int run_plan(struct mlxr_qp *qp, struct mlxr_plan *plan, const struct mlx
 	if (plan->pacing == MLXR_PACE_AFTER_MOVE)
 		pace_after_move(qp, plan, rate_index);
 	enter(qp, &plan->next);
+	/* After a failure the next modify tries again. */
+	mlxr_qp_apply_counter_set(qp);
 	return 0;
 }
 

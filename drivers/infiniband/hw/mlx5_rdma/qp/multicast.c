@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "qp/qp.h"
 
-/* Both commands have this layout. RoCE has no LIDs. */
+/* Both commands have this layout. The card goes by the GID alone. */
 static int change_membership(struct ib_qp *ibqp, u16 opcode, const union ib_gid *group)
 {
 	u32 command[MLX5_ST_SZ_DW(attach_to_mcg_in)] = {};

@@ -20,7 +20,7 @@ static const struct transition {
 	u8 from;
 	u8 to;
 	u16 opcode;
-	/* The optional fields of each transport. XRC has those of RC, and GSI none. */
+	/* The optional fields of each transport. XRC has those of RC, and QP0 and QP1 none. */
 	u32 rc, uc, ud;
 	enum mlxr_pacing pacing;
 } transitions[] = {
@@ -74,7 +74,7 @@ static u32 choose_options(const struct transition *row, enum ib_qp_type type, in
 	for (i = 0; i < ARRAY_SIZE(options); i++)
 		if (mask & options[i].attributes)
 			wanted |= options[i].options;
-	if (type == IB_QPT_GSI)
+	if (mlxr_is_management(type))
 		return 0;
 	return wanted & (type == IB_QPT_UD ? row->ud : type == IB_QPT_UC ? row->uc : row->rc);
 }
@@ -82,8 +82,7 @@ static u32 choose_options(const struct transition *row, enum ib_qp_type type, in
 /* The card leaves RTS by itself, so the consumer may know a later state than we do. */
 static bool may_be_in(const struct mlxr_qp_state *qp, enum ib_qp_state state)
 {
-	bool is_unreliable = qp->type == IB_QPT_UC || qp->type == IB_QPT_UD ||
-			     qp->type == IB_QPT_GSI;
+	bool is_unreliable = qp->type == IB_QPT_UC || mlxr_is_datagram(qp->type);
 
 	return state == qp->state || (state == IB_QPS_ERR && qp->state != IB_QPS_RESET) ||
 	       (state == IB_QPS_SQE && qp->state == IB_QPS_RTS && is_unreliable);
@@ -98,8 +97,8 @@ static int check_supported(const struct mlxr_caps *caps, const struct mlxr_qp_st
 	if (mask & lacking)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks attribute mask",
 					 mask & lacking);
-	if (qp->type == IB_QPT_GSI && qp->state != IB_QPS_RESET && mask & IB_QP_QKEY)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "QP1 cannot change to Q_Key",
+	if (mlxr_is_management(qp->type) && qp->state != IB_QPS_RESET && mask & IB_QP_QKEY)
+		return mlxr_refuse_value(why, -EOPNOTSUPP, "QP0 and QP1 cannot change to Q_Key",
 					 attr->qkey);
 	return 0;
 }

@@ -3,15 +3,23 @@
 #ifndef MLXR_QP_QP_H
 #define MLXR_QP_QP_H
 
+#include "compat/rdma.h"
 #include "datapath/queues.h"
 #include "qp/plan.h"
 #include "user/context.h"
+
+/* A UD QP whose packets come from QP1. */
+#define MLXR_QP_CREATE_AS_QP1 IB_QP_CREATE_RESERVED_START
 
 struct mlxr_qp {
 	/* Beyond `ibqp` and `object`, only a kernel QP uses these. */
 	struct mlxr_queue_pair queues;
 	struct mutex mutex; /* state, and the QP's context in the card */
 	struct mlxr_qp_state state;
+	/* The card takes a set as the QP leaves RESET, and in RTS. */
+	struct {
+		u8 desired, applied;
+	} counter_set;
 	struct ib_qp_cap granted;
 	enum ib_sig_type signalling;
 	u32 create_flags;
@@ -64,9 +72,18 @@ int mlxr_detach_mcast(struct ib_qp *ibqp, union ib_gid *group, u16 lid);
 struct ib_flow *mlxr_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
 				 struct ib_udata *udata);
 extern const struct uapi_definition mlxr_steering_ioctls[];
+int mlxr_bind_counter(struct rdma_counter *counter, MLXR_COUNTER_QP);
+int mlxr_unbind_counter(MLXR_COUNTER_QP);
+
+/* On InfiniBand these stand before the usual operations, for the sake of QP0 and QP1. */
+extern const struct ib_device_ops mlxr_management_operations;
+/* Lets QP1 send under every key that the P_Key table holds now. */
+void mlxr_qp1_follow_pkeys(struct mlxr_dev *dev);
 
 /* Writes the fields that creation sets and that every transition repeats. */
 void mlxr_qp_encode_identity(const struct mlxr_qp *qp, void *qpc);
+/* Gives the card the desired counter set, if it can take one now. The caller holds the mutex. */
+int mlxr_qp_apply_counter_set(struct mlxr_qp *qp);
 /* Records that the card has stopped the QP by itself. The caller holds the mutex. */
 void mlxr_qp_note_failure(struct mlxr_qp *qp, enum ib_qp_state state);
 void mlxr_qp_report(struct ib_qp *ibqp, enum ib_event_type type);

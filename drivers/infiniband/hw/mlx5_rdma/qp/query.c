@@ -8,11 +8,13 @@
 static int query_transport(struct mlxr_qp *qp, struct ib_qp_attr *attr)
 {
 	u32 reply[MLX5_ST_SZ_DW(query_qp_out)] = {};
-	int err = mlxr_cmd_on(to_mlxr_dev(qp->queues.ibqp.device), MLX5_CMD_OP_QUERY_QP,
-			      qp->queues.object.number, reply, sizeof(reply));
+	struct mlxr_dev *dev = to_mlxr_dev(qp->queues.ibqp.device);
+	int err = mlxr_cmd_on(dev, MLX5_CMD_OP_QUERY_QP, qp->queues.object.number, reply,
+			      sizeof(reply));
 
 	if (!err)
-		mlxr_context_decode(qp->state.type, MLX5_ADDR_OF(query_qp_out, reply, qpc), attr);
+		mlxr_context_decode(&dev->caps, qp->state.type,
+				    MLX5_ADDR_OF(query_qp_out, reply, qpc), attr);
 	return err;
 }
 

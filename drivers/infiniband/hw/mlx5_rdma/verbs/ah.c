@@ -21,9 +21,9 @@ int mlxr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr, struct ib
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibah->device);
 	struct mlxr_refusal why;
-	int err = mlxr_path_check(attr->ah_attr, &why);
+	int err = mlxr_path_check(&dev->caps, attr->ah_attr, &why);
 
-	if (!err && udata)
+	if (!err && udata && !mlxr_is_infiniband(&dev->caps))
 		err = mlxr_user_read_nothing(udata, &why) ?:
 		      write_reply(udata, attr->ah_attr, &why);
 	if (err)
@@ -34,7 +34,7 @@ int mlxr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr, struct ib
 
 int mlxr_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *address)
 {
-	mlxr_path_from_av(&to_mah(ibah)->av, address);
+	mlxr_path_from_av(&to_mlxr_dev(ibah->device)->caps, &to_mah(ibah)->av, address);
 	return 0;
 }
 

@@ -17,7 +17,7 @@ void mlxr_cqe_ring_init(struct mlxr_ring *ring, const struct mlx5_buf_list *frag
 	}
 }
 
-void mlxr_cqe_decode_datagram(struct mlx5_cqe64 *cqe, struct ib_wc *wc)
+static void decode_roce_sender(struct mlx5_cqe64 *cqe, u32 flags, struct ib_wc *wc)
 {
 	static const u8 networks[4] = {
 		[MLX5_CQE_ROCE_L3_HEADER_TYPE_GRH] = RDMA_NETWORK_ROCE_V1,
@@ -25,19 +25,31 @@ void mlxr_cqe_decode_datagram(struct mlx5_cqe64 *cqe, struct ib_wc *wc)
 		[MLX5_CQE_ROCE_L3_HEADER_TYPE_IPV4] = RDMA_NETWORK_IPV4,
 	};
 	u16 tag = cqe_has_vlan(cqe) ? be16_to_cpu(cqe->vlan_info) : 0;
-	u32 flags = be32_to_cpu(cqe->flags_rqpn);
 
-	wc->wc_flags |= IB_WC_WITH_NETWORK_HDR_TYPE | (flags & MLXR_CQE_GRH ? IB_WC_GRH : 0) |
-			(cqe_has_vlan(cqe) ? IB_WC_WITH_VLAN : 0);
-	if (cqe->hds_ip_ext & CQE_L3_OK && cqe->hds_ip_ext & CQE_L4_OK)
-		wc->wc_flags |= IB_WC_IP_CSUM_OK;
+	wc->wc_flags |= IB_WC_WITH_NETWORK_HDR_TYPE | (cqe_has_vlan(cqe) ? IB_WC_WITH_VLAN : 0);
 	wc->network_hdr_type = networks[FIELD_GET(MLXR_CQE_ROCE_HEADER, flags)];
 	wc->vlan_id = tag & VLAN_VID_MASK;
 	wc->sl = tag >> VLAN_PRIO_SHIFT;
-	/* RoCE has one P_Key and no LIDs. */
-	wc->pkey_index = 0;
 	wc->slid = 0;
 	wc->dlid_path_bits = 0;
+}
+
+void mlxr_cqe_decode_datagram(struct mlx5_cqe64 *cqe, bool has_lids, struct ib_wc *wc)
+{
+	u32 flags = be32_to_cpu(cqe->flags_rqpn);
+
+	if (flags & MLXR_CQE_GRH)
+		wc->wc_flags |= IB_WC_GRH;
+	if (cqe->hds_ip_ext & CQE_L3_OK && cqe->hds_ip_ext & CQE_L4_OK)
+		wc->wc_flags |= IB_WC_IP_CSUM_OK;
+	wc->pkey_index = 0;
+	if (!has_lids) {
+		decode_roce_sender(cqe, flags, wc);
+		return;
+	}
+	wc->sl = FIELD_GET(MLXR_CQE_SERVICE_LEVEL, flags);
+	wc->slid = be16_to_cpu(cqe->slid);
+	wc->dlid_path_bits = cqe->ml_path & MLXR_PATH_BITS;
 }
 
 #define STATUS(syndrome, status) \

@@ -61,7 +61,7 @@ static __always_inline void mlxr_cqe_decode_receive(const struct mlx5_cqe64 *cqe
 }
 
 /* Adds the sender's address, which only a datagram has. */
-void mlxr_cqe_decode_datagram(struct mlx5_cqe64 *cqe, struct ib_wc *wc);
+void mlxr_cqe_decode_datagram(struct mlx5_cqe64 *cqe, bool has_lids, struct ib_wc *wc);
 enum ib_wc_status mlxr_cqe_status(const struct mlx5_err_cqe *cqe);
 struct ib_sig_err mlxr_cqe_signature_error(const struct mlx5_sig_err_cqe *cqe);
 

@@ -2,6 +2,7 @@
 #include <rdma/ib_umem.h>
 
 #include "wq/reader.h"
+#include "wq/size.h"
 
 #define ADDRESS		sizeof(struct mlx5_wqe_raddr_seg)
 #define OPERANDS	sizeof(struct mlx5_wqe_atomic_seg)
@@ -66,7 +67,7 @@ static int find_data(const struct mlxr_queue_view *view, const u8 *wqe)
 		return view->kind == MLXR_SHARED_QUEUE ? sizeof(struct mlx5_wqe_srq_next_seg) : 0;
 	if (view->type == IB_QPT_XRC_INI)
 		at += sizeof(struct mlx5_wqe_xrc_seg);
-	if (view->type == IB_QPT_UD || view->type == IB_QPT_GSI)
+	if (mlxr_is_datagram(view->type))
 		at += be32_to_cpu(address->dqp_dct) & MLX5_EXTENDED_UD_AV ?
 		      sizeof(*address) : sizeof(struct mlx5_base_av);
 	for (i = 0; i < ARRAY_SIZE(requests); i++)

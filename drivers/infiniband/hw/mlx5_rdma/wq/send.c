@@ -44,11 +44,6 @@ static const __be32 control_flags[2][2][MLXR_CONTROL_SEND_FLAGS + 1] = { {
 #define CONTROL_BYTES	sizeof(struct mlx5_wqe_ctrl_seg)
 #define PSV_BYTES	(CONTROL_BYTES + sizeof(struct mlx5_seg_set_psv))
 
-static bool is_datagram(const struct mlxr_sq *sq)
-{
-	return sq->type == IB_QPT_UD || sq->type == IB_QPT_GSI;
-}
-
 /* Every WQE of such a QP has an Ethernet segment. */
 static bool has_offloads(const struct mlxr_sq *sq)
 {
@@ -234,8 +229,8 @@ static void *write_datagram(void *seg, const struct mlxr_sq *sq, const struct ib
 static noinline int build_transfer(struct mlxr_sq *sq, const struct mlxr_operation *op,
 				   const struct ib_send_wr *wr)
 {
-	enum mlxr_shape shape = is_datagram(sq) && op != &drain_marker ? MLXR_SHAPE_DATAGRAM :
-									 op->shape;
+	enum mlxr_shape shape = mlxr_is_datagram(sq->type) && op != &drain_marker ?
+				MLXR_SHAPE_DATAGRAM : op->shape;
 	int header = measure_header(sq, shape, wr), err;
 	struct payload payload;
 	struct mlxr_ending ending;

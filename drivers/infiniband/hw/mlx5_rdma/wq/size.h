@@ -54,4 +54,15 @@ int mlxr_size_rq(const struct mlxr_wq_caps *caps, const struct ib_qp_cap *wanted
 int mlxr_size_srq(const struct mlxr_wq_caps *caps, const struct ib_srq_attr *wanted,
 		  struct mlxr_wq_size *size, struct mlxr_refusal *why);
 
+/* QP0 and QP1. */
+static inline bool mlxr_is_management(enum ib_qp_type type)
+{
+	return type == IB_QPT_SMI || type == IB_QPT_GSI;
+}
+
+static inline bool mlxr_is_datagram(enum ib_qp_type type)
+{
+	return type == IB_QPT_UD || mlxr_is_management(type);
+}
+
 #endif

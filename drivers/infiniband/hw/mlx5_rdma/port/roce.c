@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A RoCE port, whose state is its netdev's. */
 #include <linux/mlx5/port.h>
 #include <linux/mlx5/vport.h>
 #include <linux/netdevice.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
-#include <rdma/ib_mad.h>
 
 #include "compat/rdma.h"
+#include "fw/command.h"
 #include "port/port.h"
 
 /*
@@ -42,10 +43,8 @@ static int query_rate(struct mlxr_dev *dev, struct ib_port_attr *attr)
 	u32 ptys[MLX5_ST_SZ_DW(ptys_reg)] = {};
 	int err, i;
 
-	MLX5_SET(ptys_reg, ptys, local_port, MLXR_PORT);
 	MLX5_SET(ptys_reg, ptys, proto_mask, MLX5_PTYS_EN);
-	err = mlx5_core_access_reg(dev->mdev, ptys, sizeof(ptys), ptys, sizeof(ptys), MLX5_REG_PTYS,
-				   0, 0);
+	err = mlxr_cmd_read_port_register(dev, MLX5_REG_PTYS, ptys, sizeof(ptys));
 
 	/* Verbs have no value for a link that is down, and this is what tools expect. */
 	attr->active_width = IB_WIDTH_4X;
@@ -67,7 +66,7 @@ static enum ib_port_state state_of(const struct net_device *netdev)
 									     IB_PORT_DOWN;
 }
 
-int mlxr_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
 	struct net_device *netdev;
@@ -89,55 +88,50 @@ int mlxr_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr
 	return query_rate(dev, attr);
 }
 
-int mlxr_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *fixed)
-{
-	const struct mlxr_caps *caps = &to_mlxr_dev(ibdev)->caps;
-
-	fixed->core_cap_flags = (caps->roce_v1 ? RDMA_CORE_PORT_IBA_ROCE : 0) |
-				(caps->roce_v2 ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP : 0) |
-				(caps->raw_packets ? RDMA_CORE_PORT_RAW_PACKET : 0);
-	fixed->gid_tbl_len = caps->gid_entries;
-	fixed->pkey_tbl_len = 1;
-	fixed->max_mad_size = IB_MGMT_MAD_SIZE;
-	return 0;
-}
-
-enum rdma_link_layer mlxr_get_link_layer(struct ib_device *ibdev, u32 port)
-{
-	return IB_LINK_LAYER_ETHERNET;
-}
-
-int mlxr_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 {
 	*pkey = IB_DEFAULT_PKEY_FULL;
 	return index ? -EINVAL : 0;
 }
 
+static int identify(struct mlxr_dev *dev)
+{
+	u64 reply[MLX5_ST_SZ_QW(query_nic_vport_context_out)] = {};
+	void *vport = MLX5_ADDR_OF(query_nic_vport_context_out, reply, nic_vport_context);
+	/* Number zero is the function's own port. */
+	int err = mlxr_cmd_on(dev, MLX5_CMD_OP_QUERY_NIC_VPORT_CONTEXT, 0, reply, sizeof(reply));
+
+	dev->ibdev.node_guid = MLX5_GET64_BE(nic_vport_context, vport, node_guid);
+	dev->system_image_guid = MLX5_GET64_BE(nic_vport_context, vport, system_image_guid);
+	return err ?: mlxr_read_description(dev);
+}
+
+const struct mlxr_port_type mlxr_roce_port = {
+	.operations = {
+		.query_port = query_port,
+		.query_pkey = query_pkey,
+		.add_gid = mlxr_add_gid,
+		.del_gid = mlxr_del_gid,
+	},
+	.identify = identify,
+};
+
 static void report_state(struct mlxr_dev *dev)
 {
 	enum ib_port_state state = state_of(rtnl_dereference(dev->netdev));
-	struct ib_event event = {
-		.device = &dev->ibdev,
-		.element.port_num = MLXR_PORT,
-		.event = state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
-	};
 
-	if (MLXR_CORE_REPORTS_PORT_STATE || state == dev->reported_state ||
-	    !ib_device_try_get(&dev->ibdev))
-		return;
-	dev->reported_state = state;
-	ib_dispatch_event(&event);
-	ib_device_put(&dev->ibdev);
+	if (!MLXR_CORE_REPORTS_PORT_STATE && state != dev->reported_state &&
+	    mlxr_report(dev, state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR))
+		dev->reported_state = state;
 }
 
-int mlxr_port_catch_up(struct mlxr_dev *dev)
+void mlxr_roce_catch_up(struct mlxr_dev *dev)
 {
 	rtnl_lock();
 	if (dev->reported_state == IB_PORT_NOP)
 		ib_get_cached_port_state(&dev->ibdev, MLXR_PORT, &dev->reported_state);
 	report_state(dev);
 	rtnl_unlock();
-	return 0;
 }
 
 static void set_netdev(struct mlxr_dev *dev, struct net_device *netdev)
@@ -162,7 +156,7 @@ static int follow_netdev(struct notifier_block *notifier, unsigned long event, v
 	return NOTIFY_OK;
 }
 
-int mlxr_port_start(struct mlxr_dev *dev)
+int mlxr_roce_start(struct mlxr_dev *dev)
 {
 	int err = mlx5_nic_vport_enable_roce(dev->mdev);
 
@@ -175,7 +169,7 @@ int mlxr_port_start(struct mlxr_dev *dev)
 	return err;
 }
 
-void mlxr_port_stop(struct mlxr_dev *dev)
+void mlxr_roce_stop(struct mlxr_dev *dev)
 {
 	unregister_netdevice_notifier(&dev->netdev_notifier);
 	mlx5_nic_vport_disable_roce(dev->mdev);

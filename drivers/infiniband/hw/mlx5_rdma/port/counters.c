@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* hw_counters, for the port and for sets of QPs. Monitoring tools know them by these names. */
+#include <mlxr/ifc.h>
+
+#include "compat/rdma.h"
+#include "fw/command.h"
+#include "port/port.h"
+
+/* Each has its own capability. Those after ERRORS are of the whole port, and have 64 bits. */
+enum group { BASIC, ADAPTIVE, SEQUENCE, RETRIES, ERRORS, CONGESTION, FRAMES };
+
+#define OF_SET(group, ...) { #__VA_ARGS__, group, MLX5_BYTE_OFF(query_q_counter_out, __VA_ARGS__) }
+#define OF_CONGESTION(name) \
+	{ #name, CONGESTION, MLX5_BYTE_OFF(query_cong_statistics_out, name##_high) }
+
+static const struct counter {
+	const char *name;
+	enum group group;
+	u16 offset;
+} known[] = {
+	OF_SET(BASIC, out_of_buffer), OF_SET(BASIC, rx_atomic_requests),
+	OF_SET(BASIC, rx_dct_connect), OF_SET(BASIC, rx_read_requests),
+	OF_SET(BASIC, rx_write_requests),
+	OF_SET(ADAPTIVE, roce_adp_retrans), OF_SET(ADAPTIVE, roce_adp_retrans_to),
+	OF_SET(ADAPTIVE, roce_slow_restart), OF_SET(ADAPTIVE, roce_slow_restart_cnps),
+	OF_SET(ADAPTIVE, roce_slow_restart_trans),
+	OF_SET(SEQUENCE, out_of_sequence),
+	OF_SET(RETRIES, duplicate_request), OF_SET(RETRIES, implied_nak_seq_err),
+	OF_SET(RETRIES, local_ack_timeout_err), OF_SET(RETRIES, packet_seq_err),
+	OF_SET(RETRIES, rnr_nak_retry_err),
+	OF_SET(ERRORS, req_cqe_error), OF_SET(ERRORS, req_cqe_flush_error),
+	OF_SET(ERRORS, req_remote_access_errors), OF_SET(ERRORS, req_remote_invalid_request),
+	OF_SET(ERRORS, req_transport_retries_exceeded),
+	{ "req_rnr_retries_exceeded", ERRORS,
+	  MLX5_BYTE_OFF(mlxr_q_counters, req_rnr_retries_exceeded) },
+	OF_SET(ERRORS, resp_cqe_error), OF_SET(ERRORS, resp_cqe_flush_error),
+	OF_SET(ERRORS, resp_local_length_error), OF_SET(ERRORS, resp_remote_access_errors),
+	OF_CONGESTION(np_cnp_sent), OF_CONGESTION(np_ecn_marked_roce_packets),
+	OF_CONGESTION(rp_cnp_handled), OF_CONGESTION(rp_cnp_ignored),
+	{ "rx_icrc_encapsulated", FRAMES, MLX5_BYTE_OFF(ppcnt_reg, counter_set) +
+	  MLX5_BYTE_OFF(eth_extended_cntrs_grp_data_layout, rx_icrc_encapsulated_high) },
+};
+
+/* Those that the card has. The `priv` of each is its entry above. */
+struct mlxr_counters {
+	int count;
+	struct rdma_stat_desc names[ARRAY_SIZE(known)];
+};
+
+static int query(struct mlxr_dev *dev, enum group group, u32 set, void *reply)
+{
+	u32 command[MLX5_ST_SZ_DW(query_q_counter_in)] = {};
+
+	if (group == CONGESTION)
+		return mlxr_cmd_on(dev, MLX5_CMD_OP_QUERY_CONG_STATISTICS, 0, reply,
+				   MLX5_ST_SZ_BYTES(query_cong_statistics_out));
+	if (group == FRAMES) {
+		memset(reply, 0, MLX5_ST_SZ_BYTES(ppcnt_reg));
+		MLX5_SET(ppcnt_reg, reply, grp, MLX5_ETHERNET_EXTENDED_COUNTERS_GROUP);
+		return mlxr_cmd_read_port_register(dev, MLX5_REG_PPCNT, reply,
+						   MLX5_ST_SZ_BYTES(ppcnt_reg));
+	}
+	MLX5_SET(query_q_counter_in, command, counter_set_id, set);
+	MLX5_SET(query_q_counter_in, command, opcode, MLX5_CMD_OP_QUERY_Q_COUNTER);
+	return mlx5_cmd_exec_inout(dev->mdev, query_q_counter, command, reply);
+}
+
+static int read_up_to(struct mlxr_dev *dev, enum group last, u32 set, struct rdma_hw_stats *stats)
+{
+	union {
+		u8 of_set[MLX5_ST_SZ_BYTES(query_q_counter_out)];
+		u8 of_congestion[MLX5_ST_SZ_BYTES(query_cong_statistics_out)];
+		u8 of_frames[MLX5_ST_SZ_BYTES(ppcnt_reg)];
+	} reply __aligned(8);
+	int loaded = -1, err, i;
+
+	for (i = 0; i < stats->num_counters; i++) {
+		const struct counter *counter = stats->descs[i].priv;
+		const __be32 *words = (void *)&reply + counter->offset;
+		int source = max_t(int, counter->group, ERRORS);
+
+		if (counter->group > last)
+			break;
+		err = source == loaded ? 0 : query(dev, source, set, &reply);
+		if (err)
+			return err;
+		loaded = source;
+		stats->value[i] = be32_to_cpu(words[0]);
+		if (source != ERRORS)
+			stats->value[i] = stats->value[i] << 32 | be32_to_cpu(words[1]);
+	}
+	return 0;
+}
+
+static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ibdev, u32 port)
+{
+	const struct mlxr_counters *counters = to_mlxr_dev(ibdev)->counters;
+
+	return rdma_alloc_hw_stats_struct(counters->names, counters->count,
+					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
+}
+
+/* The core adds what the bound sets have counted. */
+static int get_port_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index)
+{
+	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
+
+	return read_up_to(dev, FRAMES, dev->counter_set, stats) ?: stats->num_counters;
+}
+
+static struct rdma_hw_stats *alloc_set_stats(struct rdma_counter *set)
+{
+	return alloc_port_stats(set->device, MLXR_PORT);
+}
+
+static int update_set_stats(struct rdma_counter *set)
+{
+	return read_up_to(to_mlxr_dev(set->device), ERRORS, set->id, set->stats);
+}
+
+static void free_set(struct mlxr_dev *dev, u32 number)
+{
+	mlxr_cmd_destroy(dev, MLX5_CMD_OP_DEALLOC_Q_COUNTER, "counter set", number);
+}
+
+static int dealloc_set(struct rdma_counter *set)
+{
+	free_set(to_mlxr_dev(set->device), set->id);
+	return 0;
+}
+
+const struct ib_device_ops mlxr_counter_operations = {
+	.alloc_hw_port_stats = alloc_port_stats,
+	.get_hw_stats = get_port_stats,
+	.counter_alloc_stats = alloc_set_stats,
+	.counter_update_stats = update_set_stats,
+	.counter_dealloc = dealloc_set,
+	MLXR_COUNTER_ALLOCATION
+};
+
+int mlxr_counters_start(struct mlxr_dev *dev)
+{
+	struct mlx5_core_dev *mdev = dev->mdev;
+	const bool offered[] = {
+		[BASIC] = true,
+		[ADAPTIVE] = MLX5_CAP_GEN(mdev, roce_accl),
+		[SEQUENCE] = MLX5_CAP_GEN(mdev, out_of_seq_cnt),
+		[RETRIES] = MLX5_CAP_GEN(mdev, retransmission_q_counters),
+		[ERRORS] = MLX5_CAP_GEN(mdev, enhanced_error_q_counters),
+		[CONGESTION] = MLX5_CAP_GEN(mdev, cc_query_allowed),
+		[FRAMES] = MLX5_CAP_PCAM_FEATURE(mdev, rx_icrc_encapsulated_counter),
+	};
+	struct mlxr_counters *counters = kzalloc(sizeof(*counters), GFP_KERNEL);
+	int err, i;
+
+	err = counters ? mlxr_cmd_alloc(dev, MLX5_CMD_OP_ALLOC_Q_COUNTER, &dev->counter_set) :
+			 -ENOMEM;
+	if (err) {
+		kfree(counters);
+		return err;
+	}
+	for (i = 0; i < ARRAY_SIZE(known); i++)
+		if (offered[known[i].group])
+			counters->names[counters->count++] =
+				(struct rdma_stat_desc){ known[i].name, .priv = &known[i] };
+	dev->counters = counters;
+	return 0;
+}
+
+void mlxr_counters_stop(struct mlxr_dev *dev)
+{
+	free_set(dev, dev->counter_set);
+	kfree(dev->counters);
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Reading the counters of the port, and of sets of QPs. */
+#include "card/performance.h"
+#include "firmware/firmware.h"
+
+#define REPLY_HEADER 16
+
+static void stamp(struct command *command)
+{
+	counters_stamp(command->card, command->out + REPLY_HEADER,
+		       command->out_length - REPLY_HEADER);
+}
+
+static void query_traffic(struct command *command)
+{
+	static const u32 places[FLOWS] = {
+		[UNICAST_IN] = OFFSET(query_vport_counter_out, received_ib_unicast),
+		[UNICAST_OUT] = OFFSET(query_vport_counter_out, transmitted_ib_unicast),
+		[MULTICAST_IN] = OFFSET(query_vport_counter_out, received_ib_multicast),
+		[MULTICAST_OUT] = OFFSET(query_vport_counter_out, transmitted_ib_multicast),
+	};
+	const struct traffic *traffic = command->card->port.traffic;
+
+	if (!output_holds(command, BYTES(query_vport_counter_out)))
+		return;
+	for (enum flow flow = 0; flow < FLOWS; flow++) {
+		SET(traffic_counter, command->out + places[flow], packets, traffic[flow].packets);
+		SET(traffic_counter, command->out + places[flow], octets, traffic[flow].bytes);
+	}
+	stamp(command);
+}
+
+/* The wire has no congestion. */
+static void query_congestion(struct command *command)
+{
+	if (offered(command, "congestion counters", true, CAP(command->card, cc_query_allowed)) &&
+	    output_holds(command, BYTES(query_cong_statistics_out)))
+		stamp(command);
+}
+
+static void alloc_set(struct command *command)
+{
+	command_create(command, sizeof(struct counter_set));
+}
+
+static void query_set(struct command *command)
+{
+	const struct counter_set *set = (struct counter_set *)command->object;
+
+	if (!output_holds(command, sizeof(set->reply)))
+		return;
+	memcpy(command->out, set->reply, sizeof(set->reply));
+	stamp(command);
+}
+
+const struct command_type counter_commands[] = {
+	RUNNING(QUERY_VPORT_COUNTER, query_vport_counter, query_traffic),
+	RUNNING(QUERY_CONG_STATISTICS, query_cong_statistics, query_congestion),
+	RUNNING(ALLOC_Q_COUNTER, alloc_q_counter, alloc_set, KIND_COUNTER_SET),
+	ON(QUERY_Q_COUNTER, query_q_counter, query_set, KIND_COUNTER_SET, counter_set_id),
+	ON(DEALLOC_Q_COUNTER, dealloc_q_counter, destroy_object, KIND_COUNTER_SET, counter_set_id),
+	{}
+};
