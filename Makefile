@@ -5,12 +5,42 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # Options for scripts/vm, such as VM="--kernel 7.3".
 VM ?=
 
-.PHONY: modules clean demo test test-long bench bench-host lint help
+VERSION = $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+
+.PHONY: modules install uninstall deb rpm clean demo test test-long bench bench-host lint help
 
 modules:
 	@test -e $(KDIR)/Makefile || { echo "$(KDIR) has no kernel headers:" \
 		"install linux-headers-$$(uname -r), or set KDIR" >&2; exit 1; }
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+
+install:
+	@test -n "$(DESTDIR)" || command -v dkms >/dev/null || { echo "install dkms first" >&2; exit 1; }
+	packaging/install "$(DESTDIR)"
+ifeq ($(DESTDIR),)
+	@dkms remove -m mlx5-rdma -v $(VERSION) --all >/dev/null 2>&1 || true
+	dkms install -m mlx5-rdma -v $(VERSION)
+endif
+
+uninstall:
+ifeq ($(DESTDIR),)
+	scripts/mlx5-rdma disable --next-boot
+	-dkms remove -m mlx5-rdma -v $(VERSION) --all
+endif
+	cd "$(DESTDIR)/usr" && rm -rf src/mlx5-rdma-$(VERSION) bin/mlx5-rdma share/mlx5-rdma \
+		share/doc/mlx5-rdma share/man/man8/mlx5-rdma.8
+
+deb:
+	@packaging/build-deb $(VERSION) build
+
+rpm:
+	@command -v rpmbuild >/dev/null || { echo "install rpmbuild first" >&2; exit 1; }
+	mkdir -p build/rpm/SOURCES
+	tar -czf build/rpm/SOURCES/mlx5-rdma-$(VERSION).tar.gz --transform 's,^,mlx5-rdma-$(VERSION)/,' \
+		Documentation Kbuild LICENSE Makefile README.md dkms.conf drivers include packaging \
+		scripts tests/consumer
+	rpmbuild -bb -D '_topdir $(CURDIR)/build/rpm' -D '_rpmdir $(CURDIR)/build' \
+		-D 'module_version $(VERSION)' packaging/mlx5-rdma.spec
 
 clean:
 	rm -rf build
@@ -39,6 +69,9 @@ bench-host:
 
 help:
 	@echo "make [KDIR=DIR]  build mlx5_rdma.ko"
+	@echo "make install     install the command, and the module through DKMS; DESTDIR only copies"
+	@echo "make uninstall   remove both, so that the next boot is on mlx5_ib"
+	@echo "make deb, rpm    build a DKMS package under build/"
 	@echo "make demo        run NVMe-oF over the driver, in a VM"
 	@echo "make test        run the linters and the tests"
 	@echo "make test-long   run the tests that take too long for every change"

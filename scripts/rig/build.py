@@ -83,6 +83,11 @@ def driver(kernel: Kernel, tree: Path = CHECKOUT, checker: Sequence[str] = ()) -
     return kbuild(kernel, name, tree, DRIVER_SOURCES, ["W=1", *checker]) / "mlx5_rdma.ko"
 
 
+def selftest(kernel: Kernel) -> Path:
+    folder = kbuild(kernel, "selftest", CHECKOUT / "tests/consumer", [""], ["SELFTEST=1"])
+    return folder / "mlx5_rdma_selftest.ko"
+
+
 def modules(kernel: Kernel, source: Path) -> list[Path]:
     if not any((source / name).is_file() for name in ("Kbuild", "Makefile")):
         raise RigError(f"--module {source} has neither a Kbuild file nor a Makefile")

@@ -58,6 +58,15 @@ def debug() -> Path:
     return cache.entry(f"linux-debug-{key}", make, gib=5, resume=True)
 
 
+def source() -> Path:
+    """An unbuilt tree, for other architectures."""
+
+    def make(target: Path) -> None:
+        set_up(f"fetching the source of Linux {DEBUG_SERIES}", "source", DEBUG_SERIES, target)
+
+    return cache.entry(f"linux-source-{DEBUG_SERIES}", make, gib=3)
+
+
 def get(name: str) -> Kernel:
     root.path()
     return Kernel(name, debug() if name == "debug" else stock(name))

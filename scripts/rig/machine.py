@@ -59,6 +59,8 @@ class Options:
     trace: bool = False
     # The tree that our driver is built from.
     tree: Path = CHECKOUT
+    # In place of a kernel: a folder with disk.img, and the vmlinuz and initramfs from it.
+    disk: Path | None = None
 
 
 @dataclass
@@ -88,29 +90,35 @@ def kernel_arguments(options: Options) -> list[str]:
     return list({word.partition("=")[0]: word for word in words}.values())
 
 
+def built_modules(options: Options, kernel: kernels.Kernel) -> dict[Path, str]:
+    """Return each module, with its folder in /work."""
+    given = [ko for source in options.modules for ko in build.modules(kernel, source)]
+    own = [build.driver(kernel, options.tree)]
+    if any("selftest" in word for word in options.command) or not options.command:
+        own.append(build.selftest(kernel))
+    return {**dict.fromkeys(given, "modules"), **dict.fromkeys(own, "")}
+
+
 def prepare(options: Options, kernel: kernels.Kernel) -> Path:
     """Return a new folder, the guest's /work, with everything that the boot reads."""
     if options.profile not in build.profiles():
         known = ", ".join(build.profiles())
         raise RigError(f"there is no profile {options.profile}; the model has {known}")
-    modules = [ko for source in options.modules for ko in build.modules(kernel, source)]
-    driver = [build.driver(kernel, options.tree)] if options.driver == "mlx5_rdma" else []
+    files = {options.disk / "initramfs": ""} if options.disk else built_modules(options, kernel)
 
     (build.BUILD / "runs").mkdir(exist_ok=True)
     work = Path(tempfile.mkdtemp(prefix=time.strftime("%m%d-%H%M%S-"), dir=build.BUILD / "runs"))
     (work / "modules").mkdir()
-    for module in modules:
-        shutil.copy(module, work / "modules")
-    for program in (*driver, build.model()):
-        shutil.copy(program, work)
+    for file, folder in {**files, build.model(): ""}.items():
+        shutil.copy(file, work / folder)
     (work / "job").write_text(
         f"driver={options.driver}\ncards={options.cards}\nshared={'yes' if options.share else ''}\n"
         f"export RDMA_PROFILE={options.profile}\ncommand=({shlex.join(options.command)})\n"
     )
-    pack = root.command(
-        ["/src/scripts/rig/make-initramfs"], {"/kernel": kernel.path, "/work": work}
-    )
-    cache.step("packing the initramfs", pack, work / "initramfs.log", announce=False)
+    if not options.disk:
+        mounts = {"/kernel": kernel.path, "/work": work}
+        pack = root.command(["/src/scripts/rig/make-initramfs"], mounts)
+        cache.step("packing the initramfs", pack, work / "initramfs.log", announce=False)
     return work
 
 
@@ -208,7 +216,7 @@ def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> R
     if options.profile.startswith(INFINIBAND):
         # A port without a cable never comes up.
         options = replace(options, cards=2)
-    kernel = kernels.get(options.kernel)
+    kernel = kernels.Kernel("disk", options.disk) if options.disk else kernels.get(options.kernel)
     work = prepare(options, kernel)
     mounts = {"/guest": root.path(), "/kernel": kernel.path, "/work": work}
     if options.share:
@@ -230,6 +238,8 @@ def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> R
         bool(options.share),
         interactive,
     )
+    if options.disk:
+        qemu_command += qemu.DISK
     relays = [Relay(work / name, to) for name, to in zip(("stdout", "stderr"), outputs or ())]
 
     with ExitStack() as stack:

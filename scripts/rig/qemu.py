@@ -16,6 +16,7 @@ KVM_TRIAL_SECONDS = 10
 # Hides five-level paging, with which some stock drivers want huge tables.
 CPU = {"kvm": "host,la57=off", "tcg": "max,la57=off"}
 BASE = ("qemu-system-x86_64", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot")
+DISK = ("-drive", "file=/kernel/disk.img,format=raw,if=virtio,cache=unsafe")
 
 
 def kvm_boots_linux() -> bool:

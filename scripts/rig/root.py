@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from functools import cache as memoize
+from functools import partial
 from pathlib import Path
 
 from . import cache
@@ -63,7 +64,7 @@ def host_sources() -> list[str]:
     return [f"deb {mirrors[label]} {suite} main" for label, suite in suites.items()]
 
 
-def bootstrap(target: Path) -> None:
+def bootstrap(names: Sequence[str], target: Path) -> None:
     install_host_tools()
     backports = f"{SUITE}-backports"
     archive = target / "root.tar"
@@ -81,11 +82,11 @@ def bootstrap(target: Path) -> None:
             "--verbose",
             "--variant=apt",
             "--architectures=amd64",
-            f"--include={','.join(packages())}",
+            f"--include={','.join(names)}",
             '--aptopt=Acquire::Retries "3"',
             "--dpkgopt=force-unsafe-io",
             f"--setup-hook={add_backports}",
-            f"--customize-hook={add_qemu}",
+            *([f"--customize-hook={add_qemu}"] if names == packages() else []),
             SUITE,
             str(archive),
             *host_sources(),
@@ -113,11 +114,15 @@ def path() -> Path:
         trial = subprocess.run([*unshare(), "true"], capture_output=True, text=True, check=False)
         if trial.returncode:
             raise RigError(f"the rig needs root or user namespaces: {trial.stderr.strip()}")
-    return cache.entry(f"root-{cache.digest(SUITE, *packages())}", bootstrap, gib=5)
+    return with_packages(packages())
 
 
-def command(argv: Sequence[str], mounts: Mapping[str, Path]) -> list[str]:
-    """Wrap a command so that it runs in the root, and ends when the rig does."""
+def with_packages(names: Sequence[str]) -> Path:
+    return cache.entry(f"root-{cache.digest(SUITE, *names)}", partial(bootstrap, names), gib=5)
+
+
+def command(argv: Sequence[str], mounts: Mapping[str, Path], root: Path | None = None) -> list[str]:
+    """Wrap a command so that it runs in a root, and ends when the rig does."""
     binds = [word for at, source in {"/src": CHECKOUT, **mounts}.items() for word in (source, at)]
-    enter = [RIG / "enter", path(), *binds, "--", *argv]
+    enter = [RIG / "enter", root or path(), *binds, "--", *argv]
     return [*unshare(), "setpriv", "--pdeathsig", "TERM", *map(str, enter)]

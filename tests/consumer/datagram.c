@@ -49,6 +49,18 @@ static void ud_on_every_gid(struct test *t)
 	}
 }
 
+static void ud_opcodes(struct test *t)
+{
+	struct link link = link_new(t, IB_QPT_UD, SZ_4K);
+	struct ib_sge sge = sge_of(t, link.source, GRH_BYTES, 200);
+	struct ib_ud_wr wr = datagram(&link, ah_new(t, own_address(t, GID_V2_IPV4)), &sge);
+
+	deliver(t, &link, &wr);
+	wr.wr.opcode = IB_WR_SEND_WITH_IMM;
+	wr.wr.ex.imm_data = cpu_to_be32(77);
+	require_eq(t, be32_to_cpu(deliver(t, &link, &wr).ex.imm_data), 77);
+}
+
 static void ah_reads_back(struct test *t)
 {
 	struct rdma_ah_attr address = own_address(t, GID_V2_IPV6), read;
@@ -128,6 +140,7 @@ static void multicast(struct test *t)
 }
 
 const struct test_case datagram_cases[] = {
+	CASE(ud_opcodes),
 	CASE(ud_on_every_gid),
 	CASE(ah_reads_back, "mlx5_ib reads the service level from the InfiniBand field"),
 	CASE(ud_recovers_from_send_error),

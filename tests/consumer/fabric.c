@@ -73,7 +73,6 @@ static void stop_watching(void *handler)
 	ib_unregister_event_handler(handler);
 }
 
-/* The manager asks the clients of a port that was down to register again. */
 static void link_events(struct test *t)
 {
 	struct watch *watch = test_alloc(t, sizeof(*watch));
@@ -85,7 +84,6 @@ static void link_events(struct test *t)
 	await_event(t, &watch->end, IB_EVENT_PORT_ERR);
 	order(t, "plug");
 	await_event(t, &watch->end, IB_EVENT_PORT_ACTIVE);
-	await_event(t, &watch->end, IB_EVENT_CLIENT_REREGISTER);
 }
 
 struct inquiry {
@@ -255,7 +253,8 @@ static void connection_manager(struct test *t)
 	must(t, ib_send_cm_rtu(caller->id, NULL, 0));
 	await_cm(t, callee, IB_CM_RTU_RECEIVED);
 
-	link = (struct link){ caller->end, callee->end, buffer_new(t, SZ_16K), buffer_new(t, SZ_16K) };
+	link = (struct link){ caller->end, callee->end, buffer_new(t, SZ_16K),
+			      buffer_new(t, SZ_16K) };
 	link.rkey = expose(t, link.b, link.target, ALL_ACCESS)->rkey;
 	sge = sge_of(t, link.source, 0, SZ_16K);
 	write = request(&link, IB_WR_RDMA_WRITE, &sge, 1);

@@ -13,12 +13,6 @@ static unsigned int seed = 1;
 module_param(seed, uint, 0644);
 MODULE_PARM_DESC(seed, "The seed of every random choice");
 
-static const struct test_case *const suites[] = {
-	transfer_cases, memory_cases, datagram_cases, shared_cases, completion_cases, state_cases,
-	refusal_cases, limit_cases, integrity_cases, offload_cases, context_cases, rate_cases,
-	paging_cases, life_cases, trouble_cases,
-};
-
 /* One case runs at a time, and the device stays until it ends. */
 static DEFINE_MUTEX(run_lock);
 static struct ib_device *device;
@@ -214,33 +208,31 @@ static void remove_device(struct ib_device *removed, void *data)
 	set_device(NULL);
 }
 
-static struct ib_client client = { .name = "consumer", .add = add_device, .remove = remove_device };
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = add_device,
+	.remove = remove_device,
+};
 
-static void publish(const struct test_case *cases, struct dentry *parent)
+static void publish(const struct test_case *const *suite, struct dentry *parent)
 {
-	for (; cases->name; cases++)
-		debugfs_create_file(cases->name, 0400, parent, (void *)cases, &case_fops);
+	const struct test_case *what;
+
+	for (; *suite; suite++)
+		for (what = *suite; what->name; what++)
+			debugfs_create_file(what->name, 0400, parent, (void *)what, &case_fops);
 }
 
 static int __init consumer_init(void)
 {
-	struct dentry *tests;
-	int err, i;
+	int err;
 
 	err = ib_register_client(&client);
 	if (err)
 		return err;
-	folder = debugfs_create_dir("consumer", NULL);
-	publish(bench_cases, folder);
-	publish(chain_cases, folder);
-	publish(death_cases, folder);
-	publish(fabric_cases, folder);
-	publish(lend_cases, folder);
-	publish(refusing_cases, folder);
-	publish(sweep_cases, folder);
-	tests = debugfs_create_dir("tests", folder);
-	for (i = 0; i < ARRAY_SIZE(suites); i++)
-		publish(suites[i], tests);
+	folder = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	publish(helper_suites, folder);
+	publish(test_suites, debugfs_create_dir("tests", folder));
 	return 0;
 }
 module_init(consumer_init);

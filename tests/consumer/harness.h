@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Each case is a file in debugfs, under consumer/. Reading it runs the case. */
+/* Each case is a file in debugfs, under the module's name. Reading it runs the case. */
 #ifndef CONSUMER_HARNESS_H
 #define CONSUMER_HARNESS_H
 
@@ -41,6 +41,8 @@ extern const struct test_case completion_cases[], context_cases[], datagram_case
 /* These serve other tests, and lie outside consumer/tests/. */
 extern const struct test_case bench_cases[], chain_cases[], death_cases[], fabric_cases[],
 			      lend_cases[], refusing_cases[], sweep_cases[];
+/* Those of the module, each up to a NULL. */
+extern const struct test_case *const test_suites[], *const helper_suites[];
 
 /* Ends the case. */
 __printf(2, 3) __noreturn void test_end(struct test *t, const char *format, ...);

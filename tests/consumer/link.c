@@ -11,7 +11,7 @@
 
 static unsigned int gid_index = GID_V2_IPV4;
 module_param(gid_index, uint, 0444);
-MODULE_PARM_DESC(gid_index, "The GID of connected QPs");
+MODULE_PARM_DESC(gid_index, "The GID that most cases use");
 
 static void free_buffer(void *object)
 {
@@ -181,6 +181,8 @@ struct rdma_ah_attr own_address(struct test *t, int index)
 
 	if (rdma_protocol_ib(t->device, PORT))
 		return own_lid(t);
+	if (index == GID_V2_IPV4)
+		index = gid_index;
 	own = must_get(t, (void *)rdma_get_gid_attr(t->device, PORT, index));
 	gid = own->gid;
 	err = rdma_read_gid_l2_fields(own, NULL, address.roce.dmac);
@@ -223,7 +225,7 @@ void end_step(struct test *t, struct end *end, const struct end *peer, enum ib_q
 		.port_num = PORT,
 		.qkey = QKEY,
 		.qp_access_flags = ALL_ACCESS | IB_ACCESS_REMOTE_ATOMIC,
-		.ah_attr = own_address(t, gid_index),
+		.ah_attr = own_address(t, GID_V2_IPV4),
 		.path_mtu = IB_MTU_1024,
 		.dest_qp_num = peer->qp->qp_num,
 		.rq_psn = FIRST_PSN,

@@ -11,12 +11,14 @@ import os
 import socket
 import struct
 import sys
+import time
 
 # From <linux/rds.h>.
 SOL_RDS, SO_RDS_TRANSPORT, TRANS_IB = 276, 8, 0
 RDMA_ARGS, RDMA_DEST, RDMA_MAP, RDMA_STATUS = 1, 2, 3, 4
 FADD, CSWP, MASKED_FADD, MASKED_CSWP = 6, 7, 8, 9
 READWRITE, FENCE, NOTIFY_ME = 0x1, 0x2, 0x20
+PENDING = b"pending!"
 SIZE = 256 * 1024
 
 
@@ -76,7 +78,14 @@ def atomics(one, other, key, word):
     ]
     for kind, at, operands, before in steps:
         padded = [*operands, 0, 0, 0][:4]
-        operate(one, other, kind, struct.pack("9Q", key, result_at, at, *padded, NOTIFY_ME, 77))
+        result[:] = PENDING
+        arguments = struct.pack("9Q", key, result_at, at, *padded, 0, 0)
+        one.sendmsg([b"!"], [(SOL_RDS, kind, arguments)], 0, other.getsockname())
+        assert other.recv(1) == b"!"
+        # RDS drops an atomic's notice when the acknowledgment overtakes the completion.
+        deadline = time.monotonic() + 60
+        while result[:] == PENDING and time.monotonic() < deadline:
+            time.sleep(0.01)
         assert struct.unpack("Q", result[:]) == (before,), (kind, result[:].hex())
 
 

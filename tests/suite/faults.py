@@ -3,6 +3,8 @@
 
 from functools import partial
 
+from rig import machine
+
 from . import altered, guests
 from .outcome import Group, check
 
@@ -115,4 +117,17 @@ def is_noticed(file, line, replacement, mention):
     yield check("is noticed", mention in failures, failures or "every test passed")
 
 
-GROUPS = [Group(f"fault/{name}", partial(is_noticed, *fault)) for name, fault in FAULTS.items()]
+def selftest_notices():
+    """The card accepts these WQEs, and only the data shows that they are wrong."""
+    line = "mlxr_write_inline(seg, wr->sg_list, wr->num_sge, payload.inline_length);"
+    tree = altered.tree("wq/send.c", line, line.replace(");", "), ((u8 *)seg)[4] ^= 1;"))
+    result = machine.run(machine.Options(command=["mlx5-rdma", "selftest"], tree=tree))
+    noticed = result.status == 1 and "fail inline data" in result.output()
+    yield check("fails", noticed and not result.problems, result.output() + str(result.problems))
+    result.discard()
+
+
+GROUPS = [
+    *(Group(f"fault/{name}", partial(is_noticed, *fault)) for name, fault in FAULTS.items()),
+    Group("fault/selftest", selftest_notices),
+]

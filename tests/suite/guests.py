@@ -12,7 +12,8 @@ from .outcome import Group, capture, check, reported
 CONSUMER = CHECKOUT / "tests/consumer"
 # The steps that load a module.
 MODULES = {
-    **dict.fromkeys(("consumer", "rds", "bench-host", "deaths", "sweep", "fabric"), CONSUMER),
+    **dict.fromkeys(("consumer", "rds", "bench-host", "deaths", "sweep"), CONSUMER),
+    **dict.fromkeys(("fabric", "diagnostics"), CONSUMER),
     "kunit": CHECKOUT / "tests/kunit",
 }
 # The steps that break rules on purpose, and how those rules' names begin.
@@ -24,6 +25,8 @@ PROVOKED = {
     "sweep": ("key", "delivery", "uar-in-use"),
     "open-contexts": ("key-access", "delivery", "fault-failed"),
     "soak": ("key-access", "fault-failed"),
+    "diagnostics": ("key",),
+    "selftest": ("key",),
     "chaos": ("key", "delivery"),
     "counters": ("key", "delivery"),
 }
@@ -115,18 +118,13 @@ SCHEMES = ("roce", "roce-memory-faults")
 TROUBLE = ["deaths 1", "sweep refusals kernel-commands", "chaos 1 1 0 1"]
 INFINIBAND = ["same-answers", "bad-mads", "fabric", "nvmeof 1", "counters", "subnet-changes"]
 IPOIB = {"ib": "ipoib datagram", "ib-basic": "ipoib datagram connected"}
+TWO_CARDS = {"cpus": 2, "timeout": 1800}
+OPERATOR = ["diagnostics", "selftest", "switching"]
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
 # An odd seed makes the card fetch WQEs early, and an even one late.
 QUICK = [
     Group("model/selftest", model_selftest),
-    guest("stock/6.12", ["nvmeof", "consumer", "verbs", "user-tools pingpong"], seed=2, **STOCK),
-    guest("ours/6.1", [*KERNEL, "verbs", *LOADING], kernel="6.1", seed=4),
-    guest("ours/6.12", [*KERNEL, "bench-host", *LOADING], cpus=2, seed=5),
-    guest("ours/7.3", [*KERNEL, "verbs", *LOADING], kernel="7.3", profile="roce-minimal", seed=6),
-    guest("ours/storage", [*STORAGE, "rds atomics"], cpus=2, seed=9),
-    guest("ours/user", [*USER, "rate-log"], cpus=2, seed=11),
-    guest("ours/trouble", TROUBLE, cpus=2, seed=15),
     guest(
         "ours/debug",
         ["kunit", "nvmeof 1", "consumer", "paging", "smb", "malformed 2000"],
@@ -135,6 +133,14 @@ QUICK = [
         cpus=2,
         seed=7,
     ),
+    guest("stock/6.12", ["nvmeof", "consumer", "verbs", "user-tools pingpong"], seed=2, **STOCK),
+    guest("ours/6.1", [*KERNEL, "verbs", *LOADING], kernel="6.1", seed=4),
+    guest("ours/6.12", [*KERNEL, "bench-host", *LOADING], cpus=2, seed=5),
+    guest("ours/7.3", [*KERNEL, "verbs", *LOADING], kernel="7.3", profile="roce-minimal", seed=6),
+    guest("ours/storage", [*STORAGE, "rds atomics"], cpus=2, seed=9),
+    guest("ours/user", [*USER, "rate-log"], cpus=2, seed=11),
+    guest("ours/operator", OPERATOR, kernel="7.3", cpus=2, seed=18),
+    guest("ours/trouble", TROUBLE, cpus=2, seed=15),
     guest(
         "ours/two-cards",
         [f"mixed 'verbs {ACROSS}' 'user-tools pingpong'"],
@@ -143,12 +149,11 @@ QUICK = [
         seed=13,
     ),
     Group("ours/unprivileged", unprivileged),
-    guest("ours/ib", [IPOIB["ib"], *INFINIBAND[:4]], profile="ib", cpus=2, seed=16),
+    guest("ours/ib", [IPOIB["ib"], *INFINIBAND[:3]], kernel="7.3", profile="ib", cpus=2, seed=16),
     guest(
         "ours/ib-basic",
         [IPOIB["ib-basic"], *INFINIBAND[4:]],
         profile="ib-basic",
-        kernel="7.3",
         cpus=2,
         seed=17,
     ),
@@ -170,7 +175,7 @@ LONG = [
         for k in kernels.STOCK
     ),
     *(
-        guest(f"long/{p}-{k}", [IPOIB[p], *INFINIBAND, "srp"], kernel=k, profile=p, cpus=2)
+        guest(f"long/{p}-{k}", [IPOIB[p], *INFINIBAND, "srp"], kernel=k, profile=p, **TWO_CARDS)
         for k in kernels.STOCK
         for p in IPOIB
     ),

@@ -9,7 +9,7 @@ from rig.cache import CHECKOUT
 
 from .outcome import Group, Outcome, capture, check
 
-SOURCE_FOLDERS = (".ci", "drivers", "include", "scripts", "tests")
+SOURCE_FOLDERS = (".ci", "drivers", "include", "packaging", "scripts", "tests")
 
 
 def files():
@@ -48,7 +48,8 @@ def scripts():
         "--cache-dir=/tmp/mypy",
         "--scripts-are-modules",
     ]
-    yield in_root("mypy", [*mypy, "scripts/vm", "scripts/bench", "tests/model/inboxes.py"])
+    programs = [f"scripts/{name}" for name in ("vm", "bench", "mlx5-rdma")]
+    yield in_root("mypy", [*mypy, *programs, "tests/model/inboxes.py"])
     yield in_root("layers", ["scripts/check-layers"])
 
 
@@ -87,11 +88,15 @@ def compile_strictly(name, checker):
 
 # Debian's sparse cannot parse the newest kernel's headers.
 SPARSE = ["C=2", "CF=-D__CHECK_ENDIAN__"]
-GROUPS = [
-    Group("lint/checkpatch", checkpatch),
-    Group("lint/scripts", scripts),
-    Group("lint/ruff", ruff),
+# These make the builds that the guests use, so they run first and alone.
+COMPILERS = [
     Group("lint/compile-6.1", partial(compile_strictly, "6.1", SPARSE)),
     Group("lint/compile-6.12", partial(compile_strictly, "6.12", SPARSE)),
     Group("lint/compile-7.3", partial(compile_strictly, "7.3", [])),
+]
+GROUPS = [
+    *COMPILERS,
+    Group("lint/checkpatch", checkpatch),
+    Group("lint/scripts", scripts),
+    Group("lint/ruff", ruff),
 ]

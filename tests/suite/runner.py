@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 import argparse
+import multiprocessing
+import os
 import signal
 import textwrap
 import time
@@ -7,11 +9,25 @@ from collections import Counter
 
 from rig.cache import RigError
 
-from . import costs, differential, faults, guests, lint, pyverbs, rig_itself, transitions, trouble
+from . import (
+    costs,
+    differential,
+    explain,
+    faults,
+    guests,
+    lint,
+    packages,
+    pyverbs,
+    rig_itself,
+    transitions,
+    trouble,
+)
 from .outcome import Outcome
 
 QUICK = [
     *lint.GROUPS,
+    *explain.QUICK,
+    *packages.QUICK,
     *guests.QUICK,
     *costs.QUICK,
     *differential.QUICK,
@@ -25,6 +41,8 @@ LONG = [
     *differential.LONG,
     *transitions.LONG,
     *pyverbs.LONG,
+    *explain.LONG,
+    *packages.LONG,
     *faults.GROUPS,
 ]
 
@@ -34,6 +52,31 @@ def outcomes_of(group):
         yield from group.run()
     except RigError as error:
         yield Outcome("fail", "set-up", str(error))
+
+
+def run_group(name):
+    """Print a group's report in one piece, and return its counts."""
+    start, counts, lines = time.monotonic(), Counter(), []
+    for outcome in outcomes_of(next(group for group in QUICK + LONG if group.name == name)):
+        counts[outcome.verdict] += 1
+        if outcome.verdict != "ok":
+            detail = textwrap.indent(outcome.detail.strip(), "      ").strip()
+            lines.append(f"  {outcome.verdict.upper()} {outcome.name}: {detail}")
+    verdict = "FAIL" if counts["fail"] else "ok"
+    lines.append(f"{verdict:4} {name}: {counts['ok']} passed in {time.monotonic() - start:.0f} s")
+    print("\n".join(lines), flush=True)
+    return counts
+
+
+def run_all(groups):
+    """A guest seldom keeps two cores busy, so the quick groups run in pairs."""
+    paired = [g.name for g in groups if g in QUICK and g not in lint.COMPILERS]
+    total = sum((run_group(g.name) for g in groups if g in lint.COMPILERS), Counter())
+    with multiprocessing.get_context("fork").Pool(min(2, os.cpu_count())) as pool:
+        total = sum(pool.imap_unordered(run_group, paired), total)
+        pool.close()
+        pool.join()
+    return sum((run_group(g.name) for g in groups if g in LONG), total)
 
 
 def main():
@@ -53,17 +96,6 @@ def main():
         print("\n".join(group.name for group in groups))
         return 0
 
-    total = Counter()
-    for group in groups:
-        start, counts = time.monotonic(), Counter()
-        for outcome in outcomes_of(group):
-            counts[outcome.verdict] += 1
-            if outcome.verdict != "ok":
-                detail = textwrap.indent(outcome.detail.strip(), "      ").strip()
-                print(f"  {outcome.verdict.upper()} {outcome.name}: {detail}", flush=True)
-        verdict = "FAIL" if counts["fail"] else "ok"
-        seconds = time.monotonic() - start
-        print(f"{verdict:4} {group.name}: {counts['ok']} passed in {seconds:.0f} s", flush=True)
-        total += counts
+    total = run_all(groups)
     print(f"{total['ok']} passed, {total['fail']} failed, {total['skip']} skipped")
     return 1 if total["fail"] else 0

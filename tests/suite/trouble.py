@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 from collections import defaultdict
+from functools import partial
 
 from rig import build, kernels, root
 
@@ -27,6 +28,18 @@ COVERED = {
     "allocations": ([f"sweep {ALLOCATIONS}"], CHECKERS),
     "deaths": (["deaths 1", "open-contexts", "open-contexts vanish", "chaos 5 5 2"], CHECKERS),
     "verbs": (["consumer", "verbs", "rate-log", "malformed 2000", "binding"], []),
+}
+# The same tests on the newest mlx5_ib: the steps, the kernel, and whether it passes them.
+ON_STOCK = {
+    "deaths": (["deaths 1 in_silence by_vanishing"], "7.3", True),
+    "late-writes": (["deaths 1 with_late_completions"], "7.3", True),
+    "last-resort": (["deaths 1 as_last_resort"], "7.3", True),
+    "refusals": (["sweep refusals"], "7.3", True),
+    "load-sweep": (["sweep load-commands"], "7.3", True),
+    "kernel-sweep": (["sweep kernel-commands"], "7.3", True),
+    "user-sweep": (["sweep user-commands"], "7.3", True),
+    "chaos": (["chaos 5 5 2"], "7.3", True),
+    "removal": (["open-contexts", "open-contexts vanish"], "7.3", True),
 }
 
 
@@ -89,6 +102,13 @@ def coverage():
     yield check("90% of the lines", share >= LEAST_COVERAGE, summary)
 
 
+def on_stock(steps, kernel, passes):
+    """Documentation/faults.md gives these outcomes, so a pass that it denies fails too."""
+    outcomes = guests.boot(steps, kernel=kernel, cpus=2, timeout=420, **guests.STOCK)
+    failures = [f"{o.name}: {o.detail.strip()[-700:]}" for o in outcomes if o.verdict == "fail"]
+    yield check("as documented", passes == (not failures), "\n".join(failures) or "it passes")
+
+
 LONG = [
     guest("long/sweeps", [f"sweep refusals {COMMANDS} kernel-timeouts"], **SLOW),
     guest("long/deaths", ["deaths 5", "open-contexts vanish", "swaps 25"], **SLOW),
@@ -97,7 +117,8 @@ LONG = [
         for k in ("6.1", "7.3")
     ),
     guest("long/chaos", ["chaos 50 50 20"], **SLOW),
+    *(Group(f"long/stock-{name}", partial(on_stock, *how)) for name, how in ON_STOCK.items()),
     guest("long/soak", ["soak 30"], **SLOW),
-    *(Group(f"long/debug-{name}", lambda name=name: covered_boot(name)) for name in COVERED),
+    *(Group(f"long/debug-{name}", partial(covered_boot, name)) for name in COVERED),
     Group("long/coverage", coverage),
 ]

@@ -10,6 +10,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from mlx5_rdma.cards import main_gid
+
 from .. import cache
 from ..cache import CHECKOUT, RigError
 from . import figures
@@ -34,19 +36,13 @@ def choose_device(name: str) -> Path:
     return DEVICES / (name or active[0])
 
 
-def choose_gid(device: Path) -> int:
-    """The last entry in use belongs to an address, and on RoCE is of version 2."""
-    gids = (device / "ports/1/gids").iterdir()
-    return max(int(gid.name) for gid in gids if gid.read_text()[20:].strip("0:\n"))
-
-
 def driver_of(device: Path) -> str:
     modules = (device / "device").glob("mlx5_core.rdma.*/driver/module")
     return next((module.resolve().name for module in modules), "another driver")
 
 
 def read_cases(device: Path, module: Path) -> str:
-    run("insmod", module, f"device={device.name}", f"gid_index={choose_gid(device)}")
+    run("insmod", module, f"device={device.name}", f"gid_index={main_gid(device)}")
     try:
         outputs = [(CASES / f"bench_{part}").read_text() for part in ("calls", "shapes")]
     finally:

@@ -154,6 +154,7 @@ struct trouble {
 		u32 count;
 	} failed_commands, late_commands, failed_umrs;
 	u16 refused_opcodes[8];
+	u32 once_refused_opcode;
 	/* One packet in so many. */
 	u32 lost_packets;
 	u32 unready_receivers;
@@ -244,9 +245,10 @@ static inline bool is_infiniband(const struct card *card)
 	return GET(cmd_hca_cap, card->max_caps[CAP_GENERAL], port_type) == MLX5_CAP_PORT_TYPE_IB;
 }
 
+/* The SRP target takes its GUID for a service ID, and those that begin with 2 are reserved. */
 static inline u64 card_guid(const struct card *card)
 {
-	return 0x020000fffec0ffeeULL + card->index;
+	return (is_infiniband(card) ? 0x0002c90300c0ffeeULL : 0x020000fffec0ffeeULL) + card->index;
 }
 
 static inline u16 card_device_id(const struct card *card)

@@ -61,7 +61,8 @@ u16 subnet_pkey(const struct card *card, u32 index)
 
 void subnet_set_capabilities(struct card *card, u32 bits, u32 which)
 {
-	SET_PORT_INFO(card, capabilities, (PORT_INFO(card, capabilities) & ~which) | (bits & which));
+	SET_PORT_INFO(card, capabilities,
+		      (PORT_INFO(card, capabilities) & ~which) | (bits & which));
 }
 
 static void derive_gids(struct card *card)
@@ -192,7 +193,7 @@ static enum mad_status answer_node_info(struct card *card, u32 modifier, u8 *dat
 }
 
 /* Gets or sets one block of a table. */
-static enum mad_status exchange(struct card *card, u8 *table, size_t bytes, u32 block, u8 *data,
+static enum mad_status exchange(struct card *card, void *table, size_t bytes, u32 block, u8 *data,
 				bool sets, enum port_change change)
 {
 	if (block >= bytes / SMP_DATA_BYTES)
@@ -208,30 +209,29 @@ static enum mad_status exchange(struct card *card, u8 *table, size_t bytes, u32 
 	return MAD_OK;
 }
 
-#define EXCHANGE(card, table, ...) \
-	exchange(card, (u8 *)(card)->port.subnet.table, sizeof(((struct subnet *)0)->table), \
-		 __VA_ARGS__)
-
 static enum mad_status answer_guids(struct card *card, u32 modifier, u8 *data, bool sets)
 {
 	/* The first is the maker's. */
 	store64(data, card_guid(card));
-	return EXCHANGE(card, guids, modifier, data, sets, CHANGE_GUIDS);
+	return exchange(card, card->port.subnet.guids, SMP_DATA_BYTES, modifier, data, sets,
+			CHANGE_GUIDS);
 }
 
 static enum mad_status answer_pkeys(struct card *card, u32 modifier, u8 *data, bool sets)
 {
-	return EXCHANGE(card, pkeys, modifier & MASK(16), data, sets, CHANGE_PKEYS);
+	return exchange(card, card->port.subnet.pkeys, sizeof(card->port.subnet.pkeys),
+			modifier & MASK(16), data, sets, CHANGE_PKEYS);
 }
 
 static enum mad_status answer_lanes(struct card *card, u32 modifier, u8 *data, bool sets)
 {
-	return EXCHANGE(card, lanes, 0, data, sets, 0);
+	return exchange(card, card->port.subnet.lanes, SMP_DATA_BYTES, 0, data, sets, 0);
 }
 
 static enum mad_status answer_arbitration(struct card *card, u32 modifier, u8 *data, bool sets)
 {
-	return EXCHANGE(card, arbitration, (modifier >> 16) - 1, data, sets, 0);
+	return exchange(card, card->port.subnet.arbitration, sizeof(card->port.subnet.arbitration),
+			(modifier >> 16) - 1, data, sets, 0);
 }
 
 static const struct {

@@ -50,6 +50,10 @@ static bool is_ordered_to_fail(struct command *command)
 	struct card *card = command->card;
 	bool fails = card_strikes(card, &card->trouble.failed_commands);
 
+	if (card->trouble.once_refused_opcode == command->type->opcode) {
+		card->trouble.once_refused_opcode = 0;
+		fails = true;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(card->trouble.refused_opcodes) && !fails; i++) {
 		fails = card->trouble.refused_opcodes[i] == command->type->opcode;
 		card->counters->injected += fails;

@@ -41,10 +41,12 @@ static void query_vport(struct command *command)
 	u8 *vport = AT(query_hca_vport_context_out, command->out, hca_vport_context);
 	const struct card *card = command->card;
 
-	if (!has_virtual_port(command) || !output_holds(command, BYTES(query_hca_vport_context_out)))
+	if (!has_virtual_port(command) ||
+	    !output_holds(command, BYTES(query_hca_vport_context_out)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
-		field_set(vport, shown[i].to, field_get(card->port.subnet.port_info, shown[i].from));
+		field_set(vport, shown[i].to,
+			  field_get(card->port.subnet.port_info, shown[i].from));
 	SET(hca_vport_context, vport, has_smi, !card->is_guest);
 	SET(hca_vport_context, vport, grh_required, card->is_guest);
 	SET(hca_vport_context, vport, cap_mask1_field_select, HOST_CAPABILITIES);
@@ -60,7 +62,8 @@ static void modify_vport(struct command *command)
 
 	if (has_virtual_port(command) &&
 	    offered(command, "changing that field",
-		    which & ~HOST_CAPABILITIES || GET(hca_vport_context, wanted, field_select), false))
+		    which & ~HOST_CAPABILITIES || GET(hca_vport_context, wanted, field_select),
+		    false))
 		subnet_set_capabilities(command->card, GET(hca_vport_context, wanted, cap_mask1),
 					which);
 }

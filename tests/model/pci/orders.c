@@ -37,6 +37,12 @@ static void behave(struct card *card, u32 unused)
 	firmware_catch_up(card, card->life == LIFE_WELL);
 }
 
+/* mlx5_core sees this when it next starts the card. */
+static void set_ports(struct card *card, u32 ports)
+{
+	SET(cmd_hca_cap, card->max_caps[CAP_GENERAL], num_vhca_ports, ports);
+}
+
 static void die(struct card *card, u32 how)
 {
 	life_end(card, how);
@@ -56,6 +62,7 @@ static const struct order {
 	STREAK("fail-commands", failed_commands),
 	STREAK("hold-commands", late_commands),
 	STREAK("fail-umrs", failed_umrs),
+	SETTING("refuse-once", once_refused_opcode),
 	SETTING("lose-packets", lost_packets),
 	SETTING("not-ready", unready_receivers),
 	SETTING("start-late", late_start_us),
@@ -64,6 +71,7 @@ static const struct order {
 	SETTING("stamp-counters", stamps_counters),
 	SETTING("command-timeout", command_timeout_ms),
 	{ "refuse", refuse_opcode, .numbers = 1 },
+	{ "ports", set_ports, .numbers = 1 },
 	{ "burst", burst, .numbers = 1 },
 	{ "unplug", unplug, true },
 	{ "plug", unplug, false },

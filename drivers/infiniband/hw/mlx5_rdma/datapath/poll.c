@@ -3,6 +3,7 @@
 
 #include "datapath/doorbell.h"
 #include "datapath/queues.h"
+#include "fw/trace.h"
 #include "wq/cqe.h"
 
 #define QPN_BITS	cpu_to_be32(MLXR_QPN_MASK)
@@ -103,19 +104,12 @@ static bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib
 		repost_shared(qp->srq, cqe);
 		return false;
 	}
-	if (!is_send) {
-		wc->wr_id = retire_receive(qp, cqe);
-		wc->opcode = IB_WC_RECV;
-	} else if (!mlxr_sq_retire_error(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc)) {
-		return false;
-	}
-
 	if (wc->status != IB_WC_WR_FLUSH_ERR)
-		ibdev_warn_ratelimited(qp->ibqp.device,
-				       "QP %u: %s WQE %u failed: %s (completion opcode %d, vendor syndrome %#x)\n",
-				       qp->ibqp.qp_num, is_send ? "send" : "receive",
-				       be16_to_cpu(cqe->wqe_counter), ib_wc_status_msg(wc->status),
-				       wc->opcode, wc->vendor_err);
+		mlxr_log_failure(qp, error, is_send);
+	if (is_send)
+		return mlxr_sq_retire_error(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
+	wc->wr_id = retire_receive(qp, cqe);
+	wc->opcode = IB_WC_RECV;
 	return true;
 }
 
@@ -202,6 +196,17 @@ static __always_inline void give_back(struct mlxr_cq *cq)
 	mlx5_cq_set_ci(&cq->core);
 }
 
+/* @taken completions lie before @wc, and there is room for @left more. Returns how many it adds. */
+static noinline __cold int flush_and_trace(struct mlxr_cq *cq, struct ib_wc *wc, int taken,
+					   int left)
+{
+	int flushed = cq->is_dead ? mlxr_cq_flush(cq, left, wc) : 0, i;
+
+	for (i = -taken; i < flushed; i++)
+		trace_mlx5_rdma_completion(wc + i);
+	return flushed;
+}
+
 static noinline int take_completions(struct mlxr_cq *cq, int budget, struct ib_wc *wc)
 {
 	unsigned long flags;
@@ -236,8 +241,8 @@ static noinline int take_completions(struct mlxr_cq *cq, int budget, struct ib_w
 			open_window(cq);
 	}
 	give_back(cq);
-	if (unlikely(cq->is_dead))
-		left -= mlxr_cq_flush(cq, left, wc);
+	if (unlikely(cq->is_dead) || trace_mlx5_rdma_completion_enabled())
+		left -= flush_and_trace(cq, wc, budget - left, left);
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return budget - left;
 }

@@ -1,6 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "datapath/doorbell.h"
 #include "datapath/queues.h"
+#include "fw/trace.h"
+
+/* Requests are traced as they are offered, since a posted one may be gone at any moment. */
+static noinline __cold void trace_sends(const struct ib_qp *ibqp, const struct ib_send_wr *wr)
+{
+	for (; wr; wr = wr->next)
+		trace_mlx5_rdma_post_send(ibqp, wr);
+}
+
+static noinline __cold void trace_receives(const struct ib_device *ibdev, bool is_srq, u32 number,
+					   const struct ib_recv_wr *wr)
+{
+	for (; wr; wr = wr->next)
+		trace_mlx5_rdma_post_recv(ibdev, is_srq, number, wr);
+}
 
 static __always_inline struct mlxr_queue_pair *owner_of(struct mlxr_sq *sq)
 {
@@ -48,6 +63,8 @@ int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		return 0;
 	/* The compiler would keep the QP's address beside this one, and save more registers. */
 	OPTIMIZER_HIDE_VAR(sq);
+	if (trace_mlx5_rdma_post_send_enabled())
+		trace_sends(&owner_of(sq)->ibqp, wr);
 	spin_lock_irqsave(&sq->lock, flags);
 	do {
 		if (likely(mlxr_sq_build_short(sq, wr)))
@@ -91,6 +108,8 @@ int mlxr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	unsigned long flags;
 	int err;
 
+	if (trace_mlx5_rdma_post_recv_enabled())
+		trace_receives(ibqp->device, false, ibqp->qp_num, wr);
 	OPTIMIZER_HIDE_VAR(rq);
 	spin_lock_irqsave(&rq->lock, flags);
 	for (; wr; wr = wr->next) {
@@ -115,6 +134,8 @@ int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 	unsigned long flags;
 	int err = 0;
 
+	if (trace_mlx5_rdma_post_recv_enabled())
+		trace_receives(ibsrq->device, true, srq->object.number, wr);
 	spin_lock_irqsave(&srq->rq.lock, flags);
 	for (; wr; wr = wr->next) {
 		err = mlxr_srq_build(&srq->rq, wr);

@@ -109,6 +109,9 @@ static inline void mlxr_cq_notify(struct mlxr_cq *cq)
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 }
 
+/* Logs an error completion, before its WQE is retired. */
+void mlxr_log_failure(struct mlxr_queue_pair *qp, const struct mlx5_err_cqe *cqe, bool is_send);
+
 /* After the card's death: refuses new work, and has the CQs complete the old. */
 void mlxr_queues_flush(struct mlxr_queue_pair *qp, struct mlxr_cq *send_cq,
 		       struct mlxr_cq *receive_cq);

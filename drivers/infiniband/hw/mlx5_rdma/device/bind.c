@@ -11,7 +11,7 @@
 
 static char *devices[64];
 static int device_count;
-module_param_array(devices, charp, &device_count, 0444);
+module_param_array(devices, charp, &device_count, 0644);
 MODULE_PARM_DESC(devices,
 		 "PCI addresses to take, such as 0000:3b:00.0,0000:3b:00.1 (default: all)");
 
@@ -36,13 +36,17 @@ static bool parse_address(const char *text, struct address *at)
 static bool is_wanted(struct pci_dev *pdev)
 {
 	struct address at;
+	bool wanted;
 	int i;
 
-	for (i = 0; i < device_count; i++)
-		if (parse_address(devices[i], &at) && at.domain == pci_domain_nr(pdev->bus) &&
-		    at.bus == pdev->bus->number && PCI_DEVFN(at.slot, at.function) == pdev->devfn)
-			return true;
-	return !device_count;
+	kernel_param_lock(THIS_MODULE);
+	wanted = !device_count;
+	for (i = 0; i < device_count && !wanted; i++)
+		wanted = devices[i] && parse_address(devices[i], &at) &&
+			 at.domain == pci_domain_nr(pdev->bus) && at.bus == pdev->bus->number &&
+			 PCI_DEVFN(at.slot, at.function) == pdev->devfn;
+	kernel_param_unlock(THIS_MODULE);
+	return wanted;
 }
 
 static struct mlx5_core_dev *core_of(struct auxiliary_device *adev)
@@ -56,7 +60,7 @@ static int probe(struct auxiliary_device *adev, const struct auxiliary_device_id
 	struct mlxr_dev *dev;
 	const char *reason;
 
-	reason = is_wanted(mdev->pdev) ? mlxr_unsupported(mdev) :
+	reason = is_wanted(mdev->pdev) ? (const char *)id->driver_data ?: mlxr_unsupported(mdev) :
 					 "it is not in the devices parameter";
 	if (reason) {
 		pr_notice("leaving %s to mlx5_ib: %s\n", dev_name(mdev->device), reason);
@@ -79,6 +83,9 @@ static void remove(struct auxiliary_device *adev)
 /* There is no MODULE_DEVICE_TABLE, so that installing the module changes nothing by itself. */
 static const struct auxiliary_device_id ids[] = {
 	{ .name = AUXILIARY_NAME },
+	/* These are listed only so that the log can say why they are declined. */
+	{ AUXILIARY_NAME "-rep", (kernel_ulong_t)"it is in switchdev mode" },
+	{ MLX5_ADEV_NAME ".multiport", (kernel_ulong_t)"it is a port of another function" },
 	{}
 };
 
@@ -126,8 +133,7 @@ static int __init mlxr_init(void)
 	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
 		pr_notice("no device to take: the kernel lacks CONFIG_MLX5_INFINIBAND\n");
 	else if (!found)
-		pr_notice("no device to take yet: mlx5_core has no card, or %s\n",
-			  "it is in switchdev mode, or devlink's enable_rdma is off");
+		pr_notice("no device to take yet: mlx5_core has no card with RDMA enabled\n");
 	return 0;
 }
 module_init(mlxr_init);

@@ -82,13 +82,10 @@ static const struct ib_device_ops operations = {
 	.create_qp = mlxr_create_qp,
 	.modify_qp = mlxr_modify_qp,
 	.query_qp = mlxr_query_qp,
-	.fill_res_qp_entry = mlxr_describe_qp,
 	.post_send = mlxr_post_send,
 	.post_recv = mlxr_post_recv,
 	.attach_mcast = mlxr_attach_mcast,
 	.detach_mcast = mlxr_detach_mcast,
-	.counter_bind_qp = mlxr_bind_counter,
-	.counter_unbind_qp = mlxr_unbind_counter,
 	.destroy_qp = mlxr_destroy_qp,
 
 	INIT_RDMA_OBJ_SIZE(ib_rwq_ind_table, mlxr_wq_table, ibtable),
@@ -136,6 +133,8 @@ static int set_operations(struct mlxr_dev *dev)
 	if (mlxr_is_infiniband(&dev->caps))
 		ib_set_device_ops(&dev->ibdev, &mlxr_management_operations);
 	ib_set_device_ops(&dev->ibdev, &operations);
+	ib_set_device_ops(&dev->ibdev, &mlxr_detail_operations);
+	ib_set_device_ops(&dev->ibdev, &mlxr_qp_counter_operations);
 	mlxr_port_set_operations(dev);
 	return 0;
 }

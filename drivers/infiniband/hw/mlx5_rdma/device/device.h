@@ -15,6 +15,7 @@ int mlxr_events_catch_up(struct mlxr_dev *dev);
 
 int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata);
 void mlxr_get_firmware_version(struct ib_device *ibdev, char *text);
+extern const struct ib_device_ops mlxr_detail_operations;
 extern const struct attribute_group mlxr_sysfs_group;
 
 #endif

@@ -78,7 +78,7 @@ static int add_rule(struct mlxr_flow *flow, enum table index, const struct mlxr_
 				     match->drops ? NULL : &flow->destination, !match->drops);
 	if (IS_ERR(handle)) {
 		put_table(flow->dev, index);
-		return PTR_ERR(handle);
+		return mlxr_firmware(flow->dev, "create_flow", "rule", 0, PTR_ERR(handle));
 	}
 	flow->rules[flow->count].handle = handle;
 	flow->rules[flow->count++].table = index;

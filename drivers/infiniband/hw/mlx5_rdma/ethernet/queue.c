@@ -124,7 +124,8 @@ int mlxr_eth_queue_move(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, enum
 	MLX5_SET(modify_rq_in, command, ctx.state, states[to]);
 	MLX5_SET(modify_rq_in, command, rqn, queue->number);
 	MLX5_SET(modify_rq_in, command, opcode, kinds[queue->sends].modify);
-	return mlx5_cmd_exec_in(dev->mdev, modify_rq, command);
+	return mlxr_firmware(dev, "modify_qp or modify_wq", kinds[queue->sends].name, queue->number,
+			     mlx5_cmd_exec_in(dev->mdev, modify_rq, command));
 }
 
 int mlxr_eth_queue_destroy(struct mlxr_dev *dev, struct mlxr_eth_queue *queue, bool may_fail)

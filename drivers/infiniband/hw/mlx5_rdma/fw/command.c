@@ -2,15 +2,37 @@
 #include "fw/command.h"
 #include "fw/fatal.h"
 
+static const struct {
+	u16 opcode;
+	const char *verb, *kind;
+} creators[] = {
+	{ MLX5_CMD_OP_ALLOC_PD, "alloc_pd", "PD" },
+	{ MLX5_CMD_OP_ALLOC_XRCD, "alloc_xrcd", "XRC domain" },
+	{ MLX5_CMD_OP_ALLOC_UAR, "alloc_uar", "UAR" },
+	{ MLX5_CMD_OP_ALLOC_Q_COUNTER, "counter_bind_qp", "counter set" },
+	{ MLX5_CMD_OP_ALLOC_TRANSPORT_DOMAIN, "create_qp", "transport domain" },
+	{ MLX5_CMD_OP_CREATE_QP, "create_qp", "QP" },
+	{ MLX5_CMD_OP_CREATE_SQ, "create_qp", "Ethernet send queue" },
+	{ MLX5_CMD_OP_CREATE_RQ, "create_qp or create_wq", "Ethernet receive queue" },
+	{ MLX5_CMD_OP_CREATE_TIS, "create_qp", "send interface" },
+	{ MLX5_CMD_OP_CREATE_TIR, "create_qp", "receive interface" },
+	{ MLX5_CMD_OP_CREATE_RQT, "create_rwq_ind_table", "table of queues" },
+	{ MLX5_CMD_OP_CREATE_RMP, "create_srq", "SRQ" },
+	{ MLX5_CMD_OP_CREATE_XRC_SRQ, "create_srq", "XRC SRQ" },
+};
+
 /* Commands on every kind of object keep the number where a PD's do. */
 int mlxr_cmd_create(struct mlxr_dev *dev, u16 opcode, void *in, int length, u32 *number)
 {
 	u32 reply[MLX5_ST_SZ_DW(alloc_pd_out)] = {};
-	int err;
+	int err, i;
 
 	MLX5_SET(alloc_pd_in, in, opcode, opcode);
 	err = mlx5_cmd_exec(dev->mdev, in, length, reply, sizeof(reply));
 	*number = MLX5_GET(alloc_pd_out, reply, pd);
+	for (i = 0; err && i < ARRAY_SIZE(creators); i++)
+		if (creators[i].opcode == opcode)
+			mlxr_firmware(dev, creators[i].verb, creators[i].kind, 0, err);
 	return err;
 }
 

@@ -46,7 +46,9 @@ int mlxr_cmd_create_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
 		MLX5_SET(cqc, context, c_eqn_or_apu_element, eqn);
 		MLX5_SET(cqc, context, uar_page, shape->uar_page);
 		MLX5_SET(cqc, context, oi, shape->ignore_overrun);
-		err = mlx5_core_create_cq(dev->mdev, core, command, length, reply, sizeof(reply));
+		err = mlxr_firmware(dev, "create_cq", "CQ", 0,
+				    mlx5_core_create_cq(dev->mdev, core, command, length, reply,
+							sizeof(reply)));
 	}
 	if (err)
 		mlxr_memory_give_up(dev, memory, mlxr_never_ran(dev, err));
@@ -68,7 +70,8 @@ int mlxr_cmd_resize_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
 	MLX5_SET(modify_cq_in, command, modify_field_select_resize_field_select,
 		 MLX5_MODIFY_CQ_MASK_PG_SIZE | MLX5_MODIFY_CQ_MASK_PG_OFFSET |
 		 MLX5_MODIFY_CQ_MASK_LOG_SIZE);
-	err = mlx5_core_modify_cq(dev->mdev, core, command, length);
+	err = mlxr_firmware(dev, "resize_cq", "CQ", core->cqn,
+			    mlx5_core_modify_cq(dev->mdev, core, command, length));
 	kvfree(command);
 	return err;
 }

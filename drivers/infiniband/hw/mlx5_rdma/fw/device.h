@@ -127,4 +127,7 @@ static inline u32 mlxr_pd_number(const struct ib_pd *ibpd)
 __cold int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
 			    const struct mlxr_refusal *why, int err);
 
+/* Passes on a command's result, and logs a failure. @number is zero for an object being made. */
+int mlxr_firmware(struct mlxr_dev *dev, const char *verb, const char *kind, u32 number, int err);
+
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "fw/device.h"
+#include "fw/fatal.h"
 
 int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
 		     const struct mlxr_refusal *why, int err)
@@ -22,5 +22,20 @@ int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
 	else
 		ibdev_warn(&dev->ibdev, "%s%s: %s %lld (%pe)\n", verb, subject, why->what,
 			   why->value, ERR_PTR(err));
+	return err;
+}
+
+/* mlx5_core's own line has the command and its syndrome, but neither the verb nor the object. */
+int mlxr_firmware(struct mlxr_dev *dev, const char *verb, const char *kind, u32 number, int err)
+{
+	/* A device has no name until it is registered, and its failed stage is logged. */
+	if (likely(!err) || !dev_name(&dev->ibdev.dev) || mlxr_card_is_dead(dev))
+		return err;
+	if (number)
+		ibdev_warn_ratelimited(&dev->ibdev, "%s: firmware refused it for %s %u (%pe)\n",
+				       verb, kind, number, ERR_PTR(err));
+	else
+		ibdev_warn_ratelimited(&dev->ibdev, "%s: firmware refused a new %s (%pe)\n", verb,
+				       kind, ERR_PTR(err));
 	return err;
 }

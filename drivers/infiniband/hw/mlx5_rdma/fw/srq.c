@@ -64,7 +64,8 @@ static int set_xrc_limit(struct mlxr_dev *dev, u32 srqn, u16 limit)
 	MLX5_SET(arm_xrc_srq_in, command, xrc_srqn, srqn);
 	MLX5_SET(arm_xrc_srq_in, command, op_mod, MLX5_ARM_XRC_SRQ_IN_OP_MOD_XRC_SRQ);
 	MLX5_SET(arm_xrc_srq_in, command, opcode, MLX5_CMD_OP_ARM_XRC_SRQ);
-	return mlx5_cmd_exec_in(dev->mdev, arm_xrc_srq, command);
+	return mlxr_firmware(dev, "modify_srq", "SRQ", srqn,
+			     mlx5_cmd_exec_in(dev->mdev, arm_xrc_srq, command));
 }
 
 int mlxr_cmd_set_srq_limit(struct mlxr_dev *dev, bool is_xrc, u32 srqn, u16 limit)
@@ -79,7 +80,8 @@ int mlxr_cmd_set_srq_limit(struct mlxr_dev *dev, bool is_xrc, u32 srqn, u16 limi
 	MLX5_SET(modify_rmp_in, command, ctx.state, MLX5_RMPC_STATE_RDY);
 	MLX5_SET(modify_rmp_in, command, bitmask.lwm, 1);
 	MLX5_SET(modify_rmp_in, command, ctx.wq.lwm, limit);
-	return mlx5_cmd_exec_in(dev->mdev, modify_rmp, command);
+	return mlxr_firmware(dev, "modify_srq", "SRQ", srqn,
+			     mlx5_cmd_exec_in(dev->mdev, modify_rmp, command));
 }
 
 int mlxr_cmd_query_srq_limit(struct mlxr_dev *dev, bool is_xrc, u32 srqn, u32 *limit)
@@ -90,5 +92,5 @@ int mlxr_cmd_query_srq_limit(struct mlxr_dev *dev, bool is_xrc, u32 srqn, u32 *l
 
 	*limit = is_xrc ? MLX5_GET(query_xrc_srq_out, reply, xrc_srq_context_entry.lwm) :
 			  MLX5_GET(query_rmp_out, reply, rmp_context.wq.lwm);
-	return err;
+	return mlxr_firmware(dev, "query_srq", "SRQ", srqn, err);
 }

@@ -24,7 +24,9 @@ static struct mlxr_protection *alloc_protection(struct mlxr_dev *dev, struct ib_
 		return ERR_PTR(-ENOMEM);
 	inner = mlxr_key_create(pd, MLX5_MKC_ACCESS_MODE_KLMS, entries, 0, NULL);
 	err = PTR_ERR_OR_ZERO(inner) ?:
-	      mlx5_core_create_psv(dev->mdev, mlxr_pd_number(pd), ARRAY_SIZE(psvs), psvs);
+	      mlxr_firmware(dev, "alloc_mr_integrity", "pair of seeds", 0,
+			    mlx5_core_create_psv(dev->mdev, mlxr_pd_number(pd), ARRAY_SIZE(psvs),
+						 psvs));
 	if (err) {
 		if (!IS_ERR(inner))
 			mlxr_key_destroy(inner);

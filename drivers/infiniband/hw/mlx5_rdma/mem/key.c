@@ -44,7 +44,8 @@ static int create_in_firmware(struct mlxr_mr *mr, int access)
 		MLX5_SET(mkc, key, bsf_octword_size, MLX5_MKEY_BSF_OCTO_SIZE);
 	}
 
-	err = mlx5_core_create_mkey(dev->mdev, &mr->key, command, sizeof(command));
+	err = mlxr_firmware(dev, "alloc_mr", "key", 0,
+			    mlx5_core_create_mkey(dev->mdev, &mr->key, command, sizeof(command)));
 	mr->region.ibmr.lkey = mr->key;
 	mr->region.ibmr.rkey = mr->key;
 	return err;

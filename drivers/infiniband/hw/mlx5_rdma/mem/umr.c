@@ -59,7 +59,9 @@ static int create_list_key(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
 	MLX5_SET(mkc, key, lr, 1);
 	MLX5_SET(mkc, key, pd, dev->placeholders->pdn);
 	MLX5_SET(mkc, key, qpn, MLXR_MKEY_ANY_QP);
-	return mlx5_core_create_mkey(dev->mdev, &queue->list_key, command, sizeof(command));
+	return mlxr_firmware(dev, "reg_mr", "key for page lists", 0,
+			     mlx5_core_create_mkey(dev->mdev, &queue->list_key, command,
+						   sizeof(command)));
 }
 
 /* The fields that creation sets and that each transition repeats. */

@@ -99,7 +99,8 @@ static int create_key(struct mlxr_mr *mr, bool with_list)
 	if (with_list)
 		mlxr_list_pinned_pages(mr->umem, mr->region.page_shift,
 				       command + MLX5_ST_SZ_BYTES(create_mkey_in));
-	err = mlx5_core_create_mkey(dev->mdev, &mr->key, command, length);
+	err = mlxr_firmware(dev, "reg_mr", "key", 0,
+			    mlx5_core_create_mkey(dev->mdev, &mr->key, command, length));
 	kvfree(command);
 	if (err && !mlxr_never_ran(dev, err))
 		keep_pinned(mr);

@@ -20,7 +20,9 @@ static int create_key(struct mlxr_dev *dev, struct mlxr_mw *mw, u32 ranges)
 				    (mw->ibmw.type == IB_MW_TYPE_2 ? MLX5_MKEY_REMOTE_INVAL : 0)),
 		.xlt_oct_size = cpu_to_be32(ALIGN(ranges, MLXR_LIST_UNIT / MLXR_OCTOWORD)),
 	};
-	return mlx5_core_create_mkey(dev->mdev, &mw->key.key, command, sizeof(command));
+	return mlxr_firmware(dev, "alloc_mw", "window", 0,
+			     mlx5_core_create_mkey(dev->mdev, &mw->key.key, command,
+						   sizeof(command)));
 }
 
 int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)

@@ -80,7 +80,8 @@ static int create_key(struct mlxr_odp_mr *mr, struct mlxr_paged_key *key, struct
 	MLX5_SET64(mkc, fields, len, shape.length);
 	if (mr->base.access & IB_ACCESS_RELAXED_ORDERING)
 		mlxr_key_relax_ordering(&dev->caps, fields);
-	err = mlx5_core_create_mkey(dev->mdev, &key->key, command, sizeof(command));
+	err = mlxr_firmware(dev, "reg_mr", "on-demand key", 0,
+			    mlx5_core_create_mkey(dev->mdev, &key->key, command, sizeof(command)));
 	if (err)
 		return err;
 

@@ -3,6 +3,7 @@
 #include <mlxr/ifc.h>
 
 #include "fw/object.h"
+#include "fw/trace.h"
 #include "odp/mr.h"
 #include "odp/resolve.h"
 
@@ -27,13 +28,16 @@ static int fault_in(struct mlxr_odp_mr *mr, u64 iova, u64 length)
 	atomic64_t *counter = &mr->set.counters.faults;
 	int err;
 
-	if (!mlxr_odp_holds(mr, iova, length))
+	if (!mlxr_odp_holds(mr, iova, length)) {
+		trace_mlx5_rdma_page_fault(ibmr, iova, length, 0, -EFAULT);
 		return -EFAULT;
+	}
 	ahead = round_down(mlxr_odp_run_before(mr, iova, 2 * limit) / 2, PAGE_SIZE);
 	ahead = min(ahead, ibmr->length - (iova - ibmr->iova) - length);
 	err = mlxr_odp_map(mr, iova, length, mode_of(mr), counter);
 	if (!err && ahead)
 		mlxr_odp_map(mr, iova + length, ahead, mode_of(mr), counter);
+	trace_mlx5_rdma_page_fault(ibmr, iova, length, ahead, err);
 	return err;
 }
 

@@ -120,30 +120,6 @@ static int advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u
 	return 0;
 }
 
-static int end_table(struct sk_buff *message, struct nlattr *table, bool is_full)
-{
-	if (!table || is_full) {
-		nla_nest_cancel(message, table);
-		return -EMSGSIZE;
-	}
-	nla_nest_end(message, table);
-	return 0;
-}
-
-/* For `rdma resource show mr -dd`. */
-static int describe_mr(struct sk_buff *message, struct ib_mr *ibmr)
-{
-	const struct mlxr_odp_mr *mr = odp_mr_of(ibmr);
-	struct nlattr *table;
-
-	if (!mr)
-		return 0;
-	table = nla_nest_start(message, RDMA_NLDEV_ATTR_DRIVER);
-	return end_table(message, table, table &&
-			 rdma_nl_put_driver_string(message, "odp",
-						   mr->is_implicit ? "implicit" : "explicit"));
-}
-
 static int put_counter(struct sk_buff *message, const char *name, const atomic64_t *pages)
 {
 	return rdma_nl_stat_hwcounter_entry(message, name, atomic64_read(pages));
@@ -165,13 +141,17 @@ static int count_mr(struct sk_buff *message, struct ib_mr *ibmr)
 	if (!mr)
 		return 0;
 	table = nla_nest_start(message, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
-	return end_table(message, table, table && put_counters(message, &mr->set.counters));
+	if (!table || put_counters(message, &mr->set.counters)) {
+		nla_nest_cancel(message, table);
+		return -EMSGSIZE;
+	}
+	nla_nest_end(message, table);
+	return 0;
 }
 
 const struct ib_device_ops mlxr_paging_operations = {
 	.reg_user_mr = reg_user_mr,
 	.dereg_mr = dereg_mr,
 	.advise_mr = advise_mr,
-	.fill_res_mr_entry = describe_mr,
 	.fill_stat_mr_entry = count_mr,
 };

@@ -9,8 +9,8 @@
 
 /* What differs between the kinds of port. */
 struct mlxr_port_type {
-	struct ib_device_ops operations;
-	/* Reads the GUIDs and the node's description, and the tables' sizes where the port tells. */
+	const struct ib_device_ops operations;
+	/* Reads the GUIDs, the node's description, and any table sizes that the port has. */
 	int (*identify)(struct mlxr_dev *dev);
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Counter sets for single QPs, which `rdma stat qp` binds. */
+#include "compat/rdma.h"
 #include "fw/command.h"
 #include "qp/qp.h"
 
@@ -18,10 +19,10 @@ static int move_to_set(struct mlxr_dev *dev, struct mlxr_qp *qp, u8 set, struct 
 	err = mlxr_qp_apply_counter_set(qp);
 	if (err)
 		qp->counter_set.desired = before;
-	return err;
+	return mlxr_firmware(dev, "counter_bind_qp", "QP", qp->queues.object.number, err);
 }
 
-int mlxr_bind_counter(struct rdma_counter *counter, MLXR_COUNTER_QP)
+static int bind(struct rdma_counter *counter, MLXR_COUNTER_QP)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
@@ -43,7 +44,7 @@ int mlxr_bind_counter(struct rdma_counter *counter, MLXR_COUNTER_QP)
 }
 
 /* This cannot fail, since before a destroy the core frees the counter whatever we answer. */
-int mlxr_unbind_counter(MLXR_COUNTER_QP)
+static int unbind(MLXR_COUNTER_QP)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
@@ -57,3 +58,8 @@ int mlxr_unbind_counter(MLXR_COUNTER_QP)
 	mutex_unlock(&qp->mutex);
 	return 0;
 }
+
+const struct ib_device_ops mlxr_qp_counter_operations = {
+	.counter_bind_qp = bind,
+	.counter_unbind_qp = unbind,
+};

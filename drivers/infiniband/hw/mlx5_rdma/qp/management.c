@@ -15,7 +15,11 @@ static int make_ready(struct ib_qp *alias, u16 index)
 		[IB_QPS_INIT] = IB_QP_PORT | IB_QP_QKEY | IB_QP_PKEY_INDEX,
 		[IB_QPS_RTS] = IB_QP_SQ_PSN,
 	};
-	struct ib_qp_attr attr = { .port_num = MLXR_PORT, .qkey = IB_QP1_QKEY, .pkey_index = index };
+	struct ib_qp_attr attr = {
+		.port_num = MLXR_PORT,
+		.pkey_index = index,
+		.qkey = IB_QP1_QKEY,
+	};
 	int err = 0;
 
 	for (attr.qp_state = IB_QPS_INIT; attr.qp_state <= IB_QPS_RTS && !err; attr.qp_state++)
@@ -63,8 +67,8 @@ void mlxr_qp1_follow_pkeys(struct mlxr_dev *dev)
 			err = add_alias(fabric, index);
 		if (err)
 			ibdev_warn_ratelimited(&dev->ibdev,
-					       "QP1 cannot send under P_Key index %d (%pe)\n", index,
-					       ERR_PTR(err));
+					       "QP1 cannot send under P_Key index %d (%pe)\n",
+					       index, ERR_PTR(err));
 	}
 	mutex_unlock(&fabric->mutex);
 }
@@ -86,7 +90,8 @@ static int post_one(struct mlxr_dev *dev, struct ib_qp *ibqp, const struct ib_se
 	if (is_send && has_aliases(ibqp) && one.pkey_index != READ_ONCE(dev->fabric.qp1_index))
 		sender = xa_load(&dev->fabric.aliases, one.pkey_index);
 	if (!sender)
-		err = mlxr_refuse_value(&why, -EINVAL, "there is no P_Key at index", one.pkey_index);
+		err = mlxr_refuse_value(&why, -EINVAL, "there is no P_Key at index",
+					one.pkey_index);
 	else if (ibqp->qp_type == IB_QPT_SMI && !dev->caps.sends_smps)
 		err = mlxr_refuse_value(&why, -EPERM, "this function may not send on QP", 0);
 	if (err)

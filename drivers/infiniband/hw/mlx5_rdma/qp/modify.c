@@ -4,6 +4,7 @@
 
 #include "fw/command.h"
 #include "fw/fatal.h"
+#include "fw/trace.h"
 #include "qp/context.h"
 #include "qp/qp.h"
 
@@ -91,6 +92,11 @@ int mlxr_qp_apply_counter_set(struct mlxr_qp *qp)
 
 static void enter(struct mlxr_qp *qp, struct mlxr_qp_state *next)
 {
+	if (next->state != qp->state.state)
+		trace_mlx5_rdma_qp_state(&qp->queues.ibqp, qp->state.state, next->state);
+	if (next->applied.rate != qp->state.applied.rate)
+		trace_mlx5_rdma_qp_rate(&qp->queues.ibqp, qp->state.applied.rate,
+					next->applied.rate);
 	if (next->state == IB_QPS_RESET && qp->state.state != IB_QPS_RESET)
 		mlxr_qp_purge_cqs(qp);
 	if (!mlx5_rl_are_equal(&qp->state.applied, &next->applied))

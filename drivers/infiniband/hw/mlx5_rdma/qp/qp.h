@@ -3,7 +3,6 @@
 #ifndef MLXR_QP_QP_H
 #define MLXR_QP_QP_H
 
-#include "compat/rdma.h"
 #include "datapath/queues.h"
 #include "qp/plan.h"
 #include "user/context.h"
@@ -65,15 +64,13 @@ int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 int mlxr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		  struct ib_qp_init_attr *init);
-int mlxr_describe_qp(struct sk_buff *message, struct ib_qp *ibqp);
 int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 int mlxr_attach_mcast(struct ib_qp *ibqp, union ib_gid *group, u16 lid);
 int mlxr_detach_mcast(struct ib_qp *ibqp, union ib_gid *group, u16 lid);
 struct ib_flow *mlxr_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
 				 struct ib_udata *udata);
 extern const struct uapi_definition mlxr_steering_ioctls[];
-int mlxr_bind_counter(struct rdma_counter *counter, MLXR_COUNTER_QP);
-int mlxr_unbind_counter(MLXR_COUNTER_QP);
+extern const struct ib_device_ops mlxr_qp_counter_operations;
 
 /* On InfiniBand these stand before the usual operations, for the sake of QP0 and QP1. */
 extern const struct ib_device_ops mlxr_management_operations;

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <rdma/restrack.h>
-
 #include "fw/command.h"
 #include "qp/context.h"
 #include "qp/qp.h"
@@ -15,7 +13,7 @@ static int query_transport(struct mlxr_qp *qp, struct ib_qp_attr *attr)
 	if (!err)
 		mlxr_context_decode(&dev->caps, qp->state.type,
 				    MLX5_ADDR_OF(query_qp_out, reply, qpc), attr);
-	return err;
+	return mlxr_firmware(dev, "query_qp", "QP", qp->queues.object.number, err);
 }
 
 /* Reports every attribute, whatever the mask asks for. */
@@ -52,28 +50,4 @@ int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.port_num = MLXR_PORT,
 	};
 	return err;
-}
-
-/* For `rdma resource show qp -dd`. */
-int mlxr_describe_qp(struct sk_buff *message, struct ib_qp *ibqp)
-{
-	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
-	struct nlattr *table;
-	u32 desired, applied;
-
-	if (!(to_mlxr_dev(ibqp->device)->caps.pacing.types & BIT(ibqp->qp_type)))
-		return 0;
-	mutex_lock(&qp->mutex);
-	desired = qp->state.desired.rate;
-	applied = qp->state.applied.rate;
-	mutex_unlock(&qp->mutex);
-
-	table = nla_nest_start(message, RDMA_NLDEV_ATTR_DRIVER);
-	if (!table || rdma_nl_put_driver_u32(message, "rate_desired", desired) ||
-	    rdma_nl_put_driver_u32(message, "rate_applied", applied)) {
-		nla_nest_cancel(message, table);
-		return -EMSGSIZE;
-	}
-	nla_nest_end(message, table);
-	return 0;
 }

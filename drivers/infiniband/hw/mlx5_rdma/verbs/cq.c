@@ -133,7 +133,9 @@ int mlxr_modify_cq(struct ib_cq *ibcq, u16 count, u16 period)
 		return -EOPNOTSUPP;
 	if (mlxr_check_limit(&why, "period", period, MLXR_MAX_CQ_PERIOD))
 		return mlxr_log_refusal(dev, "modify_cq", 0, &why, -EINVAL);
-	return mlx5_core_modify_cq_moderation(dev->mdev, &to_mlxr_cq(ibcq)->core, period, count);
+	return mlxr_firmware(dev, "modify_cq", "CQ", to_mlxr_cq(ibcq)->core.cqn,
+			     mlx5_core_modify_cq_moderation(dev->mdev, &to_mlxr_cq(ibcq)->core,
+							    period, count));
 }
 
 static int alloc_next_ring(struct mlxr_dev *dev, struct mlxr_cq *cq, struct mlxr_queue_memory *next,
