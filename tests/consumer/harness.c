@@ -13,6 +13,10 @@ static unsigned int seed = 1;
 module_param(seed, uint, 0644);
 MODULE_PARM_DESC(seed, "The seed of every random choice");
 
+static bool insist;
+module_param(insist, bool, 0444);
+MODULE_PARM_DESC(insist, "Run even the cases that mlx5_ib is known to fail");
+
 /* One case runs at a time, and the device stays until it ends. */
 static DEFINE_MUTEX(run_lock);
 static struct ib_device *device;
@@ -123,7 +127,7 @@ static int run_case(void *data)
 	struct test *t = data;
 
 	must_get(t, t->device ?: ERR_PTR(-ENODEV));
-	if (t->what->not_on_stock && is_on_stock(t))
+	if (t->what->not_on_stock && is_on_stock(t) && !insist)
 		skip(t, t->what->not_on_stock);
 	swap_failing_allocation(t->failing_allocation);
 	t->pd = must_get(t, ib_alloc_pd(t->device, 0));

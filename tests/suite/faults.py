@@ -8,7 +8,7 @@ from rig import machine
 from . import altered, guests
 from .outcome import Group, check
 
-# The file, a line and its replacement, and what the failure must mention.
+# The file, a line and its replacement, what the failure must mention, and perhaps the card.
 FAULTS = {
     "no-doorbell-record": (
         "datapath/doorbell.h",
@@ -103,16 +103,30 @@ FAULTS = {
         "(void)view_queue;",
         "consumer/paged_shared_receives",
     ),
+    "idle-slots-kept": (
+        "odp/mr.c",
+        "mr->set.reaper = &mr->reaper;",
+        "",
+        "user/idle_slots_are_freed",
+    ),
+    "late-fault-failed": (
+        "odp/resolve.c",
+        "if (!owner)\n\t\treturn -EAGAIN;",
+        "if (!owner)\n\t\treturn err;",
+        "user/fault_outlives_its_slot",
+        "roce-memory-faults",
+    ),
     "any-ring-size": ("user/abi.c", "count <= limit && ", "limit && ", "user/fields_are_checked"),
 }
 
 
-def is_noticed(file, line, replacement, mention):
+def is_noticed(file, line, replacement, mention, profile="roce"):
     """Run the case that the fault names, or else NVMe-oF and every consumer case."""
     suite, _, case = mention.partition("/")
     script = {"consumer": "consumer", "user": "verbs"}.get(suite)
     steps = [f"{script} {case}"] if script else ["nvmeof 1", "consumer"]
-    outcomes = guests.boot(steps, tree=altered.tree(file, line, replacement), timeout=120)
+    tree = altered.tree(file, line, replacement)
+    outcomes = guests.boot(steps, tree=tree, profile=profile, timeout=240)
     failures = "\n".join(f"{o.name} {o.detail}" for o in outcomes if o.verdict == "fail")
     yield check("is noticed", mention in failures, failures or "every test passed")
 

@@ -73,6 +73,9 @@ def boot(steps, keep=None, **options):
         and faults != resumes
     ):
         problems.append(f"{faults} page faults had {resumes} answers")
+    excused = [o.name for o in outcomes if o.verdict == "skip" and "mlx5_ib" in o.detail]
+    if excused and options.driver == "mlx5_rdma" and "mixed" not in names:
+        problems.append(f"our driver was taken for mlx5_ib in {', '.join(excused)}")
     if "nvmeof" in names:
         idle = [op for op in ("READ", "WRITE", "SEND_INVAL", "UMR") if not report.get(f"wqe.{op}")]
         outcomes.append(check("nvmeof used the card", not idle, f"no WQE was a {idle}"))
@@ -115,10 +118,11 @@ ACROSS = " ".join([*TRANSPORTS, "rdma", "window_of_type_2", "capture", "segmenta
 USER = ["verbs", "user-tools", "open-contexts", "malformed 20000"]
 KERNEL_PAGING = "consumer paged_requests paged_receives paged_shared_receives"
 SCHEMES = ("roce", "roce-memory-faults")
-TROUBLE = ["deaths 1", "sweep refusals kernel-commands", "chaos 1 1 0 1"]
+TROUBLE = ["deaths 1", "sweep refusals kernel-commands user-threads", "chaos 1 1 0 1"]
 INFINIBAND = ["same-answers", "bad-mads", "fabric", "nvmeof 1", "counters", "subnet-changes"]
 IPOIB = {"ib": "ipoib datagram", "ib-basic": "ipoib datagram connected"}
 TWO_CARDS = {"cpus": 2, "timeout": 1800}
+SHORT_OF_MEMORY = {"kernel": "debug", "append": ["mem=640M"], "cpus": 2, "timeout": 1800}
 OPERATOR = ["diagnostics", "selftest", "switching"]
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
@@ -211,6 +215,10 @@ LONG = [
     guest("long/smb-stock", ["smb"], kernel="debug", cpus=2, **STOCK),
     guest("long/bounce-buffers", ["nvmeof", "consumer"], append=["swiotlb=force"]),
     guest("long/unload-debug", ["unload-busy"], kernel="debug", cpus=2, timeout=1800),
+    *(
+        guest(f"long/reclaim-{p}", ["verbs paging_under_reclaim"], profile=p, **SHORT_OF_MEMORY)
+        for p in SCHEMES
+    ),
     *(
         guest(f"long/readme-{k}", ["readme build"], kernel=k, cpus=2, timeout=1800, **STOCK)
         for k in kernels.STOCK

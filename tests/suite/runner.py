@@ -17,6 +17,7 @@ from . import (
     guests,
     lint,
     packages,
+    pitfalls,
     pyverbs,
     rig_itself,
     transitions,
@@ -37,6 +38,7 @@ QUICK = [
 LONG = [
     *guests.LONG,
     *trouble.LONG,
+    *pitfalls.GROUPS,
     *costs.LONG,
     *differential.LONG,
     *transitions.LONG,

@@ -17,7 +17,7 @@ LEAST_COVERAGE = 0.9
 REPORT = build.BUILD / "coverage.txt"
 COUNTS = build.BUILD / "coverage"
 CHECKERS = ["kmemleak=on", "dma_debug=on"]
-COMMANDS = "load-commands kernel-commands user-commands user-umrs"
+COMMANDS = "load-commands kernel-commands user-commands user-umrs user-threads"
 ALLOCATIONS = "load-allocations kernel-allocations user-allocations"
 SLOW = {"cpus": 2, "timeout": 3600}
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* usage: verbs [CASE...] */
 #include <fcntl.h>
+#include <glob.h>
 #include <libgen.h>
 #include <limits.h>
 #include <sys/mman.h>
@@ -114,13 +115,11 @@ double seconds(void)
 
 static bool is_on_stock(void)
 {
-	char path[PATH_MAX], text[64] = "";
-	FILE *file;
+	char path[PATH_MAX];
+	glob_t found;
 
-	device_path(path, "node_desc");
-	file = must_get(fopen(path, "r"));
-	must_get(fgets(text, sizeof(text), file));
-	return !strstr(text, "mlx5_rdma");
+	device_path(path, "device/mlx5_core.rdma.*/driver/module/drivers/*:mlx5_ib.rdma");
+	return !glob(path, 0, NULL, &found);
 }
 
 static bool passes(const struct test_case *test, unsigned int seed)
@@ -132,7 +131,7 @@ static bool passes(const struct test_case *test, unsigned int seed)
 	fflush(stdout);
 	child = fork();
 	if (!child) {
-		if (test->not_on_stock && is_on_stock())
+		if (test->not_on_stock && is_on_stock() && !getenv("INSIST"))
 			skip(test->not_on_stock);
 		alarm(TIME_LIMIT);
 		srandom(seed);
@@ -168,9 +167,9 @@ int main(int argc, char **argv)
 	} lists[] = {
 		{ queue_cases }, { memory_cases }, { window_cases }, { ethernet_cases },
 		{ rate_cases }, { paging_cases }, { race_cases }, { refusal_cases },
-		{ lifetime_cases }, { cost_cases, true },
+		{ lifetime_cases }, { reclaim_cases }, { cost_cases, true },
 		{ helper_cases, true }, { long_rate_cases, true }, { malformed_cases, true },
-		{ sweep_cases, true },
+		{ long_reclaim_cases, true }, { sweep_cases, true },
 	};
 	unsigned int seed = getenv("SEED") ? atoi(getenv("SEED")) : time(NULL);
 	char path[PATH_MAX];

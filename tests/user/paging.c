@@ -48,8 +48,7 @@ long pages_counted(const char *name)
 	return sum;
 }
 
-/* The card loses the pages, and they keep their bytes. */
-static void evict(u8 *pages, size_t length)
+void evict(u8 *pages, size_t length)
 {
 	must(mprotect(pages, length, PROT_NONE));
 	must(mprotect(pages, length, PROT_READ | PROT_WRITE));

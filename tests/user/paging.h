@@ -12,6 +12,8 @@ struct ibv_mr *paged_region(const struct end *end, void *bytes, size_t length, i
 struct ibv_mr *implicit_region(const struct end *end);
 /* No huge page fills it in behind the test's back. */
 u8 *small_pages_new(size_t length);
+/* The card loses the pages, and they keep their bytes. */
+void evict(u8 *pages, size_t length);
 long faults_answered(void);
 /* One of the counters of `rdma stat`, summed over all regions. */
 long pages_counted(const char *name);

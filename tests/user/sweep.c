@@ -2,6 +2,7 @@
 /* A tour of every verb of a process, with each of its commands, UMRs or allocations failing. */
 #include <fcntl.h>
 #include <infiniband/mlx5dv.h>
+#include <pthread.h>
 #include <sys/wait.h>
 
 #include "paging.h"
@@ -130,6 +131,58 @@ static void sweep_umrs(void)
 	sweep("fail-umrs");
 }
 
+struct registrar {
+	pthread_t thread;
+	struct ibv_pd *pd;
+	u8 *pages;
+	struct ibv_mr *mr;
+};
+
+/* The second registration finds a key in the cache, and so needs a UMR. */
+static void *register_twice(void *data)
+{
+	struct registrar *self = data;
+
+	self->mr = ibv_reg_mr(self->pd, self->pages, PAGE, ALL_ACCESS);
+	if (self->mr) {
+		must(ibv_dereg_mr(self->mr));
+		self->mr = ibv_reg_mr(self->pd, self->pages, PAGE, ALL_ACCESS);
+	}
+	return NULL;
+}
+
+static void failed_umr_spares_others(void)
+{
+	struct link link = link_new(IBV_QPT_RC);
+	int rounds = atoi(getenv("ROUNDS") ?: "5");
+	u64 injected = order("count injected");
+	struct registrar all[8];
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		all[i] = (struct registrar){ .pd = link.a.pd, .pages = pages_new(PAGE) };
+	for (int round = 0; round < rounds; round++) {
+		int failures = 0;
+		char line[32];
+
+		snprintf(line, sizeof(line), "fail-umrs %u 1", 1 + random_below(ARRAY_SIZE(all)));
+		order(line);
+		for (struct registrar *one = all; one < all + ARRAY_SIZE(all); one++)
+			must(pthread_create(&one->thread, NULL, register_twice, one));
+		for (struct registrar *one = all; one < all + ARRAY_SIZE(all); one++)
+			must(pthread_join(one->thread, NULL));
+		for (struct registrar *one = all; one < all + ARRAY_SIZE(all); one++) {
+			failures += !one->mr;
+			if (!one->mr)
+				continue;
+			require_reachable(&link, one->mr->rkey, (uintptr_t)one->pages, one->pages,
+					  PAGE);
+			must(ibv_dereg_mr(one->mr));
+		}
+		require(failures <= 1);
+	}
+	require_eq(order("count injected"), injected + rounds);
+}
+
 static void sweep_allocations(void)
 {
 	int nth;
@@ -150,6 +203,7 @@ static void sweep_allocations(void)
 const struct test_case sweep_cases[] = {
 	CASE(sweep_commands),
 	CASE(sweep_umrs),
+	CASE(failed_umr_spares_others),
 	CASE(sweep_allocations),
 	{}
 };

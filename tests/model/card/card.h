@@ -159,6 +159,7 @@ struct trouble {
 	u32 lost_packets;
 	u32 unready_receivers;
 	u32 late_start_us;
+	u32 late_fault_ms;
 	u32 returns_receives;
 	u32 chatters;
 	u32 command_timeout_ms;

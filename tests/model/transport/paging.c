@@ -17,7 +17,19 @@ enum type {
 	TYPE_REMOTE_WRITE = 6,
 };
 
+/* The absent pages of one packet, each with the bytes that the message has left in its key. */
+struct misses {
+	unsigned int count;
+	struct miss at[GROUP_LIMIT];
+	u64 rest[GROUP_LIMIT];
+};
+
 struct fault {
+	struct card *card;
+	struct misses misses;
+	/* In the transport scheme's form. */
+	struct event event;
+	struct timer report;
 	/* What the answer must repeat. */
 	u32 subject;
 	u32 token;
@@ -28,13 +40,6 @@ struct fault {
 	struct stall *stall;
 
 	LIST_ENTRY(fault) link;
-};
-
-/* The absent pages of one packet, each with the bytes that the message has left in its key. */
-struct misses {
-	unsigned int count;
-	struct miss at[GROUP_LIMIT];
-	u64 rest[GROUP_LIMIT];
 };
 
 static void probe(struct misses *misses, struct access access, u64 length, u64 offset)
@@ -74,8 +79,10 @@ static bool may_fault(const struct qp *qp, struct stall *stall)
 	       eq_subscriber(qp->object.card, EVENT_PAGE_FAULT);
 }
 
-static void raise_group(struct card *card, const struct fault *fault, const struct misses *misses)
+static void raise_group(struct card *card, const struct fault *fault)
 {
+	const struct misses *misses = &fault->misses;
+
 	for (unsigned int i = 0; i < misses->count; i++) {
 		const struct miss *miss = &misses->at[i];
 		u64 page = miss->address & ~MASK(PAGE_SHIFT);
@@ -88,14 +95,26 @@ static void raise_group(struct card *card, const struct fault *fault, const stru
 	}
 }
 
-/* `event` is in the transport scheme's form, and lacks only its token. */
+static void report(struct timer *timer)
+{
+	struct fault *fault = container_of(timer, struct fault, report);
+
+	if (PAGING_CAP(fault->card, mem_page_fault))
+		raise_group(fault->card, fault);
+	else
+		event_raise(fault->card, &fault->event);
+}
+
+/* `event` lacks only its token. */
 static void raise_fault(struct qp *qp, struct stall *stall, const struct misses *misses,
 			struct event event)
 {
 	struct fault *fault = allocate(sizeof(*fault));
 	struct card *card = qp->object.card;
 
-	*fault = (struct fault){ .answers_left = 1, .qp = qp, .stall = stall };
+	*fault = (struct fault){
+		card, *misses, event, { report }, .answers_left = 1, .qp = qp, .stall = stall
+	};
 	fault->token = ++card->counters->page_faults & MASK(24);
 	stall->fault = fault;
 	LIST_INSERT_HEAD(&card->faults, fault, link);
@@ -104,12 +123,15 @@ static void raise_fault(struct qp *qp, struct stall *stall, const struct misses 
 		fault->subject = chance_below(BIT(16));
 		fault->token |= chance_below(BIT(8)) << 24;
 		fault->answers_left = misses->count;
-		raise_group(card, fault, misses);
-		return;
+	} else {
+		fault->event.words[event.subtype == SUBTYPE_WQE ? 3 : EVENT_NUMBER] |= fault->token;
+		fault->subject = fault->event.words[EVENT_NUMBER];
 	}
-	event.words[event.subtype == SUBTYPE_WQE ? 3 : EVENT_NUMBER] |= fault->token;
-	fault->subject = event.words[EVENT_NUMBER];
-	event_raise(card, &event);
+	if (card->trouble.late_fault_ms)
+		timer_start(&fault->report, card->trouble.late_fault_ms * MILLISECOND);
+	else
+		report(&fault->report);
+	card->trouble.late_fault_ms = 0;
 }
 
 static struct event wqe_event(enum type type, u32 queue, u16 counter, u32 done, u16 packet)
@@ -184,6 +206,7 @@ static void detach(struct stall *stall, bool failed)
 
 static void forget(struct fault *fault)
 {
+	timer_stop(&fault->report);
 	LIST_REMOVE(fault, link);
 	free(fault);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "fw/command.h"
 #include "mem/paged.h"
+#include "mem/umr.h"
 
 void mlxr_owner_init(struct mlxr_key_owner *owner, const struct ib_pd *pd, u32 ranges)
 {
@@ -45,5 +46,9 @@ int mlxr_paged_key_publish(struct mlxr_dev *dev, struct mlxr_paged_key *key)
 bool mlxr_paged_key_destroy(struct mlxr_dev *dev, struct mlxr_paged_key *key)
 {
 	xa_erase_irq(&dev->paged_keys, mlx5_mkey_to_idx(key->key));
-	return mlxr_cmd_destroy_key(dev, key->key);
+	if (mlxr_cmd_destroy_key(dev, key->key))
+		return true;
+	/* Otherwise it could go on raising faults that nobody resolves. */
+	mlxr_umr_revoke(dev, key->key);
+	return false;
 }

@@ -89,8 +89,15 @@ static void drop_from_leaf(struct mlxr_mirror *mirror, struct leaf *leaf, u32 fr
 		if (test_bit(i, written))
 			set_page_dirty(compound_head(leaf->pages[i]));
 		WRITE_ONCE(leaf->pages[i], NULL);
+		mirror->mapped_pages--;
 		atomic64_inc(&set->counters.invalidations);
 	}
+}
+
+static void note_if_empty(const struct mlxr_mirror *mirror)
+{
+	if (mirror->set->reaper && !READ_ONCE(mirror->mapped_pages))
+		schedule_delayed_work(mirror->set->reaper, MLXR_IDLE_DELAY);
 }
 
 static void drop(struct mlxr_mirror *mirror, u64 first, u64 last)
@@ -115,6 +122,7 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 	mmu_interval_set_seq(notifier, sequence);
 	drop(mirror, (max(range->start, mirror->start) - mirror->start) >> shift,
 	     (range->end - 1 - mirror->start) >> shift);
+	note_if_empty(mirror);
 	mutex_unlock(&mirror->mutex);
 	return true;
 }
@@ -169,6 +177,7 @@ static int enter_pages(struct mlxr_mirror *mirror, struct leaf *leaf, u32 from, 
 	for (i = 0; i < count && added >= 0; i++) {
 		added = pfns[i] & HMM_PFN_VALID ? enter_page(mirror->set, leaf, from + i, pfns[i]) :
 						  0;
+		mirror->mapped_pages += added > 0;
 		if (added > 0 && counter)
 			atomic64_inc(counter);
 	}
@@ -252,7 +261,18 @@ int mlxr_mirror_map(struct mlxr_mirror *mirror, u64 first, u64 end, enum mlxr_ma
 		mmput_async(mirror->set->mm);
 	}
 	kfree(range.hmm_pfns);
+	note_if_empty(mirror);
 	return err;
+}
+
+bool mlxr_mirror_is_idle(struct mlxr_mirror *mirror)
+{
+	bool is_idle;
+
+	mutex_lock(&mirror->mutex);
+	is_idle = mirror->has_key && !mirror->mapped_pages;
+	mutex_unlock(&mirror->mutex);
+	return is_idle;
 }
 
 u64 mlxr_mirror_run_before(struct mlxr_mirror *mirror, u64 page, u64 limit)

@@ -12,6 +12,8 @@
 
 #include "mem/paged.h"
 
+#define MLXR_IDLE_DELAY HZ
+
 enum mlxr_map_mode {
 	MLXR_MAP_PRESENT,
 	MLXR_MAP_FOR_READING,
@@ -24,6 +26,8 @@ struct mlxr_mirror_set {
 	struct mm_struct *mm;
 	bool is_writable;
 	u8 page_shift;
+	/* Scheduled when a mirror may have no page left, or NULL. */
+	struct delayed_work *reaper;
 	/* In pages. */
 	struct ib_odp_counters counters;
 };
@@ -34,8 +38,9 @@ struct mlxr_mirror {
 	struct mlxr_paged_key key;
 	/* The address of page 0. */
 	unsigned long start;
-	struct mutex mutex; /* the leaves' contents, the key's list, and has_key */
+	struct mutex mutex; /* the leaves' contents, the key's list, and the next two */
 	bool has_key;
+	u64 mapped_pages;
 	struct xarray leaves;
 };
 
@@ -46,6 +51,8 @@ void mlxr_mirror_stop(struct mlxr_mirror *mirror);
 /* Adds the count of new pages to @counter. -EAGAIN means that a later try may succeed. */
 int mlxr_mirror_map(struct mlxr_mirror *mirror, u64 first, u64 end, enum mlxr_map_mode mode,
 		    atomic64_t *counter);
+/* A mirror that a failed invalidation has left without a key is never idle. */
+bool mlxr_mirror_is_idle(struct mlxr_mirror *mirror);
 /* The mapped pages right before @page, up to @limit. It is only a hint. */
 u64 mlxr_mirror_run_before(struct mlxr_mirror *mirror, u64 page, u64 limit);
 

@@ -13,8 +13,9 @@
 #define MAX_PAGES	BIT_ULL(32)
 /* With pages of this size, one unit of the list covers every address. */
 #define NULL_KEY_SHIFT	61
-/* Marks a mirror that the card's slot leads to. */
+/* Mark a mirror that the card's slot leads to, and one that it is about to lose. */
 #define IN_SLOT		XA_MARK_0
+#define LEAVING		XA_MARK_1
 
 #ifdef CONFIG_HUGETLB_PAGE
 #define HUGE_SHIFT	HPAGE_SHIFT
@@ -35,11 +36,12 @@ static void fill_slots(const void *source, __be64 *words, u64 first, u32 count)
 
 	for (index = first / SLOT_WORDS; index < (first + count) / SLOT_WORDS; index++) {
 		const struct mlxr_mirror *mirror = xa_load(&mr->mirrors, index);
+		bool leads = mirror && !xa_get_mark(&mr->mirrors, index, LEAVING);
 
 		*slot++ = (struct mlx5_klm){
 			.bcount = cpu_to_be32(BIT(SLOT_SHIFT)),
-			.key = cpu_to_be32(mirror ? mirror->key.key : mr->null_key.key),
-			.va = cpu_to_be64(mirror || mr->null_key.owner ? index << SLOT_SHIFT : 0),
+			.key = cpu_to_be32(leads ? mirror->key.key : mr->null_key.key),
+			.va = cpu_to_be64(leads || mr->null_key.owner ? index << SLOT_SHIFT : 0),
 		};
 	}
 }
@@ -121,7 +123,7 @@ free:
 	return ERR_PTR(err);
 }
 
-static struct mlxr_mirror *need_mirror(struct mlxr_odp_mr *mr, u64 slot)
+static int load_slot(struct mlxr_odp_mr *mr, u64 slot)
 {
 	const struct mlxr_key_change change = {
 		.key = mr->key.key,
@@ -130,6 +132,12 @@ static struct mlxr_mirror *need_mirror(struct mlxr_odp_mr *mr, u64 slot)
 		.first = round_down(slot * SLOT_WORDS, UNIT_WORDS),
 		.count = UNIT_WORDS,
 	};
+
+	return mlxr_umr_apply(mr->set.dev, &change);
+}
+
+static struct mlxr_mirror *need_mirror(struct mlxr_odp_mr *mr, u64 slot)
+{
 	struct mlxr_mirror *mirror;
 	int err;
 
@@ -138,11 +146,45 @@ static struct mlxr_mirror *need_mirror(struct mlxr_odp_mr *mr, u64 slot)
 		 add_mirror(mr, slot, slot << SLOT_SHIFT, BIT(SLOT_SHIFT));
 	err = PTR_ERR_OR_ZERO(mirror);
 	if (!err && mr->is_implicit && !xa_get_mark(&mr->mirrors, slot, IN_SLOT))
-		err = mlxr_umr_apply(mr->set.dev, &change);
+		err = load_slot(mr, slot);
 	if (!err)
 		xa_set_mark(&mr->mirrors, slot, IN_SLOT);
 	mutex_unlock(&mr->mutex);
 	return err ? ERR_PTR(err == -ENOMEM ? -EAGAIN : err) : mirror;
+}
+
+/* The slot is emptied first, so that the card never follows it to a key that is gone. */
+static void remove_mirror(struct mlxr_odp_mr *mr, u64 slot, struct mlxr_mirror *mirror)
+{
+	xa_clear_mark(&mr->mirrors, slot, IN_SLOT);
+	xa_set_mark(&mr->mirrors, slot, LEAVING);
+	if (load_slot(mr, slot)) {
+		xa_clear_mark(&mr->mirrors, slot, LEAVING);
+		return;
+	}
+	xa_erase(&mr->mirrors, slot);
+	mlxr_mirror_stop(mirror);
+	kfree(mirror);
+}
+
+static void reap_idle_mirrors(struct work_struct *work)
+{
+	struct mlxr_odp_mr *mr = container_of(work, struct mlxr_odp_mr, reaper.work);
+	struct mlxr_mirror *mirror;
+	unsigned long slot;
+
+	if (!refcount_inc_not_zero(&mr->owner.users))
+		return;
+	/* Waiting would put every new fault behind the slowest. */
+	if (down_write_trylock(&mr->in_use)) {
+		xa_for_each(&mr->mirrors, slot, mirror)
+			if (mlxr_mirror_is_idle(mirror))
+				remove_mirror(mr, slot, mirror);
+		up_write(&mr->in_use);
+	} else {
+		schedule_delayed_work(&mr->reaper, MLXR_IDLE_DELAY);
+	}
+	mlxr_owner_put(&mr->owner);
 }
 
 static u64 slot_of(const struct mlxr_odp_mr *mr, u64 address)
@@ -171,6 +213,7 @@ int mlxr_odp_map(struct mlxr_odp_mr *mr, u64 iova, u64 length, enum mlxr_map_mod
 	u8 shift = mr->set.page_shift;
 	int err = 0;
 
+	down_read(&mr->in_use);
 	for (; address < end && !err; address = last + 1) {
 		u64 slot = slot_of(mr, address);
 		struct mlxr_mirror *mirror;
@@ -186,19 +229,24 @@ int mlxr_odp_map(struct mlxr_odp_mr *mr, u64 iova, u64 length, enum mlxr_map_mod
 		      mlxr_mirror_map(mirror, (address - mirror->start) >> shift,
 				      ((last - mirror->start) >> shift) + 1, mode, counter);
 	}
+	up_read(&mr->in_use);
 	return err;
 }
 
 u64 mlxr_odp_run_before(struct mlxr_odp_mr *mr, u64 iova, u64 limit)
 {
 	u64 address = iova - mr->base.region.ibmr.iova + mr->address;
-	struct mlxr_mirror *mirror = xa_load(&mr->mirrors, slot_of(mr, address));
 	u8 shift = mr->set.page_shift;
+	struct mlxr_mirror *mirror;
+	u64 pages = 0;
 
-	if (!mirror)
-		return 0;
-	return mlxr_mirror_run_before(mirror, (address - mirror->start) >> shift, limit >> shift)
-	       << shift;
+	down_read(&mr->in_use);
+	mirror = xa_load(&mr->mirrors, slot_of(mr, address));
+	if (mirror)
+		pages = mlxr_mirror_run_before(mirror, (address - mirror->start) >> shift,
+					       limit >> shift);
+	up_read(&mr->in_use);
+	return pages << shift;
 }
 
 static int find_null_key(struct mlxr_odp_mr *mr)
@@ -228,6 +276,7 @@ static int start_implicit(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 					 "an implicit MR has small pages and iova 0, not iova",
 					 ibmr->iova);
 	mr->is_implicit = true;
+	mr->set.reaper = &mr->reaper;
 	ibmr->length = IMPLICIT_BYTES;
 	err = find_null_key(mr) ?: create_key(mr, &mr->key, (struct key_shape){
 		MLX5_MKC_ACCESS_MODE_KSM, SLOT_SHIFT, 0, ibmr->length,
@@ -288,7 +337,9 @@ struct ib_mr *mlxr_odp_register(struct ib_pd *pd, u64 start, u64 length, u64 iov
 	mmgrab(mr->set.mm);
 	mlxr_owner_init(&mr->owner, pd, 0);
 	mutex_init(&mr->mutex);
+	init_rwsem(&mr->in_use);
 	xa_init(&mr->mirrors);
+	INIT_DELAYED_WORK(&mr->reaper, reap_idle_mirrors);
 
 	err = !start && length == U64_MAX ? start_implicit(mr, &why) : start_explicit(mr, &why);
 	if (err) {
@@ -314,6 +365,7 @@ void mlxr_odp_destroy(struct mlxr_odp_mr *mr)
 		mlxr_mirror_stop(mirror);
 		kfree(mirror);
 	}
+	cancel_delayed_work_sync(&mr->reaper);
 	xa_destroy(&mr->mirrors);
 	mmdrop(mr->set.mm);
 	mutex_destroy(&mr->mutex);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * An on-demand MR. An explicit one is one mirror. An implicit one is a key with a slot for each
- * GiB of the address space, whose mirror is made by the first fault there.
+ * GiB of the address space, whose mirror is made by the first fault there and freed when it has
+ * no page left.
  */
 #ifndef MLXR_ODP_MR_H
 #define MLXR_ODP_MR_H
@@ -17,10 +18,13 @@ struct mlxr_odp_mr {
 	unsigned long address;
 	/* struct mlxr_mirror, by slot. */
 	struct xarray mirrors;
+	/* Held for reading while a mirror is in use, and for writing to free one. */
+	struct rw_semaphore in_use;
 
 	/* Of an implicit MR only. */
 	bool is_implicit;
 	struct mutex mutex; /* adding mirrors */
+	struct delayed_work reaper;
 	struct mlxr_paged_key key;
 	/* Empty slots lead here. It is the card's, without an owner, unless faults name keys. */
 	struct mlxr_paged_key null_key;

@@ -205,7 +205,10 @@ int mlxr_resolve_memory_fault(struct mlxr_dev *dev, const void *event)
 	struct mlxr_key_owner *owner = mlxr_owner_get(dev, key);
 	int err = -ENOENT;
 
-	if (owner && !owner->ranges) {
+	/* An idle mirror's key can go while its fault is queued. The card then looks again. */
+	if (!owner)
+		return -EAGAIN;
+	if (!owner->ranges) {
 		err = fault_in_pages(to_mlxr_odp_mr(owner), address,
 				     MLX5_GET(mlxr_memory_fault, event, pages_before),
 				     pages + MLX5_GET(mlxr_memory_fault, event, pages_after));
@@ -213,7 +216,6 @@ int mlxr_resolve_memory_fault(struct mlxr_dev *dev, const void *event)
 		if (err)
 			err = fault_in_pages(to_mlxr_odp_mr(owner), address, 0, pages);
 	}
-	if (owner)
-		mlxr_owner_put(owner);
+	mlxr_owner_put(owner);
 	return log_failure(dev, key, address, pages * MLX5_ADAPTER_PAGE_SIZE, err);
 }

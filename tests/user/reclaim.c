@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* An implicit region gives back what it no longer uses. */
+#include <fcntl.h>
+
+#include "paging.h"
+
+#define STRIDE (2 * MIB)
+/* Well over what the driver waits. */
+#define IDLE_US 2500000
+
+/* Only a slot that has been freed needs a new key. */
+static void idle_slots_are_freed(void)
+{
+	struct link link = link_new(IBV_QPT_RC);
+	struct ibv_mr *mr = implicit_region(&link.a);
+	u8 *pages = small_pages_new(2 * PAGE);
+	long keys;
+
+	require_reachable(&link, mr->rkey, (uintptr_t)pages, pages, 2 * PAGE);
+	keys = commands_sent("CREATE_MKEY");
+	evict(pages, PAGE);
+	usleep(IDLE_US);
+	require_reachable(&link, mr->rkey, (uintptr_t)pages, pages, 2 * PAGE);
+	require_eq(commands_sent("CREATE_MKEY"), keys);
+	evict(pages, 2 * PAGE);
+	usleep(IDLE_US);
+	require_reachable(&link, mr->rkey, (uintptr_t)pages, pages, 2 * PAGE);
+	require_eq(commands_sent("CREATE_MKEY"), keys + 1);
+}
+
+/* In the memory scheme the late fault names a key that is gone. */
+static void fault_outlives_its_slot(void)
+{
+	struct link link = link_new(IBV_QPT_RC);
+	struct ibv_mr *mr = implicit_region(&link.a);
+	u8 *pages = small_pages_new(PAGE);
+
+	require_reachable(&link, mr->rkey, (uintptr_t)pages, pages, PAGE);
+	order("delay-fault 2000");
+	evict(pages, PAGE);
+	require_reachable(&link, mr->rkey, (uintptr_t)pages, pages, PAGE);
+}
+
+/* Reads through a file of twice the memory's size, so that reclaim takes mapped pages away. */
+static void paging_under_reclaim(void)
+{
+	size_t length = 2 * sysconf(_SC_PHYS_PAGES) * PAGE / STRIDE * STRIDE;
+	const int access = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_ON_DEMAND;
+	int file = open("/work/sparse", O_RDWR | O_CREAT, 0600);
+	struct link link = link_new(IBV_QPT_RC);
+	struct ibv_mr *mr = must_get(ibv_reg_mr(link.a.pd, NULL, SIZE_MAX, access));
+	long destroyed;
+	u8 *pages;
+
+	must(ftruncate(file, length));
+	for (u64 at = 0; at < length; at += STRIDE)
+		require_eq(pwrite(file, &at, sizeof(at), at), sizeof(at));
+	pages = must_get(mmap(NULL, length, PROT_READ, MAP_PRIVATE, file, 0));
+	for (u64 at = 0; at < length; at += STRIDE) {
+		struct ibv_sge sge = { (uintptr_t)pages + at + PAGE, STRIDE - PAGE, mr->lkey };
+
+		must(ibv_advise_mr(link.a.pd, IBV_ADVISE_MR_ADVICE_PREFETCH,
+				   IBV_ADVISE_MR_FLAG_FLUSH, &sge, 1));
+		must(reach(&link, IBV_WR_RDMA_READ, mr->rkey, (uintptr_t)pages + at, PAGE));
+		require_eq(*(u64 *)link.b.buffer, at);
+	}
+	require(pages_counted("page_invalidations") >= length / PAGE / 2);
+
+	destroyed = commands_sent("DESTROY_MKEY");
+	must(munmap(pages, length));
+	must(unlink("/work/sparse"));
+	for (double end = seconds() + 20; commands_sent("DESTROY_MKEY") == destroyed; sleep(1))
+		require(seconds() < end);
+}
+
+const struct test_case reclaim_cases[] = {
+	CASE(idle_slots_are_freed, "mlx5_ib keeps the key in its cache"),
+	CASE(fault_outlives_its_slot, "mlx5_ib fails it in the memory scheme"),
+	{}
+};
+
+const struct test_case long_reclaim_cases[] = {
+	CASE(paging_under_reclaim),
+	{}
+};
