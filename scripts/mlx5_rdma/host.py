@@ -70,6 +70,12 @@ def read(path: Path) -> str:
         return ""
 
 
+def write(path: Path, text: str) -> None:
+    """To sysfs, unbuffered: a buffer that failed to flush would be written again on closing."""
+    with path.open("wb", buffering=0) as file:
+        file.write(text.encode())
+
+
 def kernel_log() -> list[str]:
     return (output("dmesg") or "").splitlines()
 

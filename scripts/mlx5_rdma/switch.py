@@ -37,7 +37,7 @@ def load_ours(wanted: Sequence[Card]) -> None:
     built = CHECKOUT / f"{OURS}.ko"
     if host.is_loaded(OURS):
         if listed := status.listed_devices():
-            status.DEVICES.write_text(",".join(sorted({*listed, *addresses})))
+            host.write(status.DEVICES, ",".join(sorted({*listed, *addresses})))
     elif host.is_installed(OURS):
         try:
             host.run("modprobe", OURS, option)
@@ -55,9 +55,9 @@ def give(card: Card, driver: str | None) -> None:
     if not offered or owner == driver:
         return
     if owner:
-        (offered / "driver/unbind").write_text(offered.name)
+        host.write(offered / "driver/unbind", offered.name)
     if driver:
-        (DRIVERS / f"{driver}.rdma/bind").write_text(offered.name)
+        host.write(DRIVERS / f"{driver}.rdma/bind", offered.name)
 
 
 def bring_up(card: Card, driver: str, seconds: int | None) -> None:
@@ -86,7 +86,7 @@ def go_back(owners: dict[Card, str | None], listed: list[str] | None) -> None:
         unload_if_idle()
     elif listed:
         with suppress(OSError):
-            status.DEVICES.write_text(",".join(listed))
+            host.write(status.DEVICES, ",".join(listed))
 
 
 @contextmanager
