@@ -18,7 +18,7 @@ BUILD = CHECKOUT / "build"
 DRIVER_SOURCES = ("Kbuild", "drivers", "include")
 # What kbuild makes. The copy of the sources neither takes nor removes these.
 PRODUCTS = (
-    *("*.o", "*.ko", "*.mod", "*.mod.c", ".*.cmd", ".*.d"),
+    *("*.o", "*.ko", "*.mod", "*.mod.c", "*.gcno", ".*.cmd", ".*.d"),
     *("modules.order", "Module.symvers", "generated/"),
 )
 

@@ -188,7 +188,6 @@ LONG = [
         for p in IPOIB
     ),
     guest("long/ib-guest", ["same-answers", "consumer", "verbs messages rdma"], profile="ib-guest"),
-    guest("long/ib-debug", INFINIBAND[1:], kernel="debug", profile="ib", cpus=2, timeout=1800),
     guest("long/counters", ["same-answers", "counters"], cpus=2),
     Group("long/wide-cqes", wide_cqes),
     guest("long/stock-paging", ["paging", KERNEL_PAGING], cpus=2, **STOCK),

@@ -8,6 +8,7 @@ from collections import defaultdict
 from functools import partial
 
 from rig import build, kernels, root
+from rig.cache import RigError
 
 from . import altered, guests
 from .guests import guest
@@ -16,7 +17,7 @@ from .outcome import Group, check
 LEAST_COVERAGE = 0.9
 REPORT = build.BUILD / "coverage.txt"
 COUNTS = build.BUILD / "coverage"
-CHECKERS = ["kmemleak=on", "dma_debug=on"]
+CHECKERS = {"append": ["kmemleak=on", "dma_debug=on"]}
 COMMANDS = "load-commands kernel-commands user-commands user-umrs user-threads"
 ALLOCATIONS = "load-allocations kernel-allocations user-allocations"
 SLOW = {"cpus": 2, "timeout": 3600}
@@ -27,7 +28,8 @@ COVERED = {
     "commands": ([f"sweep refusals {COMMANDS}"], CHECKERS),
     "allocations": ([f"sweep {ALLOCATIONS}"], CHECKERS),
     "deaths": (["deaths 1", "open-contexts", "open-contexts vanish", "chaos 5 5 2"], CHECKERS),
-    "verbs": (["consumer", "verbs", "rate-log", "malformed 2000", "binding"], []),
+    "verbs": (["consumer", "verbs", "rate-log", "malformed 2000", "binding"], {}),
+    "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], {"profile": "ib"}),
 }
 # The same tests on the newest mlx5_ib: the steps, the kernel, and whether it passes them.
 ON_STOCK = {
@@ -51,29 +53,33 @@ def covered_tree():
 
 
 def covered_boot(name):
-    steps, checkers = COVERED[name]
+    steps, options = COVERED[name]
     tree = covered_tree()
 
     def keep(logs):
-        objects = build.driver(kernels.get("debug"), tree).parent
-        counted = [str(path.relative_to(logs / "gcov")) for path in logs.glob("gcov/**/*.gcda")]
-        script = 'cp -r /share/gcov/. /work; cd /work; gcov --json-format --stdout "$@"'
-        command = root.command(
-            ["sh", "-ec", script, "sh", *counted], {"/work": objects, "/share": logs}
-        )
-        COUNTS.mkdir(exist_ok=True)
-        lines = subprocess.run(command, capture_output=True, check=False).stdout
-        (COUNTS / f"{name}.json").write_bytes(lines)
+        shutil.rmtree(COUNTS / name, ignore_errors=True)
+        if (logs / "gcov").exists():
+            shutil.copytree(logs / "gcov", COUNTS / name)
 
-    return guests.boot(
-        [*steps, "coverage"], keep, kernel="debug", tree=tree, append=checkers, **SLOW
-    )
+    return guests.boot([*steps, "coverage"], keep, kernel="debug", tree=tree, **options, **SLOW)
+
+
+def reports(objects, folder):
+    counted = [str(path.relative_to(folder)) for path in folder.rglob("*.gcda")]
+    script = 'cp -r /share/. /work; cd /work; gcov --json-format --stdout "$@"'
+    mounts = {"/work": objects, "/share": folder}
+    command = root.command(["sh", "-ec", script, "sh", *counted], mounts)
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RigError(f"gcov failed; has the driver changed since that boot?\n{done.stderr}")
+    return done.stdout.splitlines()
 
 
 def line_counts():
+    objects = build.driver(kernels.get("debug"), covered_tree()).parent
     counts = defaultdict(lambda: defaultdict(int))
     for name in COVERED:
-        for report in (COUNTS / f"{name}.json").read_text().splitlines():
+        for report in reports(objects, COUNTS / name):
             for file in json.loads(report)["files"]:
                 _, found, path = file["file"].partition(altered.DRIVER + "/")
                 for line in file["lines"] if found else ():
@@ -82,7 +88,7 @@ def line_counts():
 
 
 def coverage():
-    missing = [name for name in COVERED if not (COUNTS / f"{name}.json").exists()]
+    missing = [name for name in COVERED if not (COUNTS / name).exists()]
     yield check("every boot has run", not missing, f"run long/debug-NAME for {missing}")
     if missing:
         return
@@ -98,7 +104,6 @@ def coverage():
     )
     REPORT.write_text(f"{summary}, but not these:\n{''.join(rest)}")
     print(f"     {summary}; {REPORT} lists the rest")
-    shutil.rmtree(COUNTS)
     yield check("90% of the lines", share >= LEAST_COVERAGE, summary)
 
 

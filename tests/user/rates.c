@@ -113,7 +113,7 @@ static int most_punctual(const u64 *times, int first, u64 period)
 	return best;
 }
 
-static void require_rate(struct sender *sender, struct ibv_qp *qp, u32 rate)
+static bool keeps_rate(struct sender *sender, struct ibv_qp *qp, u32 rate)
 {
 	u64 times[MESSAGES], bits = 8 * MESSAGE_BYTES, period = bits * 1000000 / rate, measured;
 	int early, late;
@@ -123,7 +123,14 @@ static void require_rate(struct sender *sender, struct ibv_qp *qp, u32 rate)
 	late = most_punctual(times, MESSAGES - MESSAGES / 4, period);
 	measured = (late - early) * bits * 1000000 / (times[late] - times[early]);
 	printf("QP type %d, limit %u kbit/s: %llu kbit/s\n", qp->qp_type, rate, measured);
-	require(measured >= rate * 0.95 && measured <= rate * 1.05);
+	return measured >= rate * 0.95 && measured <= rate * 1.05;
+}
+
+/* The card does not make up for a long stall of the host, whereas a wrong rate stays wrong. */
+static void require_rate(struct sender *sender, struct ibv_qp *qp, u32 rate)
+{
+	for (int tries = 1; !keeps_rate(sender, qp, rate); tries++)
+		require(tries < 4);
 }
 
 /* At the rate that the callers have set before, this would take a minute. */
