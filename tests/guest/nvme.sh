@@ -38,6 +38,7 @@ find_disk() {
 # Sets DISK. The host is on the second card, where there is one.
 nvme_connect() {
 	nvme connect --transport=rdma --traddr="$RDMA_ADDR" --nqn=$NQN --ctrl-loss-tmo=0 \
+		--queue-size="${QUEUE_SIZE:-128}" \
 		${RDMA_PEER_ADDR:+"--host-traddr=$RDMA_PEER_ADDR"}
 	wait_until 30 find_disk || fail "no disk appeared"
 }
