@@ -131,16 +131,16 @@ QUICK = [
     Group("model/selftest", model_selftest),
     guest(
         "ours/debug",
-        ["kunit", "nvmeof 1", "consumer", "paging", "smb", "malformed 2000"],
+        ["kunit", "nvmeof 1", "consumer", "paging 18", "smb"],
         kernel="debug",
         profile="roce-memory-faults",
         cpus=2,
         seed=7,
     ),
-    guest("stock/6.12", ["nvmeof", "consumer", "verbs", "user-tools pingpong"], seed=2, **STOCK),
-    guest("ours/6.1", [*KERNEL, "verbs", *LOADING], kernel="6.1", seed=4),
+    guest("stock/6.12", ["nvmeof", "consumer", "user-tools pingpong"], seed=2, **STOCK),
+    guest("ours/6.1", [*KERNEL, "paging 18", "readme"], kernel="6.1", seed=4),
     guest("ours/6.12", [*KERNEL, "bench-host", *LOADING], cpus=2, seed=5),
-    guest("ours/7.3", [*KERNEL, "verbs", *LOADING], kernel="7.3", profile="roce-minimal", seed=6),
+    guest("ours/7.3", [*KERNEL, f"verbs {ACROSS}"], kernel="7.3", profile="roce-minimal", seed=6),
     guest("ours/storage", [*STORAGE, "rds atomics"], cpus=2, seed=9),
     guest("ours/user", [*USER, "rate-log"], cpus=2, seed=11),
     guest("ours/operator", OPERATOR, kernel="7.3", cpus=2, seed=18),
@@ -153,7 +153,7 @@ QUICK = [
         seed=13,
     ),
     Group("ours/unprivileged", unprivileged),
-    guest("ours/ib", [IPOIB["ib"], *INFINIBAND[:3]], kernel="7.3", profile="ib", cpus=2, seed=16),
+    guest("ours/ib", [IPOIB["ib"], *INFINIBAND[1:3]], kernel="7.3", profile="ib", cpus=2, seed=16),
     guest(
         "ours/ib-basic",
         [IPOIB["ib-basic"], *INFINIBAND[4:]],
@@ -173,7 +173,8 @@ LONG = [
     ),
     *(guest(f"long/storage-{k}", [*STORAGE, "rds"], kernel=k, cpus=2) for k in ("6.1", "7.3")),
     guest("long/storage-stock", [*STORAGE, "rds"], **STOCK),
-    *(guest(f"long/user-{k}", USER, kernel=k, cpus=2) for k in ("6.1", "7.3")),
+    *(guest(f"long/user-{k}", [*USER, *LOADING], kernel=k, cpus=2) for k in ("6.1", "7.3")),
+    guest("long/user-minimal", ["verbs", *LOADING], kernel="7.3", profile="roce-minimal"),
     *(
         guest(f"long/user-stock-{k}", ["verbs", "user-tools"], kernel=k, cpus=2, **STOCK)
         for k in kernels.STOCK
