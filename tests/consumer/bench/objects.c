@@ -15,33 +15,39 @@ static u64 free_bytes(void)
 	return (u64)memory.freeram * memory.mem_unit;
 }
 
-static void report_commands(struct test *t, const char *work, u32 before)
+/* mlx5_core sends the odd command of its own. */
+static void report_commands(struct test *t, const char *name, void (*work)(struct test *t))
 {
-	report(t, "commands", work, order(t, "count commands") - before);
+	u32 samples[3];
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(samples); i++) {
+		u32 before = order(t, "count commands");
+
+		work(t);
+		samples[i] = order(t, "count commands") - before;
+	}
+	report(t, "commands", name, median(samples, ARRAY_SIZE(samples)));
 }
 
-static void count_connection(struct test *t)
+static void cycle_connection(struct test *t)
 {
-	u32 before = order(t, "count commands");
 	struct end *end = end_new(t, qp_wish(IB_QPT_RC));
 
 	end_raise(t, end, end, IB_QPS_RTS);
 	undo_now(t, end->qp);
 	undo_now(t, end->cq);
-	report_commands(t, "a connection, with its CQ", before);
 }
 
-static void count_pool(struct test *t)
+static void cycle_pool(struct test *t)
 {
 	struct ib_mr **pool = test_alloc(t, POOL * sizeof(*pool));
-	u32 before = order(t, "count commands");
 	int i;
 
 	for (i = 0; i < POOL; i++)
 		pool[i] = mr_new(t, IB_MR_TYPE_MEM_REG, 256);
 	for (i = 0; i < POOL; i++)
 		undo_now(t, pool[i]);
-	report_commands(t, "a pool of 128 MRs", before);
 }
 
 /* An NVMe host's queue, and its MRs. */
@@ -52,8 +58,8 @@ void bench_objects(struct test *t)
 	u64 before;
 	int i;
 
-	count_connection(t);
-	count_pool(t);
+	report_commands(t, "a connection, with its CQ", cycle_connection);
+	report_commands(t, "a pool of 128 MRs", cycle_pool);
 
 	wish.send_cq = end_new(t, wish)->cq;
 	wish.cap = (struct ib_qp_cap){ 385, 129, 5, 1 };

@@ -488,9 +488,13 @@ static void prepare_round(struct io *io)
 	memset(io->counted, 0, sizeof(io->counted));
 }
 
-/* Rounds end on the send queue's edges too, so this is a mean. */
+/*
+ * Rounds end on the send queue's edges too, so the ticks are a mean. The card also counts the odd
+ * packet of the netdev, so its figures are medians.
+ */
 static void measure(struct io *io, const struct shape *shape)
 {
+	u32 counts[ARRAY_SIZE(counters)][ROUNDS];
 	u32 ticks = 0, rounds = 0;
 	int i;
 
@@ -501,12 +505,16 @@ static void measure(struct io *io, const struct shape *shape)
 		prepare_round(io);
 		shape->run(io);
 		round = meter_take(&io->meter);
-		ticks += io->is_good ? round : 0;
-		rounds += io->is_good;
+		if (!io->is_good)
+			continue;
+		for (i = 0; i < ARRAY_SIZE(counters); i++)
+			counts[i][rounds] = io->counted[i];
+		ticks += round;
+		rounds++;
 	}
 	report(io->t, "shape", shape->name, ticks / ROUNDS);
 	for (i = 0; i < ARRAY_SIZE(counters) && has_model(); i++)
-		report(io->t, counters[i], shape->name, io->counted[i]);
+		report(io->t, counters[i], shape->name, median(counts[i], ROUNDS));
 }
 
 void bench_shapes(struct test *t)
