@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/delay.h>
+
 #include "fw/command.h"
 #include "fw/fatal.h"
+
+#define MEMORY_WAIT_MS	20
+#define MEMORY_WAITS	50
 
 static const struct {
 	u16 opcode;
@@ -43,23 +48,44 @@ int mlxr_cmd_alloc(struct mlxr_dev *dev, u16 opcode, u32 *number)
 	return mlxr_cmd_create(dev, opcode, command, sizeof(command), number);
 }
 
+static void name_object(u32 *command, u16 opcode, u32 number)
+{
+	MLX5_SET(dealloc_pd_in, command, pd, number);
+	MLX5_SET(dealloc_pd_in, command, opcode, opcode);
+}
+
 int mlxr_cmd_on(struct mlxr_dev *dev, u16 opcode, u32 number, void *out, int out_length)
 {
 	u32 command[MLX5_ST_SZ_DW(dealloc_pd_in)] = {};
 
-	MLX5_SET(dealloc_pd_in, command, pd, number);
-	MLX5_SET(dealloc_pd_in, command, opcode, opcode);
+	name_object(command, opcode, number);
 	return mlx5_cmd_exec(dev->mdev, command, sizeof(command), out, out_length);
+}
+
+int mlxr_cmd_insist(struct mlxr_dev *dev, void *in, int length)
+{
+	int waits;
+
+	for (waits = 0;; waits++) {
+		u32 reply[MLX5_ST_SZ_DW(nop_out)] = {};
+		int err = mlx5_cmd_exec(dev->mdev, in, length, reply, sizeof(reply));
+
+		/* Firmware's own lack of memory has the same errno, but comes with a status. */
+		if (err != -ENOMEM || MLX5_GET(nop_out, reply, status) || waits == MEMORY_WAITS)
+			return err;
+		msleep(MEMORY_WAIT_MS);
+	}
 }
 
 int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, u32 number)
 {
-	u32 status[MLX5_ST_SZ_DW(nop_out)] = {};
+	u32 command[MLX5_ST_SZ_DW(dealloc_pd_in)] = {};
 	int err;
 
 	if (mlxr_card_is_dead(dev))
 		return 0;
-	err = mlxr_cmd_on(dev, opcode, number, status, sizeof(status));
+	name_object(command, opcode, number);
+	err = mlxr_cmd_insist(dev, command, sizeof(command));
 	return mlxr_card_is_dead(dev) ? 0 : err;
 }
 

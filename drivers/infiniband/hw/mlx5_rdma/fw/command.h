@@ -11,7 +11,9 @@ int mlxr_cmd_create(struct mlxr_dev *dev, u16 opcode, void *in, int length, u32 
 int mlxr_cmd_alloc(struct mlxr_dev *dev, u16 opcode, u32 *number);
 /* Runs a command that holds nothing but an object's number. */
 int mlxr_cmd_on(struct mlxr_dev *dev, u16 opcode, u32 number, void *out, int out_length);
-/* The same for one that stops or destroys the object. On a dead card that is as good as done. */
+/* Runs a command without a reply, and waits out the host's lack of memory to send it with. */
+int mlxr_cmd_insist(struct mlxr_dev *dev, void *in, int length);
+/* Insists on stopping or destroying an object. On a dead card that is as good as done. */
 int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, u32 number);
 
 /* Fills in the part that RMPs, RQs and SQs share. */

@@ -92,6 +92,8 @@ int mlxr_cmd_destroy_cq(struct mlxr_dev *dev, struct mlx5_core_cq *core,
 		wait_for_completion(&core->free);
 		core->eq = NULL;
 	}
+	if (err == -ENOMEM)
+		err = mlxr_cmd_quiesce(dev, opcode, core->cqn);
 	if (may_fail && mlxr_is_refusal(dev, err))
 		return err;
 	mlxr_memory_give_up(dev, memory, mlxr_destroyed(dev, opcode, "CQ", core->cqn, err));

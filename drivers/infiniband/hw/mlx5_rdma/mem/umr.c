@@ -120,7 +120,7 @@ static int transit(struct mlxr_dev *dev, struct mlxr_umr_queue *queue, u16 opcod
 	MLX5_SET(qpc, qpc, rlky, opcode == MLX5_CMD_OP_RST2INIT_QP);
 	MLX5_SET(rst2init_qp_in, command, qpn, queue->qpn);
 	MLX5_SET(rst2init_qp_in, command, opcode, opcode);
-	return mlx5_cmd_exec_in(dev->mdev, rst2init_qp, command);
+	return mlxr_cmd_insist(dev, command, sizeof(command));
 }
 
 /* Returns the entry's opcode, or MLX5_CQE_INVALID when there is none. */

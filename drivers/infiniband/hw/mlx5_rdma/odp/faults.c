@@ -5,6 +5,7 @@
 #include <linux/mlx5/eq.h>
 #include <mlxr/ifc.h>
 
+#include "fw/command.h"
 #include "odp/odp.h"
 #include "odp/resolve.h"
 
@@ -41,7 +42,7 @@ static void answer(const struct fault *fault, bool failed)
 	MLX5_SET(mlxr_resume_in, command, subject, fault->subject);
 	MLX5_SET(mlxr_resume_in, command, token, fault->token);
 	/* The core logs a refusal, and nothing more can be done about one. */
-	mlx5_cmd_exec_in(fault->dev->mdev, page_fault_resume, command);
+	mlxr_cmd_insist(fault->dev, command, sizeof(command));
 }
 
 static bool fails(const struct fault *fault)
