@@ -248,8 +248,8 @@ static noinline int take_completions(struct mlxr_cq *cq, int budget, struct ib_w
 }
 
 /*
- * An empty CQ costs no lock. The glance can be wrong only while another poller or a resize is at
- * work, and arming does not rely on it.
+ * An empty CQ costs no lock, but for a lap after a resize. The glance can miss an entry only while
+ * another poller or a resize is at work, and arming does not rely on it.
  */
 int mlxr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 {
@@ -262,7 +262,7 @@ int mlxr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 	next = READ_ONCE(cq->window.next);
 	op_own = READ_ONCE(next->op_own);
 	rcu_read_unlock_sched();
-	if (!mlxr_cqe_is_ours(op_own, READ_ONCE(cq->owner)) && likely(!READ_ONCE(cq->is_dead)))
+	if ((op_own ^ READ_ONCE(cq->owner)) & MLX5_CQE_OWNER_MASK && !READ_ONCE(cq->is_dead))
 		return 0;
 	return take_completions(cq, budget, wc);
 }

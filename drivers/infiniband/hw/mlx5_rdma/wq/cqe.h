@@ -18,18 +18,15 @@ static __always_inline bool mlxr_cqe_lap(const struct mlxr_ring *ring, u32 count
 	return counter & (ring->mask + 1);
 }
 
-static __always_inline bool mlxr_cqe_is_ours(u8 op_own, u8 owner)
-{
-	/* After a resize the counter may be on any lap of a ring that was never written. */
-	return !((op_own ^ owner) & MLX5_CQE_OWNER_MASK) && op_own >> 4 != MLX5_CQE_INVALID;
-}
-
 /* The entry at @counter, or NULL while it is the card's. */
 static __always_inline struct mlx5_cqe64 *mlxr_cqe_at(const struct mlxr_ring *ring, u32 counter)
 {
 	struct mlx5_cqe64 *cqe = mlxr_ring_entry(ring, counter);
+	u8 op_own = READ_ONCE(cqe->op_own);
 
-	if (!mlxr_cqe_is_ours(READ_ONCE(cqe->op_own), mlxr_cqe_lap(ring, counter)))
+	/* After a resize the counter may be on any lap of a ring that was never written. */
+	if ((op_own ^ mlxr_cqe_lap(ring, counter)) & MLX5_CQE_OWNER_MASK ||
+	    op_own >> 4 == MLX5_CQE_INVALID)
 		return NULL;
 	/* The rest of the entry may have been stale until the owner bit turned. */
 	dma_rmb();
