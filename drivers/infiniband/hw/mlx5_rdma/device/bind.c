@@ -6,6 +6,7 @@
 #include <linux/module.h>
 
 #include "device/device.h"
+#include "mem/key.h"
 
 #define AUXILIARY_NAME MLX5_ADEV_NAME ".rdma"
 
@@ -125,9 +126,12 @@ static int __init mlxr_init(void)
 			return -EINVAL;
 		}
 	}
-	err = auxiliary_driver_register(&driver);
-	if (err)
+	mlxr_mr_slab = KMEM_CACHE(mlxr_mr, 0);
+	err = mlxr_mr_slab ? auxiliary_driver_register(&driver) : -ENOMEM;
+	if (err) {
+		kmem_cache_destroy(mlxr_mr_slab);
 		return err;
+	}
 
 	bus_for_each_dev(driver.driver.bus, NULL, &found, explain_owner);
 	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
@@ -141,6 +145,7 @@ module_init(mlxr_init);
 static void __exit mlxr_exit(void)
 {
 	auxiliary_driver_unregister(&driver);
+	kmem_cache_destroy(mlxr_mr_slab);
 }
 module_exit(mlxr_exit);
 

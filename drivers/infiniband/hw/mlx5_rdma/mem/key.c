@@ -7,6 +7,9 @@
 #include "mem/umr.h"
 #include "wq/segments.h"
 
+/* kmalloc() would nearly double an MR's size on some kernels, and consumers keep thousands. */
+struct kmem_cache *mlxr_mr_slab;
+
 void mlxr_key_relax_ordering(const struct mlxr_caps *caps, void *context)
 {
 	MLX5_SET(mkc, context, relaxed_ordering_read, caps->relaxed_reads);
@@ -78,18 +81,19 @@ static int alloc_list(struct ib_device *ibdev, struct mlxr_mr *mr)
 	return -ENOMEM;
 }
 
-static void free_mr(struct ib_device *ibdev, struct mlxr_mr *mr)
+static void free_list(struct mlxr_dev *dev, void *of_mr)
 {
+	struct mlxr_mr *mr = of_mr;
+
 	if (list_is_mapped(mr))
-		ib_dma_unmap_single(ibdev, mr->region.list_dma, mr->capacity, DMA_TO_DEVICE);
+		ib_dma_unmap_single(&dev->ibdev, mr->region.list_dma, mr->capacity, DMA_TO_DEVICE);
 	kfree(mr->region.list);
-	kfree(mr);
 }
 
 struct mlxr_mr *mlxr_key_create(struct ib_pd *pd, u8 mode, u32 max_entries, int access,
 				struct mlxr_protection *protection)
 {
-	struct mlxr_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	struct mlxr_mr *mr = kmem_cache_zalloc(mlxr_mr_slab, GFP_KERNEL);
 	int err;
 
 	if (!mr)
@@ -105,35 +109,30 @@ struct mlxr_mr *mlxr_key_create(struct ib_pd *pd, u8 mode, u32 max_entries, int 
 		       mr->region.list_bytes;
 
 	err = max_entries ? alloc_list(pd->device, mr) : 0;
-	if (err) {
-		kfree(mr);
-		return ERR_PTR(err);
+	if (!err) {
+		err = create_in_firmware(mr, access);
+		if (!err)
+			return mr;
+		free_list(to_mlxr_dev(pd->device), mr);
 	}
-	err = create_in_firmware(mr, access);
-	if (err) {
-		free_mr(pd->device, mr);
-		return ERR_PTR(err);
-	}
-	return mr;
-}
-
-static void release_mr(struct mlxr_dev *dev, void *mr)
-{
-	free_mr(&dev->ibdev, *(struct mlxr_mr **)mr);
+	kmem_cache_free(mlxr_mr_slab, mr);
+	return ERR_PTR(err);
 }
 
 void mlxr_key_destroy(struct mlxr_mr *mr)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(mr->region.ibmr.device);
+	bool has_list = mr->region.access_mode != MLX5_MKC_ACCESS_MODE_PA;
 
 	if (mlxr_cmd_destroy_key(dev, mr->key)) {
-		free_mr(&dev->ibdev, mr);
-		return;
+		free_list(dev, mr);
+	} else if (has_list) {
+		/* A peer may know the key, and the consumer frees its pages next. */
+		if (mlxr_umr_revoke(dev, mr->key))
+			mlxr_card_stop(dev, "key", mr->key);
+		mlxr_keep(dev, free_list, mr, sizeof(*mr));
 	}
-	/* A peer may know the key, and the consumer frees its pages next. */
-	if (mr->region.access_mode != MLX5_MKC_ACCESS_MODE_PA && mlxr_umr_revoke(dev, mr->key))
-		mlxr_card_stop(dev, "key", mr->key);
-	mlxr_keep(dev, release_mr, &mr, sizeof(mr));
+	kmem_cache_free(mlxr_mr_slab, mr);
 }
 
 int mlxr_list_add_ranges(struct mlxr_mr *mr, struct scatterlist *sgl, int count,

@@ -23,6 +23,8 @@ struct mlxr_mr {
 	bool is_paged;
 };
 
+extern struct kmem_cache *mlxr_mr_slab;
+
 static inline struct mlxr_mr *to_mlxr_mr(struct ib_mr *ibmr)
 {
 	return container_of(ibmr, struct mlxr_mr, region.ibmr);

@@ -173,7 +173,7 @@ static struct ib_mr *register_pages(struct ib_pd *pd, struct ib_umem *umem, u64 
 
 	if (IS_ERR(umem))
 		return ERR_CAST(umem);
-	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	mr = kmem_cache_zalloc(mlxr_mr_slab, GFP_KERNEL);
 	if (!mr) {
 		ib_umem_release(umem);
 		return ERR_PTR(-ENOMEM);
@@ -182,7 +182,7 @@ static struct ib_mr *register_pages(struct ib_pd *pd, struct ib_umem *umem, u64 
 	err = fill(mr, pd, iova, access, &why);
 	if (err) {
 		ib_umem_release(mr->umem);
-		kfree(mr);
+		kmem_cache_free(mlxr_mr_slab, mr);
 		return ERR_PTR(mlxr_log_refusal(dev, "reg_mr", 0, &why, err));
 	}
 	mr->region.ibmr.lkey = mr->key;
@@ -291,6 +291,6 @@ int mlxr_user_mr_destroy(struct ib_mr *ibmr, struct ib_udata *udata)
 		return err;
 	atomic_sub(pages, &device_of(mr)->mdev->priv.reg_pages);
 	ib_umem_release(mr->umem);
-	kfree(mr);
+	kmem_cache_free(mlxr_mr_slab, mr);
 	return 0;
 }
