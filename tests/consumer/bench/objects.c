@@ -127,23 +127,18 @@ static u32 cost_of_polling(struct test *t, struct ib_cq *cq)
 static void measure_among(struct test *t, const struct kind *kind, struct ib_cq *cq,
 			  const char *crowd)
 {
-	u32 creates[SAMPLES], destroys[SAMPLES];
-	char work[32];
+	u32 samples[SAMPLES];
+	char work[48];
 	int i;
 
 	for (i = 0; i < SAMPLES; i++) {
 		u32 start = own_time();
-		void *object = kind->create(t, cq);
-		u32 made = own_time();
 
-		undo_now(t, object);
-		creates[i] = made - start;
-		destroys[i] = own_time() - made;
+		undo_now(t, kind->create(t, cq));
+		samples[i] = own_time() - start;
 	}
-	snprintf(work, sizeof(work), "create, %s", kind->name);
-	report(t, crowd, work, median(creates, SAMPLES));
-	snprintf(work, sizeof(work), "destroy, %s", kind->name);
-	report(t, crowd, work, median(destroys, SAMPLES));
+	snprintf(work, sizeof(work), "create and destroy, %s", kind->name);
+	report(t, crowd, work, median(samples, SAMPLES));
 	snprintf(work, sizeof(work), "poll, %s", kind->name);
 	report(t, crowd, work, cost_of_polling(t, cq));
 }
