@@ -116,6 +116,12 @@ FAULTS = {
         "user/fault_outlives_its_slot",
         "roce-memory-faults",
     ),
+    "card-not-stopped": (
+        "qp/create.c",
+        "if (!has_stopped && !is_gone)",
+        "if (has_stopped && !is_gone && !is_reset)",
+        "consumer/death_as_last_resort",
+    ),
     "any-ring-size": ("user/abi.c", "count <= limit && ", "limit && ", "user/fields_are_checked"),
 }
 

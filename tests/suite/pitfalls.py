@@ -21,7 +21,6 @@ CASES = (
     "consumer ud_drains",
     "consumer xrc_is_refused",
     "verbs bad_rates",
-    "verbs fault_outlives_its_slot",
     "verbs stubborn_key_is_destroyed",
 )
 
@@ -33,7 +32,6 @@ def fails_on_stock(script, case):
         command=["env", "INSIST=1", f"/src/tests/guest/{script}", case],
         driver="mlx5_ib",
         kernel="7.3",
-        profile="roce-memory-faults" if case == "fault_outlives_its_slot" else "roce",
         modules=[CONSUMER],
         timeout=240,
     )

@@ -75,7 +75,7 @@ static void paging_under_reclaim(void)
 
 const struct test_case reclaim_cases[] = {
 	CASE(idle_slots_are_freed, "mlx5_ib keeps the key in its cache"),
-	CASE(fault_outlives_its_slot, "mlx5_ib fails it in the memory scheme"),
+	CASE(fault_outlives_its_slot),
 	{}
 };
 
