@@ -130,6 +130,8 @@ def is_noticed(file, line, replacement, mention, profile="roce"):
     """Run the case that the fault names, or else NVMe-oF and every consumer case."""
     suite, _, case = mention.partition("/")
     script = {"consumer": "consumer", "user": "verbs"}.get(suite)
+    if case.startswith("death_"):
+        script, case = "deaths 1", case.removeprefix("death_")
     steps = [f"{script} {case}"] if script else ["nvmeof 1", "consumer"]
     tree = altered.tree(file, line, replacement)
     outcomes = guests.boot(steps, tree=tree, profile=profile, timeout=240)

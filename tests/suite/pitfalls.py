@@ -21,6 +21,7 @@ CASES = (
     "consumer ud_drains",
     "consumer xrc_is_refused",
     "verbs bad_rates",
+    "verbs paged_huge_pages",
     "verbs stubborn_key_is_destroyed",
 )
 

@@ -31,17 +31,17 @@ COVERED = {
     "verbs": (["consumer", "verbs", "rate-log", "malformed 2000", "binding"], {}),
     "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], {"profile": "ib"}),
 }
-# The same tests on the newest mlx5_ib: the steps, the kernel, and whether it passes them.
+# The same tests on the newest mlx5_ib: the steps, and whether it passes them.
 ON_STOCK = {
-    "deaths": (["deaths 1 in_silence by_vanishing"], "7.3", True),
-    "late-writes": (["deaths 1 with_late_completions"], "7.3", True),
-    "last-resort": (["deaths 1 as_last_resort"], "7.3", True),
-    "refusals": (["sweep refusals"], "7.3", True),
-    "load-sweep": (["sweep load-commands"], "7.3", True),
-    "kernel-sweep": (["sweep kernel-commands"], "7.3", True),
-    "user-sweep": (["sweep user-commands"], "7.3", True),
-    "chaos": (["chaos 5 5 2"], "7.3", True),
-    "removal": (["open-contexts", "open-contexts vanish"], "7.3", True),
+    "deaths": (["deaths 1 in_silence by_vanishing"], False),
+    "late-writes": (["deaths 1 with_late_completions"], False),
+    "last-resort": (["deaths 1 as_last_resort"], True),
+    "refusals": (["sweep refusals"], False),
+    "load-sweep": (["sweep load-commands"], True),
+    "kernel-sweep": (["sweep kernel-commands"], False),
+    "user-sweep": (["sweep user-commands"], False),
+    "chaos": (["chaos 5 5 2"], True),
+    "removal": (["open-contexts", "open-contexts vanish"], True),
 }
 
 
@@ -107,9 +107,9 @@ def coverage():
     yield check("90% of the lines", share >= LEAST_COVERAGE, summary)
 
 
-def on_stock(steps, kernel, passes):
+def on_stock(steps, passes):
     """Documentation/faults.md gives these outcomes, so a pass that it denies fails too."""
-    outcomes = guests.boot(steps, kernel=kernel, cpus=2, timeout=420, **guests.STOCK)
+    outcomes = guests.boot(steps, kernel="7.3", cpus=2, timeout=420, **guests.STOCK)
     failures = [f"{o.name}: {o.detail.strip()[-700:]}" for o in outcomes if o.verdict == "fail"]
     yield check("as documented", passes == (not failures), "\n".join(failures) or "it passes")
 
@@ -124,6 +124,7 @@ LONG = [
     guest("long/chaos", ["chaos 50 50 20"], **SLOW),
     *(Group(f"long/stock-{name}", partial(on_stock, *how)) for name, how in ON_STOCK.items()),
     guest("long/soak", ["soak 30"], **SLOW),
+    guest("long/debug-soak", ["soak 3"], kernel="debug", **CHECKERS, **SLOW),
     *(Group(f"long/debug-{name}", partial(covered_boot, name)) for name in COVERED),
     Group("long/coverage", coverage),
 ]

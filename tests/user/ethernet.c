@@ -111,9 +111,14 @@ static struct rule exact_rule(const struct frame_wish *wish)
 
 static struct ibv_flow *steer(struct ibv_qp *qp, struct rule rule)
 {
+	struct ibv_flow *flow;
+
 	rule.attr.port = PORT;
 	rule.attr.size = rule.attr.size ?: sizeof(rule.attr);
-	return must_get(ibv_create_flow(qp, &rule.attr));
+	flow = ibv_create_flow(qp, &rule.attr);
+	if (!flow && rule.attr.type == IBV_FLOW_ATTR_ALL_DEFAULT && is_on_stock())
+		skip("this mlx5_ib refuses every default rule");
+	return must_get(flow);
 }
 
 static void talk(const struct end *talker, struct frame_wish wish, int flags)

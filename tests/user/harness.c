@@ -113,7 +113,7 @@ double seconds(void)
 	return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-static bool is_on_stock(void)
+bool is_on_stock(void)
 {
 	char path[PATH_MAX];
 	glob_t found;

@@ -58,5 +58,6 @@ long commands_sent(const char *name);
 /* Gives the first card's model an order, which holds until the case ends. */
 u64 order(const char *line);
 double seconds(void);
+bool is_on_stock(void);
 
 #endif

@@ -10,15 +10,12 @@ static struct link with_many_objects(void)
 {
 	struct link link = link_new(IBV_QPT_RC);
 	struct ibv_qp_init_attr_ex wish = qp_wish(&link.a, IBV_QPT_RAW_PACKET);
-	struct ibv_flow_attr rule = { .type = IBV_FLOW_ATTR_ALL_DEFAULT,
-				      .size = sizeof(rule),
-				      .port = PORT };
 	struct ibv_qp *raw = ibv_create_qp_ex(link.a.context, &wish);
 
 	must_get(ibv_alloc_mw(link.a.pd, IBV_MW_TYPE_2));
 	srq_new(&link.a);
 	if (raw)
-		must_get(ibv_create_flow(raw, &rule));
+		catch_all(raw);
 	return link;
 }
 

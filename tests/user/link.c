@@ -255,3 +255,15 @@ void require_unreachable(struct link *link, enum ibv_wr_opcode opcode, u32 rkey,
 	await_event(link->a.context, IBV_EVENT_QP_ACCESS_ERR);
 	link_connect(link);
 }
+
+/* The mlx5_ib of Linux 7.3 refuses every default rule, so it gets one without conditions. */
+struct ibv_flow *catch_all(struct ibv_qp *raw)
+{
+	struct ibv_flow_attr rule = {
+		.type = is_on_stock() ? IBV_FLOW_ATTR_NORMAL : IBV_FLOW_ATTR_ALL_DEFAULT,
+		.size = sizeof(rule),
+		.port = PORT,
+	};
+
+	return must_get(ibv_create_flow(raw, &rule));
+}

@@ -61,5 +61,6 @@ enum ibv_wc_status reach(struct link *link, enum ibv_wr_opcode opcode, u32 rkey,
 void require_reachable(struct link *link, u32 rkey, u64 address, u8 *bytes, u32 length);
 /* Connects the link again afterwards. */
 void require_unreachable(struct link *link, enum ibv_wr_opcode opcode, u32 rkey, u64 address);
+struct ibv_flow *catch_all(struct ibv_qp *raw);
 
 #endif

@@ -343,7 +343,7 @@ const struct test_case paging_cases[] = {
 	CASE(rdma_on_explicit_region),
 	CASE(rdma_on_implicit_region),
 	CASE(window_on_paged_region),
-	CASE(paged_huge_pages),
+	CASE(paged_huge_pages, "the mlx5_ib of Linux 7.3 maps only the first one rightly"),
 	CASE(paged_messages),
 	CASE(paged_shared_receives),
 	CASE(paged_receives_come_back),

@@ -41,8 +41,6 @@ static void visit_xrc(const struct end *end)
 
 static void visit_ethernet(const struct end *end)
 {
-	struct ibv_flow_attr rule = { .type = IBV_FLOW_ATTR_ALL_DEFAULT, .size = sizeof(rule),
-				      .port = PORT };
 	struct ibv_wq_init_attr queue = { .wq_type = IBV_WQT_RQ, .max_wr = 4, .max_sge = 1,
 					  .pd = end->pd, .cq = end->cq };
 	struct ibv_qp *raw = qp_new(end, qp_wish(end, IBV_QPT_RAW_PACKET));
@@ -51,7 +49,7 @@ static void visit_ethernet(const struct end *end)
 
 	qp_connect(raw, end);
 	must(ibv_modify_qp_rate_limit(raw, &(struct ibv_qp_rate_limit_attr){ 1000 }));
-	must(ibv_destroy_flow(must_get(ibv_create_flow(raw, &rule))));
+	must(ibv_destroy_flow(catch_all(raw)));
 	must(ibv_destroy_qp(raw));
 	must(ibv_modify_wq(wq, &(struct ibv_wq_attr){ IBV_WQ_ATTR_STATE, IBV_WQS_RDY }));
 	must(ibv_destroy_rwq_ind_table(must_get(ibv_create_rwq_ind_table(end->context, &table))));
