@@ -126,7 +126,8 @@ static int __init mlxr_init(void)
 			return -EINVAL;
 		}
 	}
-	mlxr_mr_slab = KMEM_CACHE(mlxr_mr, 0);
+	/* ib_uverbs copies an MR's keys and range straight to user space. */
+	mlxr_mr_slab = KMEM_CACHE_USERCOPY(mlxr_mr, 0, region.ibmr);
 	err = mlxr_mr_slab ? auxiliary_driver_register(&driver) : -ENOMEM;
 	if (err) {
 		kmem_cache_destroy(mlxr_mr_slab);
