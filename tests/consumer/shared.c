@@ -11,7 +11,7 @@ struct sharing {
 	struct link links[2];
 };
 
-static struct sharing share(struct test *t)
+static struct sharing sharing_new(struct test *t)
 {
 	struct sharing s = { .owner = test_alloc(t, sizeof(*s.owner)) };
 	struct ib_srq_init_attr init = {
@@ -51,7 +51,7 @@ static void send_one(struct test *t, struct link *link)
 static void srq_completes_out_of_order(struct test *t)
 {
 	struct ib_recv_wr extra = {};
-	struct sharing s = share(t);
+	struct sharing s = sharing_new(t);
 	int round, i;
 
 	for (i = 0; i < s.depth; i++)
@@ -78,7 +78,7 @@ static void srq_completes_out_of_order(struct test *t)
 static void srq_events(struct test *t)
 {
 	struct ib_srq_attr attr = { .srq_limit = 2 };
-	struct sharing s = share(t);
+	struct sharing s = sharing_new(t);
 	int i;
 
 	for (i = 0; i < 3; i++)
@@ -98,7 +98,7 @@ static void srq_events(struct test *t)
 
 static void srq_regains_unpolled_entries(struct test *t)
 {
-	struct sharing s = share(t);
+	struct sharing s = sharing_new(t);
 	int i;
 
 	for (i = 0; i < s.depth; i++) {
