@@ -124,7 +124,8 @@ LONG = [
     guest("long/chaos", ["chaos 50 50 20"], **SLOW),
     *(Group(f"long/stock-{name}", partial(on_stock, *how)) for name, how in ON_STOCK.items()),
     guest("long/soak", ["soak 30"], **SLOW),
-    guest("long/debug-soak", ["soak 3"], kernel="debug", **CHECKERS, **SLOW),
+    # On-demand regions map the shared zero page more often than DMA debugging can count.
+    guest("long/debug-soak", ["soak 3"], kernel="debug", append=["kmemleak=on"], **SLOW),
     *(Group(f"long/debug-{name}", partial(covered_boot, name)) for name in COVERED),
     Group("long/coverage", coverage),
 ]
