@@ -39,14 +39,8 @@ is_listening() {
 	[ -n "$(ss -Hltn)" ]
 }
 
-# A kernel without CONFIG_SYMBOLIC_ERRNAME, such as the debug one, prints errors as numbers.
-kernel_log() {
-	dmesg --notime | sed 's/(-5)/(-EIO)/; s/(-12)/(-ENOMEM)/; s/(-22)/(-EINVAL)/
-		s/(-28)/(-ENOSPC)/; s/(-95)/(-EOPNOTSUPP)/'
-}
-
 logged() {
-	grep -qE -- "$1" <<<"$(kernel_log)"
+	grep -qE -- "$1" <<<"$(dmesg --notime)"
 }
 
 expect_logged() {
