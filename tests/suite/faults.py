@@ -97,6 +97,12 @@ FAULTS = {
         "",
         "user/paging_races",
     ),
+    "right-not-gained": (
+        "odp/mirror.c",
+        "drop_from_leaf(mirror, index, from, from + count);",
+        "(void)leaf;",
+        "user/read_only_pages_become_writable",
+    ),
     "srq-not-readable": (
         "verbs/srq.c",
         "srq->object.view = view_queue;",

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* On-demand paging. Every case forces page faults, and counts them. */
+#include <sys/wait.h>
+
 #include "paging.h"
 
 #define MESSAGE (12 * PAGE + 100)
@@ -292,6 +294,24 @@ static void prefetch_spares_faults(void)
 			  later), EPERM);
 }
 
+/* The kernel makes such pages writable where they are, so no invalidation tells the driver. */
+static void read_only_pages_become_writable(void)
+{
+	struct link link = link_new(IBV_QPT_RC);
+	u8 *pages = small_pages_new(16 * PAGE);
+	struct ibv_mr *mr;
+
+	scramble(pages, 16 * PAGE);
+	if (!fork())
+		_exit(0);
+	wait(NULL);
+	pages[3 * PAGE] = 1;
+	mr = paged_region(&link.a, pages, 16 * PAGE, 0);
+	must(reach(&link, IBV_WR_RDMA_READ, mr->rkey, (uintptr_t)pages, MESSAGE));
+	must(memcmp(pages, link.b.buffer, MESSAGE));
+	write_and_read(&link, mr->rkey, (uintptr_t)pages, pages);
+}
+
 static void bad_address_fails_one_qp(void)
 {
 	struct link link = link_new(IBV_QPT_RC), other = link;
@@ -351,6 +371,7 @@ const struct test_case paging_cases[] = {
 	CASE(paged_atomic),
 	CASE(stubborn_key_is_destroyed, "mlx5_ib ignores a failed invalidation"),
 	CASE(prefetch_spares_faults),
+	CASE(read_only_pages_become_writable),
 	CASE(bad_address_fails_one_qp),
 	CASE(short_message_in_half_a_buffer, "mlx5_ib demands the whole buffer"),
 	CASE(bad_paged_regions, "mlx5_ib has other limits"),

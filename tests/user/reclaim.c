@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* An implicit region gives back what it no longer uses. */
+/* An implicit region gives back what it no longer uses, and works on while pages are taken. */
 #include <fcntl.h>
+#include <pthread.h>
 
 #include "paging.h"
 
@@ -41,6 +42,37 @@ static void fault_outlives_its_slot(void)
 	require_reachable(&link, mr->rkey, (uintptr_t)pages, pages, PAGE);
 }
 
+static void *discard_soon(void *page)
+{
+	usleep(300000);
+	must(madvise(page, PAGE, MADV_DONTNEED));
+	return NULL;
+}
+
+/* The first try takes longer than the driver keeps trying, and an invalidation spoils it. */
+static void prefetch_outlasts_a_slow_disk(void)
+{
+	struct end end = end_new(false);
+	u8 *pages = small_pages_new(2 * PAGE);
+	struct ibv_sge sge = { (uintptr_t)pages, PAGE, implicit_region(&end)->lkey };
+	pthread_t rival;
+	int disk;
+
+	if (system("modprobe -q null_blk irqmode=2 completion_nsec=1500000000"))
+		skip("the kernel has no null_blk");
+	disk = open("/dev/nullb0", O_RDONLY);
+	must_get(mmap(pages, PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, disk, 64 * MIB));
+	must(madvise(pages, PAGE, MADV_RANDOM));
+	must(pthread_create(&rival, NULL, discard_soon, pages + PAGE));
+	must(ibv_advise_mr(end.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, IBV_ADVISE_MR_FLAG_FLUSH, &sge,
+			   1));
+	must(pthread_join(rival, NULL));
+	require_eq(pages_counted("page_prefetch"), 1);
+	must(munmap(pages, PAGE));
+	close(disk);
+	must(system("rmmod null_blk"));
+}
+
 /* Reads through a file of twice the memory's size, so that reclaim takes mapped pages away. */
 static void paging_under_reclaim(void)
 {
@@ -76,6 +108,7 @@ static void paging_under_reclaim(void)
 const struct test_case reclaim_cases[] = {
 	CASE(idle_slots_are_freed, "mlx5_ib keeps the key in its cache"),
 	CASE(fault_outlives_its_slot),
+	CASE(prefetch_outlasts_a_slow_disk),
 	{}
 };
 

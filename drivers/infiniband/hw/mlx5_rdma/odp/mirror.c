@@ -13,9 +13,8 @@
 #define UNIT_PAGES	(MLXR_LIST_UNIT / sizeof(__be64))
 #define RIGHTS		(MLX5_EN_RD | MLX5_EN_WR)
 
-/* Made when one of its pages is first mapped, and kept. */
+/* Made when one of its pages is first mapped, and kept. One more field would double its memory. */
 struct leaf {
-	u64 first;
 	/* A DMA address and its rights. */
 	u64 entries[LEAF_PAGES];
 	struct page *pages[LEAF_PAGES];
@@ -24,19 +23,26 @@ struct leaf {
 static void fill_from_leaf(const void *source, __be64 *words, u64 first, u32 count)
 {
 	const struct leaf *leaf = source;
-	const u64 *entry = leaf->entries + (first - leaf->first);
+	const u64 *entry = leaf->entries + first % LEAF_PAGES;
 
 	for (; count--; entry++)
 		*words++ = cpu_to_be64(*entry & RIGHTS ? *entry : 0);
 }
 
-static int load(struct mlxr_mirror *mirror, const struct leaf *leaf, u32 from, u32 to)
+/* An IOMMU then keeps the card from writing a page that the process may only read. */
+static enum dma_data_direction direction_for(bool is_writable)
+{
+	return is_writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+}
+
+/* Here and below, @from and @to count from the start of the leaf at @index. */
+static int load(struct mlxr_mirror *mirror, unsigned long index, u32 from, u32 to)
 {
 	const struct mlxr_key_change change = {
 		.key = mirror->key.key,
 		.fill = fill_from_leaf,
-		.source = leaf,
-		.first = leaf->first + ALIGN_DOWN(from, UNIT_PAGES),
+		.source = xa_load(&mirror->leaves, index),
+		.first = (u64)index * LEAF_PAGES + ALIGN_DOWN(from, UNIT_PAGES),
 		.count = ALIGN(to, UNIT_PAGES) - ALIGN_DOWN(from, UNIT_PAGES),
 	};
 
@@ -63,8 +69,9 @@ static void cut_off(struct mlxr_mirror *mirror)
 			  mirror->key.key);
 }
 
-static void drop_from_leaf(struct mlxr_mirror *mirror, struct leaf *leaf, u32 from, u32 to)
+static void drop_from_leaf(struct mlxr_mirror *mirror, unsigned long index, u32 from, u32 to)
 {
+	struct leaf *leaf = xa_load(&mirror->leaves, index);
 	struct mlxr_mirror_set *set = mirror->set;
 	DECLARE_BITMAP(written, LEAF_PAGES) = {};
 	u32 i;
@@ -77,14 +84,14 @@ static void drop_from_leaf(struct mlxr_mirror *mirror, struct leaf *leaf, u32 fr
 		__assign_bit(i, written, leaf->entries[i] & MLX5_EN_WR);
 		leaf->entries[i] &= ~(u64)RIGHTS;
 	}
-	if (from < to && mirror->has_key && load(mirror, leaf, from, to))
+	if (from < to && mirror->has_key && load(mirror, index, from, to))
 		cut_off(mirror);
 
 	for (i = from; i < to; i++) {
 		if (!leaf->pages[i])
 			continue;
 		ib_dma_unmap_page(&set->dev->ibdev, leaf->entries[i], BIT(set->page_shift),
-				  DMA_BIDIRECTIONAL);
+				  direction_for(test_bit(i, written)));
 		/* The page is still mapped in the process, which stands in for its lock. */
 		if (test_bit(i, written))
 			set_page_dirty(compound_head(leaf->pages[i]));
@@ -105,9 +112,12 @@ static void drop(struct mlxr_mirror *mirror, u64 first, u64 last)
 	unsigned long index;
 	struct leaf *leaf;
 
-	xa_for_each_range(&mirror->leaves, index, leaf, first / LEAF_PAGES, last / LEAF_PAGES)
-		drop_from_leaf(mirror, leaf, max(first, leaf->first) - leaf->first,
-			       min_t(u64, last - leaf->first, LEAF_PAGES - 1) + 1);
+	xa_for_each_range(&mirror->leaves, index, leaf, first / LEAF_PAGES, last / LEAF_PAGES) {
+		u64 base = (u64)index * LEAF_PAGES;
+
+		drop_from_leaf(mirror, index, max(first, base) - base,
+			       min_t(u64, last - base, LEAF_PAGES - 1) + 1);
+	}
 }
 
 static bool invalidate(struct mmu_interval_notifier *notifier,
@@ -138,7 +148,6 @@ static struct leaf *need_leaf(struct mlxr_mirror *mirror, u64 page)
 	leaf = kvzalloc(sizeof(*leaf), GFP_KERNEL_ACCOUNT);
 	if (!leaf)
 		return NULL;
-	leaf->first = ALIGN_DOWN(page, LEAF_PAGES);
 	other = xa_cmpxchg(&mirror->leaves, page / LEAF_PAGES, NULL, leaf, GFP_KERNEL);
 	if (!other)
 		return leaf;
@@ -146,34 +155,50 @@ static struct leaf *need_leaf(struct mlxr_mirror *mirror, u64 page)
 	return xa_is_err(other) ? NULL : other;
 }
 
+static bool may_write(const struct mlxr_mirror_set *set, unsigned long pfn)
+{
+	return set->is_writable && pfn & HMM_PFN_WRITE;
+}
+
 /* Returns whether the page is new. Without an invalidation, a mapped one is still the same. */
 static int enter_page(const struct mlxr_mirror_set *set, struct leaf *leaf, u32 i,
 		      unsigned long pfn)
 {
 	struct page *page = hmm_pfn_to_page(pfn);
-	bool is_new = !leaf->pages[i];
+	u64 address;
 
 	if (PAGE_SHIFT + hmm_pfn_to_map_order(pfn) < set->page_shift || is_pci_p2pdma_page(page))
 		return -EFAULT;
-	if (is_new) {
-		leaf->entries[i] = ib_dma_map_page(&set->dev->ibdev, page, 0, BIT(set->page_shift),
-						   DMA_BIDIRECTIONAL);
-		if (ib_dma_mapping_error(&set->dev->ibdev, leaf->entries[i])) {
-			leaf->entries[i] = 0;
-			return -EAGAIN;
-		}
-		WRITE_ONCE(leaf->pages[i], page);
-	}
-	leaf->entries[i] |= MLX5_EN_RD | (set->is_writable && pfn & HMM_PFN_WRITE ? MLX5_EN_WR : 0);
-	return is_new;
+	if (leaf->pages[i])
+		return false;
+	address = ib_dma_map_page(&set->dev->ibdev, page, 0, BIT(set->page_shift),
+				  direction_for(may_write(set, pfn)));
+	if (ib_dma_mapping_error(&set->dev->ibdev, address))
+		return -EAGAIN;
+	leaf->entries[i] = address | (may_write(set, pfn) ? RIGHTS : MLX5_EN_RD);
+	WRITE_ONCE(leaf->pages[i], page);
+	return true;
 }
 
-static int enter_pages(struct mlxr_mirror *mirror, struct leaf *leaf, u32 from, u32 count,
+/* A page can become writable without an invalidation, and then needs a new DMA mapping. */
+static bool any_gains_writing(const struct mlxr_mirror_set *set, const u64 *entries,
+			      const unsigned long *pfns, u32 count)
+{
+	while (count--)
+		if ((entries[count] & RIGHTS) == MLX5_EN_RD && may_write(set, pfns[count]))
+			return true;
+	return false;
+}
+
+static int enter_pages(struct mlxr_mirror *mirror, struct leaf *leaf, u64 first, u32 count,
 		       const unsigned long *pfns, atomic64_t *counter)
 {
+	unsigned long index = first / LEAF_PAGES;
+	u32 from = first % LEAF_PAGES, i;
 	int added = 0;
-	u32 i;
 
+	if (any_gains_writing(mirror->set, leaf->entries + from, pfns, count))
+		drop_from_leaf(mirror, index, from, from + count);
 	for (i = 0; i < count && added >= 0; i++) {
 		added = pfns[i] & HMM_PFN_VALID ? enter_page(mirror->set, leaf, from + i, pfns[i]) :
 						  0;
@@ -181,7 +206,7 @@ static int enter_pages(struct mlxr_mirror *mirror, struct leaf *leaf, u32 from, 
 		if (added > 0 && counter)
 			atomic64_inc(counter);
 	}
-	return load(mirror, leaf, from, from + count) ?: min(added, 0);
+	return load(mirror, index, from, from + count) ?: min(added, 0);
 }
 
 static bool any_is_present(const unsigned long *pfns, u32 count)
@@ -214,9 +239,32 @@ static int try_mapping(struct mlxr_mirror *mirror, struct hmm_range *range, u64 
 
 	mutex_lock(&mirror->mutex);
 	err = mmu_interval_read_retry(&mirror->notifier, range->notifier_seq) ? -EBUSY :
-	      enter_pages(mirror, leaf, first - leaf->first, count, range->hmm_pfns, counter);
+	      enter_pages(mirror, leaf, first, count, range->hmm_pfns, counter);
 	mutex_unlock(&mirror->mutex);
 	return err;
+}
+
+/*
+ * An invalidation anywhere in the mirror spoils a try, so each new one takes half as many pages.
+ * The clock starts only once a single page has failed, as that try may have waited for a disk.
+ * Returns how many pages were mapped.
+ */
+static int map_some(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u32 count,
+		    atomic64_t *counter)
+{
+	unsigned long deadline;
+	int err;
+
+	while ((err = try_mapping(mirror, range, first, count, counter)) == -EBUSY && count > 1) {
+		count /= 2;
+		cond_resched();
+	}
+	deadline = jiffies + msecs_to_jiffies(HMM_RANGE_DEFAULT_TIMEOUT);
+	while (err == -EBUSY && time_before(jiffies, deadline)) {
+		cond_resched();
+		err = try_mapping(mirror, range, first, count, counter);
+	}
+	return err ?: (int)count;
 }
 
 static int map_leaves(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u64 end,
@@ -226,19 +274,16 @@ static int map_leaves(struct mlxr_mirror *mirror, struct hmm_range *range, u64 f
 	u32 step = mirror->set->page_shift == PAGE_SHIFT ? LEAF_PAGES : 1;
 
 	while (first < end) {
-		unsigned long deadline = jiffies + msecs_to_jiffies(HMM_RANGE_DEFAULT_TIMEOUT);
 		u32 count = min_t(u64, end - first, step - first % step);
-		int err;
+		int mapped;
 
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		do {
-			err = try_mapping(mirror, range, first, count, counter);
-			cond_resched();
-		} while (err == -EBUSY && time_before(jiffies, deadline));
-		if (err)
-			return err == -EBUSY || err == -ENOMEM ? -EAGAIN : err;
-		first += count;
+		mapped = map_some(mirror, range, first, count, counter);
+		if (mapped < 0)
+			return mapped == -EBUSY || mapped == -ENOMEM ? -EAGAIN : mapped;
+		first += mapped;
+		cond_resched();
 	}
 	return 0;
 }
