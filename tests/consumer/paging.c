@@ -22,14 +22,12 @@ static void unmap(void *start)
 	vm_munmap((unsigned long)start, REGION);
 }
 
-static struct region region_new(struct test *t, const struct link *link)
+static struct region region_new(struct test *t)
 {
 	struct region region = { .copy = test_alloc(t, MESSAGE) };
 
 	if (!(t->device->attrs.kernel_cap_flags & IBK_ON_DEMAND_PAGING))
 		skip(t, "the device has no on-demand paging");
-	if (dma_need_sync(t->device->dma_device, link->source->dma))
-		skip(t, "a process's pages cannot pass through bounce buffers");
 	kthread_use_mm(t->mm);
 	region.start = vm_mmap(NULL, 0, REGION, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			       0);
@@ -65,7 +63,7 @@ static void paged_requests(struct test *t)
 {
 	static const u8 opcodes[] = { IB_WR_RDMA_READ, IB_WR_RDMA_WRITE, IB_WR_SEND };
 	struct link link = link_new(t, IB_QPT_RC, MESSAGE);
-	struct region region = region_new(t, &link);
+	struct region region = region_new(t);
 	int round;
 
 	for (round = 0; round < ROUNDS; round++) {
@@ -92,7 +90,7 @@ static void receive_rounds(struct test *t, struct link link)
 {
 	struct ib_sge sge = sge_of(t, link.source, 0, MESSAGE);
 	struct ib_rdma_wr wr = request(&link, IB_WR_SEND, &sge, 1);
-	struct region region = region_new(t, &link);
+	struct region region = region_new(t);
 	int round;
 
 	for (round = 0; round < ROUNDS; round++) {

@@ -213,7 +213,8 @@ LONG = [
     guest("long/two-cards", ["mixed user-tools"], cards=2, cpus=2),
     guest("long/leaks", ["malformed 2000"], kernel="debug", append=["kmemleak=on"], timeout=1800),
     guest("long/smb-stock", ["smb"], kernel="debug", cpus=2, **STOCK),
-    guest("long/bounce-buffers", ["nvmeof", "consumer"], append=["swiotlb=force"]),
+    # The kernel's NVMe-oF and NFS lose data through bounce buffers, on mlx5_ib too.
+    guest("long/bounce-buffers", ["no-paging", "consumer"], append=["swiotlb=force"]),
     guest("long/unload-debug", ["unload-busy"], kernel="debug", cpus=2, timeout=1800),
     *(
         guest(f"long/reclaim-{p}", ["verbs paging_under_reclaim"], profile=p, **SHORT_OF_MEMORY)

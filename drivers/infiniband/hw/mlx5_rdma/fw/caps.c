@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/bitrev.h>
+#include <linux/dma-mapping.h>
 #include <linux/mlx5/fs.h>
 #include <linux/mlx5/qp.h>
 #include <mlxr/ifc.h>
@@ -147,6 +148,15 @@ static u32 paged_operations(u32 word)
 	return bitrev32(word) & GENMASK(ilog2(IB_ODP_SUPPORT_SRQ_RECV), 0);
 }
 
+/* An MR's list is one DMA mapping, and a bounce buffer is small. */
+static u32 max_list_entries(struct mlx5_core_dev *mdev)
+{
+	u64 mappable = dma_max_mapping_size(&mdev->pdev->dev) / sizeof(struct mlx5_klm);
+	u64 offered = BIT_ULL(MLX5_CAP_GEN(mdev, log_max_klm_list_size));
+
+	return min_t(u64, min(offered, mappable), LIST_ENTRIES_LIMIT);
+}
+
 static void read_paging(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
 	const void *page = mdev->caps.hca[MLX5_CAP_ODP]->cur, *scheme;
@@ -154,6 +164,11 @@ static void read_paging(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	if (!IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) || !MLX5_CAP_GEN(mdev, pg) ||
 	    !caps->long_list_offsets)
 		return;
+	/* Only bounce buffers limit a mapping's size. The card would work on stale copies. */
+	if (dma_max_mapping_size(&mdev->pdev->dev) != SIZE_MAX) {
+		dev_info(mdev->device, "no on-demand paging, as DMA may use bounce buffers\n");
+		return;
+	}
 	caps->memory_faults = MLX5_GET(mlxr_paging_cap, page, memory_scheme);
 	caps->max_key_depth = MLX5_CAP_GEN(mdev, max_indirection);
 	scheme = page + caps->memory_faults * MLX5_ST_SZ_BYTES(mlxr_paging_scheme);
@@ -179,8 +194,7 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.wq.umr_fence = umr_fence(mdev),
 		.wq.signatures = MLX5_CAP_GEN(mdev, sho),
 		.max_cq_entries = BIT(MLX5_CAP_GEN(mdev, log_max_cq_sz)),
-		.max_list_entries = min_t(u64, BIT_ULL(MLX5_CAP_GEN(mdev, log_max_klm_list_size)),
-					  LIST_ENTRIES_LIMIT),
+		.max_list_entries = max_list_entries(mdev),
 		.log_max_message = MLX5_CAP_GEN(mdev, log_max_msg),
 		.max_reads_out = BIT(MLX5_CAP_GEN(mdev, log_max_ra_req_qp)),
 		.max_reads_in = BIT(MLX5_CAP_GEN(mdev, log_max_ra_res_qp)),
