@@ -8,7 +8,7 @@
 
 static struct link with_many_objects(void)
 {
-	struct link link = link_new(IBV_QPT_RC);
+	struct link link = doomed_link_new();
 	struct ibv_qp_init_attr_ex wish = qp_wish(&link.a, IBV_QPT_RAW_PACKET);
 	struct ibv_qp *raw = ibv_create_qp_ex(link.a.context, &wish);
 

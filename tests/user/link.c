@@ -130,7 +130,7 @@ struct ibv_qp_attr attr_towards(const struct end *peer)
 		.max_dest_rd_atomic = 4,
 		.min_rnr_timer = 12,
 		.port_num = PORT,
-		.timeout = 12,
+		.timeout = peer->may_fall_silent ? 0 : 12,
 		.retry_cnt = 3,
 		.rnr_retry = 7,
 	};
@@ -157,6 +157,15 @@ struct link link_new(enum ibv_qp_type type)
 
 	link.a.qp = qp_new(&link.a, qp_wish(&link.a, type));
 	link.b.qp = qp_new(&link.b, qp_wish(&link.b, type));
+	link_connect(&link);
+	return link;
+}
+
+struct link doomed_link_new(void)
+{
+	struct link link = link_new(IBV_QPT_RC);
+
+	link.a.may_fall_silent = true;
 	link_connect(&link);
 	return link;
 }

@@ -21,6 +21,7 @@ struct end {
 	/* Full of random bytes, and open to every access. */
 	u8 *buffer;
 	struct ibv_mr *mr;
+	bool may_fall_silent;
 };
 
 struct link {
@@ -45,6 +46,8 @@ struct ibv_qp_attr attr_towards(const struct end *peer);
 void qp_connect(struct ibv_qp *qp, const struct end *peer);
 void link_connect(struct link *link);
 struct link link_new(enum ibv_qp_type type);
+/* An RC link for a process that exits under traffic. `a` may go first, so `b` never times out. */
+struct link doomed_link_new(void);
 
 struct ibv_sge sge_of(const struct end *end, size_t offset, u32 length);
 void post(struct ibv_qp *qp, struct ibv_send_wr wr);

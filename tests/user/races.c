@@ -125,9 +125,9 @@ static void deregister(struct race *race)
 	add_region(race);
 }
 
-static struct race race_new(void)
+static struct race race_new(struct link link)
 {
-	struct race race = { link_new(IBV_QPT_RC), .pages = small_pages_new(BUFFER_BYTES) };
+	struct race race = { link, .pages = small_pages_new(BUFFER_BYTES) };
 
 	add_region(&race);
 	return race;
@@ -150,7 +150,7 @@ static void prepare(struct race *race)
 static void exit_under_traffic(void)
 {
 	if (!fork()) {
-		struct race own = race_new();
+		struct race own = race_new(doomed_link_new());
 
 		prepare(&own);
 		_exit(0);
@@ -164,7 +164,7 @@ static void paging_races(void)
 		discard, unmap, move_away, fork_off, deregister,
 	};
 	int rounds = atoi(getenv("ROUNDS") ?: "60");
-	struct race race = race_new();
+	struct race race = race_new(link_new(IBV_QPT_RC));
 	long faults = faults_answered();
 
 	for (int round = 0; round < rounds; round++) {
