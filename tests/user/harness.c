@@ -19,6 +19,11 @@ static char *detail;
 /* The first card's configuration space, which outlasts its RDMA device. */
 static int config;
 
+void note_progress(void)
+{
+	alarm(TIME_LIMIT);
+}
+
 void skip(const char *why)
 {
 	snprintf(detail, DETAIL_BYTES, "%s", why);
@@ -133,7 +138,7 @@ static bool passes(const struct test_case *test, unsigned int seed)
 	if (!child) {
 		if (test->not_on_stock && is_on_stock() && !getenv("INSIST"))
 			skip(test->not_on_stock);
-		alarm(TIME_LIMIT);
+		note_progress();
 		srandom(seed);
 		test->run();
 		exit(0);

@@ -38,6 +38,8 @@ extern const struct test_case cost_cases[], helper_cases[], long_rate_cases[], l
 			      malformed_cases[], sweep_cases[];
 
 void skip(const char *why);
+/* Starts the case's time limit again. */
+void note_progress(void);
 /* For a case whose child was meant to fail. */
 void forget_failure(void);
 void check_equal(long long actual, long long expected, const char *text, const char *file,

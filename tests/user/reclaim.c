@@ -95,6 +95,7 @@ static void paging_under_reclaim(void)
 				   IBV_ADVISE_MR_FLAG_FLUSH, &sge, 1));
 		must(reach(&link, IBV_WR_RDMA_READ, mr->rkey, (uintptr_t)pages + at, PAGE));
 		require_eq(*(u64 *)link.b.buffer, at);
+		note_progress();
 	}
 	require(pages_counted("page_invalidations") >= length / PAGE / 2);
 
