@@ -44,6 +44,13 @@ ON_STOCK = {
     "removal": (["open-contexts", "open-contexts vanish"], True),
 }
 
+SOAKS = {
+    "6.1": {"kernel": "6.1"},
+    "6.12": {"kernel": "6.12"},
+    "7.3": {"kernel": "7.3"},
+    "memory-faults": {"kernel": "7.3", "profile": "roce-memory-faults"},
+}
+
 
 def covered_tree():
     tree = altered.copy_as("covered")
@@ -116,16 +123,18 @@ def on_stock(steps, passes):
 
 LONG = [
     guest("long/sweeps", [f"sweep refusals {COMMANDS} kernel-timeouts"], **SLOW),
-    guest("long/deaths", ["deaths 5", "open-contexts vanish", "swaps 25"], **SLOW),
+    guest("long/deaths-many", ["deaths 75"], **SLOW),
+    guest("long/deaths-unloads", ["open-contexts unload 100"], **SLOW),
+    guest("long/deaths-removals", ["open-contexts vanish 50"], **SLOW),
+    guest("long/deaths-swaps", ["swaps 25"], **SLOW),
     *(
         guest(f"long/deaths-{k}", [*guests.TROUBLE, "open-contexts vanish"], kernel=k, **SLOW)
         for k in ("6.1", "7.3")
     ),
     guest("long/chaos", ["chaos 50 50 20"], **SLOW),
     *(Group(f"long/stock-{name}", partial(on_stock, *how)) for name, how in ON_STOCK.items()),
-    guest("long/soak", ["soak 30"], **SLOW),
-    # On-demand regions map the shared zero page more often than DMA debugging can count.
-    guest("long/debug-soak", ["soak 3"], kernel="debug", append=["kmemleak=on"], **SLOW),
+    *(guest(f"long/soak-{name}", ["soak 30"], **how, **SLOW) for name, how in SOAKS.items()),
+    guest("long/debug-soak", ["soak 3"], kernel="debug", **CHECKERS, **SLOW),
     *(Group(f"long/debug-{name}", partial(covered_boot, name)) for name in COVERED),
     Group("long/coverage", coverage),
 ]
