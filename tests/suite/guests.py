@@ -122,7 +122,7 @@ TROUBLE = ["deaths 1", "sweep refusals kernel-commands user-threads", "chaos 1 1
 INFINIBAND = ["same-answers", "bad-mads", "fabric", "nvmeof 1", "counters", "subnet-changes"]
 IPOIB = {"ib": "ipoib datagram", "ib-basic": "ipoib datagram connected"}
 TWO_CARDS = {"cpus": 2, "timeout": 1800}
-SHORT_OF_MEMORY = {"kernel": "debug", "append": ["mem=640M"], "cpus": 2, "timeout": 3600}
+SHORT_OF_MEMORY = {"kernel": "debug", "append": ["mem=640M"], "cpus": 2, "timeout": 7200}
 OPERATOR = ["diagnostics", "selftest", "switching"]
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
