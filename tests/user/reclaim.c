@@ -109,7 +109,7 @@ static void paging_under_reclaim(void)
 const struct test_case reclaim_cases[] = {
 	CASE(idle_slots_are_freed, "mlx5_ib keeps the key in its cache"),
 	CASE(fault_outlives_its_slot),
-	CASE(prefetch_outlasts_a_slow_disk),
+	CASE(prefetch_outlasts_a_slow_disk, "mlx5_ib of Linux 6.12 gives up with EBUSY"),
 	{}
 };
 
