@@ -222,10 +222,44 @@ static void death_as_last_resort(struct test *t)
 	require(t, !memchr_inv(link.target->bytes, 0, SZ_4K));
 }
 
+struct dawdler {
+	struct ib_cqe cqe;
+	atomic_t flushed;
+};
+
+static void dawdle(struct ib_cq *cq, struct ib_wc *wc)
+{
+	fsleep(10 * USEC_PER_MSEC);
+	atomic_inc(&container_of(wc->wr_cqe, struct dawdler, cqe)->flushed);
+}
+
+/* Even a slow consumer has polled its flushed work when it hears that the device is leaving. */
+static void death_before_removal(struct test *t)
+{
+	struct dawdler *dawdler = test_alloc(t, sizeof(*dawdler));
+	struct link link = link_new(t, IB_QPT_RC, SZ_4K);
+	struct ib_qp_init_attr wish = qp_wish(IB_QPT_RC);
+	struct end *end;
+	int i;
+
+	dawdler->cqe.done = dawdle;
+	wish.cap.max_recv_wr = DEPTH;
+	wish.send_cq = must_get(t, ib_alloc_cq(t->device, NULL, 256, 0, IB_POLL_WORKQUEUE));
+	defer(t, free_polled_cq, wish.send_cq);
+	end = end_new(t, wish);
+	end_raise(t, end, end, IB_QPS_RTS);
+	for (i = 0; i < DEPTH; i++)
+		post_receive(t, end, sge_of(t, link.target, 0, BYTES), (uintptr_t)&dawdler->cqe);
+	order(t, "die");
+	await_removal(t);
+	require_eq(t, atomic_read(&dawdler->flushed), DEPTH);
+}
+
 const struct test_case death_cases[] = {
 	CASE(death_in_silence),
 	CASE(death_with_late_completions),
 	CASE(death_by_vanishing),
 	CASE(death_as_last_resort),
+	CASE(death_before_removal),
 	{}
 };

@@ -21,6 +21,7 @@ MODULE_PARM_DESC(insist, "Run even the cases that mlx5_ib is known to fail");
 static DEFINE_MUTEX(run_lock);
 static struct ib_device *device;
 static struct dentry *folder;
+static DECLARE_COMPLETION(removal);
 
 struct deferred {
 	void (*undo)(void *object);
@@ -117,6 +118,11 @@ bool is_on_stock(struct test *t)
 	return !strcmp(module_name(t->device->ops.owner), "mlx5_ib");
 }
 
+void await_removal(struct test *t)
+{
+	require(t, wait_for_completion_timeout(&removal, 30 * HZ));
+}
+
 static void free_pd(void *pd)
 {
 	ib_dealloc_pd(pd);
@@ -203,12 +209,14 @@ static int add_device(struct ib_device *added)
 {
 	if (strcmp(dev_name(&added->dev), device_name))
 		return -EOPNOTSUPP;
+	reinit_completion(&removal);
 	set_device(added);
 	return 0;
 }
 
 static void remove_device(struct ib_device *removed, void *data)
 {
+	complete_all(&removal);
 	set_device(NULL);
 }
 

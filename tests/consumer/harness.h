@@ -71,6 +71,8 @@ u32 random_below(struct test *t, u32 limit);
 u32 scaled(u32 count);
 
 bool is_on_stock(struct test *t);
+/* Returns when the device's removal reaches this module, which holds it up until the case ends. */
+void await_removal(struct test *t);
 bool has_model(void);
 /* Gives the model an order, which holds until the case ends. On a card, the case is skipped. */
 __printf(2, 3) u32 order(struct test *t, const char *format, ...);

@@ -128,6 +128,12 @@ FAULTS = {
         "if (has_stopped && !is_gone && !is_reset)",
         "consumer/death_as_last_resort",
     ),
+    "removal-outruns-flush": (
+        "device/device.c",
+        "mlxr_flush_await(dev);",
+        "",
+        "consumer/death_before_removal",
+    ),
     "any-ring-size": ("user/abi.c", "count <= limit && ", "limit && ", "user/fields_are_checked"),
 }
 

@@ -27,7 +27,7 @@ SLOW = {"cpus": 2, "timeout": 3600}
 COVERED = {
     "commands": ([f"sweep refusals {COMMANDS}"], CHECKERS),
     "allocations": ([f"sweep {ALLOCATIONS}"], CHECKERS),
-    "deaths": (["deaths 1", "open-contexts", "open-contexts vanish", "chaos 5 5 2"], CHECKERS),
+    "deaths": ([*guests.DEATHS, "open-contexts", "open-contexts vanish", "chaos 5 5 2"], CHECKERS),
     "verbs": (["consumer", "verbs", "rate-log", "malformed 2000", "binding"], {}),
     "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], {"profile": "ib"}),
 }

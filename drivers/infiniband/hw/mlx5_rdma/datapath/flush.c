@@ -1,15 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Completing work in place of a dead card, which writes no more entries. */
+#include <linux/wait_bit.h>
+
 #include "datapath/queues.h"
 #include "wq/cqe.h"
 
 static void enlist(struct mlxr_cq *cq, struct list_head *queue, struct list_head *list)
 {
+	struct mlxr_dev *dev = to_mlxr_dev(cq->ibcq.device);
+
 	spin_lock_irq(&cq->lock);
 	WRITE_ONCE(cq->is_dead, true);
+	if (list_empty(queue))
+		atomic_inc(&dev->fatal.unpolled);
 	list_move_tail(queue, list);
 	spin_unlock_irq(&cq->lock);
-	queue_work(to_mlxr_dev(cq->ibcq.device)->event_queue, &cq->wake_work);
+	queue_work(dev->event_queue, &cq->wake_work);
+}
+
+void mlxr_cq_delist(struct mlxr_cq *cq, struct list_head *queue)
+{
+	atomic_t *unpolled = &to_mlxr_dev(cq->ibcq.device)->fatal.unpolled;
+
+	if (list_empty(queue))
+		return;
+	list_del_init(queue);
+	if (atomic_dec_and_test(unpolled))
+		wake_up_var(unpolled);
+}
+
+/*
+ * A consumer that hears of the removal first may ignore the flush: nvme-rdma then sits out its I/O
+ * time-out. The wait has a limit because nobody need poll a CQ that has no handler.
+ */
+void mlxr_flush_await(struct mlxr_dev *dev)
+{
+	atomic_t *unpolled = &dev->fatal.unpolled;
+
+	flush_workqueue(dev->event_queue);
+	wait_var_event_timeout(unpolled, !atomic_read(unpolled), HZ);
 }
 
 void mlxr_queues_flush(struct mlxr_queue_pair *qp, struct mlxr_cq *send_cq,
@@ -82,7 +111,7 @@ int mlxr_cq_flush(struct mlxr_cq *cq, int budget, struct ib_wc *wc)
 		if (sends ? flush_send(qp, wc + flushed) : flush_receive(qp, wc + flushed))
 			flushed++;
 		else
-			list_del_init(sends ? &qp->send.in_dead_cq : &qp->receive.in_dead_cq);
+			mlxr_cq_delist(cq, sends ? &qp->send.in_dead_cq : &qp->receive.in_dead_cq);
 	}
 	return flushed;
 }

@@ -308,9 +308,9 @@ static void delist(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
 	const struct ib_qp *ibqp = &qp->ibqp;
 
 	if (&cq->ibcq == (ibqp->send_cq ?: ibqp->recv_cq))
-		list_del_init(&qp->send.in_dead_cq);
+		mlxr_cq_delist(cq, &qp->send.in_dead_cq);
 	if (&cq->ibcq == (ibqp->recv_cq ?: ibqp->send_cq))
-		list_del_init(&qp->receive.in_dead_cq);
+		mlxr_cq_delist(cq, &qp->receive.in_dead_cq);
 }
 
 void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)

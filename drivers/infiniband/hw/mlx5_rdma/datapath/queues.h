@@ -118,6 +118,10 @@ void mlxr_queues_flush(struct mlxr_queue_pair *qp, struct mlxr_cq *send_cq,
 void mlxr_srq_die(struct mlxr_object *object);
 /* The caller holds the lock, and has taken the card's own completions. */
 int mlxr_cq_flush(struct mlxr_cq *cq, int budget, struct ib_wc *wc);
+/* The caller holds the lock. @queue is a queue's `in_dead_cq`, listed or not. */
+void mlxr_cq_delist(struct mlxr_cq *cq, struct list_head *queue);
 void mlxr_cq_wake(struct work_struct *work);
+/* Gives consumers a second to poll the work that has been flushed, if there is any. */
+void mlxr_flush_await(struct mlxr_dev *dev);
 
 #endif

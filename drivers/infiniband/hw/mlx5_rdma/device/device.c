@@ -223,5 +223,6 @@ struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
 void mlxr_device_remove(struct mlxr_dev *dev)
 {
 	mlxr_fatal_watch(dev);
+	mlxr_flush_await(dev);
 	unwind(dev, ARRAY_SIZE(stages));
 }

@@ -34,6 +34,8 @@ struct mlxr_fatal {
 	bool is_announced;
 	bool is_watched;
 	struct delayed_work work;
+	/* The queues whose flushed work still waits for a poll. */
+	atomic_t unpolled;
 };
 
 struct mlxr_aside {
