@@ -21,6 +21,7 @@ CHECKERS = {"append": ["kmemleak=on", "dma_debug=on"]}
 COMMANDS = "load-commands kernel-commands user-commands user-umrs user-threads"
 ALLOCATIONS = "load-allocations kernel-allocations user-allocations"
 SLOW = {"cpus": 2, "timeout": 3600}
+DEBUG = {"kernel": "debug", "cpus": 2, "timeout": 7200}
 
 # Each is a boot of the debug kernel. A process that forks with a context open must not share one
 # with the device's removal, since lockdep then finds an inversion in ib_uverbs itself.
@@ -68,7 +69,7 @@ def covered_boot(name):
         if (logs / "gcov").exists():
             shutil.copytree(logs / "gcov", COUNTS / name)
 
-    return guests.boot([*steps, "coverage"], keep, kernel="debug", tree=tree, **options, **SLOW)
+    return guests.boot([*steps, "coverage"], keep, tree=tree, **options, **DEBUG)
 
 
 def reports(objects, folder):
@@ -134,7 +135,7 @@ LONG = [
     guest("long/chaos", ["chaos 50 50 20"], **SLOW),
     *(Group(f"long/stock-{name}", partial(on_stock, *how)) for name, how in ON_STOCK.items()),
     *(guest(f"long/soak-{name}", ["soak 30"], **how, **SLOW) for name, how in SOAKS.items()),
-    guest("long/debug-soak", ["soak 3"], kernel="debug", **CHECKERS, **SLOW),
+    guest("long/debug-soak", ["soak 3"], **CHECKERS, **DEBUG),
     *(Group(f"long/debug-{name}", partial(covered_boot, name)) for name in COVERED),
     Group("long/coverage", coverage),
 ]
