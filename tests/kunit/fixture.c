@@ -31,6 +31,13 @@ const struct mlxr_caps test_caps = {
 	.min_udp_port = 0xc000,
 };
 
+/* The suites' own kernel has no mlx5_core. */
+bool mlx5_rl_are_equal(struct mlx5_rate_limit *one, struct mlx5_rate_limit *other)
+{
+	return one->rate == other->rate && one->max_burst_sz == other->max_burst_sz &&
+	       one->typical_pkt_sz == other->typical_pkt_sz;
+}
+
 static size_t block_bytes(const struct pages *pages)
 {
 	return (2 * pages->count + 1) * PAGE_SIZE;
