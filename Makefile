@@ -74,7 +74,7 @@ help:
 	@echo "make deb, rpm    build a DKMS package under build/"
 	@echo "make demo        run NVMe-oF over the driver, in a VM"
 	@echo "make test        run the linters and the tests"
-	@echo "make test-long   run the tests that take too long for every change"
+	@echo "make test-long   run what is left of the long tests"
 	@echo "make lint        run only the linters"
 	@echo "make bench       count the instructions of each call, beside mlx5_ib"
 	@echo "make bench-host  count their cycles on this host's own card"

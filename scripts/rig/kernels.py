@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Guest kernels: Debian's own builds, and a debug build of Debian's source.
+"""Guest kernels: Debian's own builds, and two builds of Debian's source.
 
 Each is a cache entry, mounted at /kernel, that holds `vmlinuz`, `modules/RELEASE`, the
 link `build` to its kbuild tree, and `version`, the Debian version it came from.
@@ -7,7 +7,9 @@ link `build` to its kbuild tree, and `version`, the Debian version it came from.
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +19,10 @@ from .cache import RIG
 # Series, and the Debian suite that carries it.
 STOCK = {"6.1": "bookworm", "6.12": "trixie", "7.3": "trixie-backports"}
 DEBUG_SERIES = "6.12"
+# The kernels that have a NAME.config, and about how many CPU minutes each takes.
+BUILT = {"debug": 30, "kunit": 7}
 NEWEST = "7.3"
+# Those that can drive the card.
 NAMES = (*STOCK, "debug")
 
 
@@ -35,38 +40,44 @@ class Kernel:
         return (self.path / "version").read_text().strip()
 
 
-def set_up(what: str, action: str, series: str, target: Path) -> None:
-    argv = ["/src/scripts/rig/get-kernel", action, series, STOCK[series]]
+def set_up(what: str, target: Path, *arguments: str) -> None:
+    argv = ["/src/scripts/rig/get-kernel", *arguments]
     log = cache.folder() / f"{target.name.removesuffix('.partial')}.log"
     cache.step(what, root.command(argv, {"/kernel": target}), log)
 
 
 def stock(series: str) -> Path:
     def make(target: Path) -> None:
-        set_up(f"fetching Debian's Linux {series} (once, about a minute)", "stock", series, target)
+        what = f"fetching Debian's Linux {series} (once, about a minute)"
+        set_up(what, target, "stock", series, STOCK[series])
 
     return cache.entry(f"linux-{series}", make, gib=2)
 
 
-def debug() -> Path:
-    def make(target: Path) -> None:
-        what = "building the debug kernel (once, about 30 CPU minutes; safe to interrupt)"
-        set_up(what, "debug", DEBUG_SERIES, target)
-
-    options = re.findall(r"^CONFIG_.*", (RIG / "debug.config").read_text(), re.MULTILINE)
-    key = cache.digest(Kernel(DEBUG_SERIES, stock(DEBUG_SERIES)).version, *sorted(options))
-    return cache.entry(f"linux-debug-{key}", make, gib=5, resume=True)
-
-
 def source() -> Path:
-    """An unbuilt tree, for other architectures."""
+    """A tree that stays unbuilt."""
 
     def make(target: Path) -> None:
-        set_up(f"fetching the source of Linux {DEBUG_SERIES}", "source", DEBUG_SERIES, target)
+        what = f"fetching the source of Linux {DEBUG_SERIES} (once, about a minute)"
+        set_up(what, target, "source", DEBUG_SERIES, STOCK[DEBUG_SERIES])
 
     return cache.entry(f"linux-source-{DEBUG_SERIES}", make, gib=3)
 
 
+def built(name: str) -> Path:
+    def make(target: Path) -> None:
+        if not (target / "configured").exists():
+            shutil.rmtree(target)
+            # kbuild writes to no source file, so links will do.
+            shutil.copytree(source(), target, symlinks=True, copy_function=os.link)
+        what = f"building the {name} kernel (once, {BUILT[name]} CPU minutes; safe to interrupt)"
+        set_up(what, target, "build", f"/src/scripts/rig/{name}.config")
+
+    options = re.findall(r"^CONFIG_.*", (RIG / f"{name}.config").read_text(), re.MULTILINE)
+    key = cache.digest(Kernel(DEBUG_SERIES, stock(DEBUG_SERIES)).version, *sorted(options))
+    return cache.entry(f"linux-{name}-{key}", make, gib=5, resume=True)
+
+
 def get(name: str) -> Kernel:
     root.path()
-    return Kernel(name, debug() if name == "debug" else stock(name))
+    return Kernel(name, built(name) if name in BUILT else stock(name))

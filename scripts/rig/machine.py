@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,7 +24,7 @@ from .cache import CHECKOUT, RigError
 
 DRIVERS = ("mlx5_rdma", "mlx5_ib")
 INFINIBAND = "ib"
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1
 GRACE_SECONDS = 10
 KERNEL_ARGUMENTS = (
     *("console=ttyS0", "loglevel=5", "panic=-1", "oops=panic", "mitigations=off"),
@@ -39,6 +40,8 @@ KERNEL_COMPLAINT = re.compile(
 KNOWN_DMA_REPORT = re.compile(
     r"cacheline tracking EEXIST|mapped as scatter-gather. .unmapped as single"
 )
+# The unwinder marks with "?" what is only a leftover on the stack.
+OUR_FRAME = re.compile(r"\] +[^? ]\S*\+0x\S+ \[mlx5_rdma\]")
 
 
 @dataclass
@@ -90,27 +93,40 @@ def kernel_arguments(options: Options) -> list[str]:
     return list({word.partition("=")[0]: word for word in words}.values())
 
 
-def built_modules(options: Options, kernel: kernels.Kernel) -> dict[Path, str]:
-    """Return each module, with its folder in /work."""
-    given = [ko for source in options.modules for ko in build.modules(kernel, source)]
-    own = [build.driver(kernel, options.tree)]
+def built_modules(options: Options, kernel: kernels.Kernel) -> dict[str, bytes]:
+    """Return each module, by its path in /work."""
+    files = build.modules_of(build.driver(kernel, options.tree))
     if any("selftest" in word for word in options.command) or not options.command:
-        own.append(build.selftest(kernel))
-    return {**dict.fromkeys(given, "modules"), **dict.fromkeys(own, "")}
+        files |= build.modules_of(build.selftest(kernel))
+    for source in options.modules:
+        given = build.modules_of(build.module(kernel, source))
+        files |= {f"modules/{name}": content for name, content in given.items()}
+    return files
+
+
+def new_run(files: dict[str, bytes]) -> Path:
+    runs = build.BUILD / "runs"
+    runs.mkdir(parents=True, exist_ok=True)
+    work = Path(tempfile.mkdtemp(prefix=time.strftime("%m%d-%H%M%S-"), dir=runs))
+    (work / "modules").mkdir()
+    for name, content in files.items():
+        (work / name).write_bytes(content)
+    return work
 
 
 def prepare(options: Options, kernel: kernels.Kernel) -> Path:
     """Return a new folder, the guest's /work, with everything that the boot reads."""
-    if options.profile not in build.profiles():
-        known = ", ".join(build.profiles())
-        raise RigError(f"there is no profile {options.profile}; the model has {known}")
-    files = {options.disk / "initramfs": ""} if options.disk else built_modules(options, kernel)
+    model = build.model()
+    known = build.profiles(model)
+    if options.profile not in known:
+        raise RigError(f"there is no profile {options.profile}; the model has {', '.join(known)}")
+    if options.disk:
+        files = {"initramfs": (options.disk / "initramfs").read_bytes()}
+    else:
+        files = built_modules(options, kernel)
 
-    (build.BUILD / "runs").mkdir(exist_ok=True)
-    work = Path(tempfile.mkdtemp(prefix=time.strftime("%m%d-%H%M%S-"), dir=build.BUILD / "runs"))
-    (work / "modules").mkdir()
-    for file, folder in {**files, build.model(): ""}.items():
-        shutil.copy(file, work / folder)
+    work = new_run(files)
+    shutil.copy(model, work)
     (work / "job").write_text(
         f"driver={options.driver}\ncards={options.cards}\nshared={'yes' if options.share else ''}\n"
         f"export RDMA_PROFILE={options.profile}\ncommand=({shlex.join(options.command)})\n"
@@ -179,10 +195,17 @@ def watch(
     return False
 
 
+def is_known_dma_report(lines: Sequence[str], start: int) -> bool:
+    report = takewhile(lambda line: "---[ end trace" not in line, lines[start:])
+    return bool(KNOWN_DMA_REPORT.search(lines[start - 1])) and not any(
+        OUR_FRAME.search(line) for line in report
+    )
+
+
 def kernel_complaint(console: Path) -> str | None:
     lines = console.read_text(errors="replace").splitlines() if console.exists() else []
     for number, line in enumerate(lines):
-        if KERNEL_COMPLAINT.search(line) and not KNOWN_DMA_REPORT.search(lines[number - 1]):
+        if KERNEL_COMPLAINT.search(line) and not is_known_dma_report(lines, number):
             return "the kernel complained:\n" + "\n".join(lines[max(number - 2, 0) : number + 50])
     return None
 
@@ -192,7 +215,8 @@ def judge(work: Path, options: Options, in_time: bool, model_status: int | None)
     problems = []
     if model_status not in (0, -signal.SIGTERM):
         what = "found a breach" if (work / "report.json").exists() else "failed"
-        log = "".join((work / "model.log").read_text().splitlines(keepends=True)[:60])
+        log = (work / "model.log").read_text()
+        log = "\n".join(log[max(log.find("BREACH"), 0) :].splitlines()[:60])
         problems.append(f"the model {what} (seed {options.seed}):\n{log}")
     if complaint := kernel_complaint(work / "console.log"):
         problems.append(complaint)

@@ -2,7 +2,7 @@
 /* What the device advertises can be created, and what a QP is granted can be posted. */
 #include "link.h"
 
-#define OVERSTATED "mlx5_ib advertises more than it can create"
+#define OVERSTATED "mlx5_ib refuses with other errors, and on Linux 6.1 overstates its limits"
 
 static int try_qp(struct test *t, struct ib_qp_init_attr wish)
 {

@@ -73,6 +73,11 @@ struct link link_new(struct test *t, enum ib_qp_type type, size_t buffer_size);
 struct ib_rdma_wr request(const struct link *link, enum ib_wr_opcode opcode, struct ib_sge *sges,
 			  int count);
 struct ib_ud_wr datagram(const struct link *link, struct ib_ah *ah, struct ib_sge *sge);
+/*
+ * Writes the headers of an IPoIB frame, with zero checksums, and returns their length. The bytes
+ * after them serve as TCP options and payload.
+ */
+u32 write_tcp_headers(void *at, u32 option_bytes, u32 payload);
 struct ib_send_wr invalidation(u32 key);
 void post_receive(struct test *t, struct end *end, struct ib_sge sge, u64 wr_id);
 struct ib_wc await_status(struct test *t, struct end *end, enum ib_wc_status status);

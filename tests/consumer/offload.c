@@ -27,8 +27,7 @@ static struct link offloading_link(struct test *t)
 	return link_of(t, end_new(t, wish), end_new(t, wish), SZ_4K);
 }
 
-/* Its checksums are zero, and the bytes after it serve as TCP options and payload. */
-static struct frame *write_frame(void *at, u32 option_bytes, u32 payload)
+u32 write_tcp_headers(void *at, u32 option_bytes, u32 payload)
 {
 	struct frame *frame = at;
 
@@ -38,7 +37,7 @@ static struct frame *write_frame(void *at, u32 option_bytes, u32 payload)
 			.tot_len = htons(40 + option_bytes + payload) },
 		.tcp = { .seq = htonl(FIRST_SEQUENCE), .doff = 5 + option_bytes / 4 },
 	};
-	return frame;
+	return sizeof(*frame) + option_bytes;
 }
 
 static bool checksums_are_good(const struct frame *frame)
@@ -57,7 +56,7 @@ static void checksum_offload(struct test *t)
 	struct ib_ud_wr wr = datagram(&link, ah_new(t, own_address(t, GID_V2_IPV4)), &sge);
 	int asked;
 
-	write_frame(link.source->bytes, 0, 501);
+	write_tcp_headers(link.source->bytes, 0, 501);
 	for (asked = 0; asked < 2; asked++) {
 		wr.wr.send_flags |= asked ? IB_SEND_IP_CSUM : 0;
 		post_receive(t, link.b, sge_of(t, link.target, 0, SZ_1K), 0);
@@ -82,8 +81,8 @@ static void large_send(struct test *t)
 	for (round = 0; round < 66; round++) {
 		u32 options = round % 11 * 4;
 
-		wr.header = write_frame(link.source->bytes, options, 0);
-		wr.hlen = sizeof(struct frame) + options;
+		wr.header = link.source->bytes;
+		wr.hlen = write_tcp_headers(wr.header, options, 0);
 		for (i = 0; i < 3; i++)
 			post_receive(t, link.b, sge_of(t, link.target, i * SZ_1K, SZ_1K), i);
 		must(t, ib_post_send(link.a->qp, &wr.wr, NULL));

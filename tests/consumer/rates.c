@@ -105,10 +105,11 @@ static void rate_applies_on_recovery(struct test *t)
 	await_status(t, end, IB_WC_LOC_PROT_ERR);
 	sender->sge.lkey ^= 1;
 	require_eq(t, query(t, end).qp_state, IB_QPS_SQE);
-	require_eq(t, query(t, end).rate_limit, 600);
+	/* mlx5_ib reports no rate. */
+	require(t, is_on_stock(t) || query(t, end).rate_limit == 600);
 
 	must(t, set_rate(end, 1500));
-	require_eq(t, query(t, end).rate_limit, 1500);
+	require(t, is_on_stock(t) || query(t, end).rate_limit == 1500);
 	end_move(t, end, IB_QPS_RTS);
 	require_rate(t, sender, 1500);
 	end_move(t, end, IB_QPS_ERR);

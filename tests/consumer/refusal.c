@@ -89,6 +89,6 @@ const struct test_case refusal_cases[] = {
 	CASE(bad_sends, UNCHECKED),
 	CASE(posts_wait_for_their_state, UNCHECKED),
 	CASE(bad_modify_changes_nothing, "mlx5_ib cuts a value to its field's width"),
-	CASE(xrc_is_refused, "mlx5_ib creates the QP, and posts stale bytes on it"),
+	CASE(xrc_is_refused, "mlx5_ib asks firmware for the QP, with no CQ"),
 	{}
 };

@@ -9,6 +9,7 @@ trap 'echo "FAILED: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 
 AUXILIARY=/sys/bus/auxiliary
 CARD=mlx5_core.rdma.0
+CONSUMER=/sys/kernel/debug/consumer
 FUNCTION=$(dirname "$(readlink -f $AUXILIARY/devices/$CARD)")
 
 fail() {
@@ -64,8 +65,19 @@ load_driver() {
 	[ -z "${RDMA_PEER_DEV-}" ] || peer_up
 }
 
-swap_driver() {
+# IPoIB would wait half a minute to leave its groups if the manager went first.
+leave_subnet() {
+	local netdev
+	has_manager || return 0
+	for netdev in /sys/class/net/ib*; do
+		[ ! -e "$netdev" ] || ip link set "${netdev##*/}" down
+	done
+	sleep 0.5
 	manager_stop
+}
+
+swap_driver() {
+	leave_subnet
 	rmmod "$(owner)"
 	load_driver "$1"
 }
@@ -90,13 +102,20 @@ await_recovery() {
 }
 
 # usage: run_case NAME
-# Runs a case of tests/consumer that lies outside its tests folder, and reports it.
+# Runs a case of tests/consumer, reports it as `steps` does, and fails if it has.
 run_case() {
-	local output verdict detail
-	output=$(<"/sys/kernel/debug/consumer/$1")
-	sed '$d' <<<"$output"
-	read -r verdict detail < <(tail -n 1 <<<"$output")
-	echo "RESULT $verdict consumer/$1 $detail"
+	local file=$CONSUMER/tests/$1 said verdict detail
+	[ -e "$file" ] || file=$CONSUMER/$1
+	mapfile -t said <"$file" || return
+	read -r verdict detail <<<"${said[-1]}"
+	printf '%s\n' "${said[@]::${#said[@]}-1}" "RESULT $verdict consumer/$1 $detail"
+	[[ $verdict == ok || $verdict == skip ]]
+}
+
+# usage: expect_flat KIB...
+expect_flat() {
+	(($# >= 3)) || fail "$# samples of memory show no trend; it takes 3"
+	((${!#} * 100 < $1 * 101)) || fail "memory grew by over 1%, from $1 to ${!#} KiB"
 }
 
 expect_no_leak() {

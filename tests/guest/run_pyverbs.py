@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """usage: run_pyverbs.py FOLDER DEVICE [MODULE...]
 
-Prints a line for each of rdma-core's tests: PYVERBS ok|skip|fail|error NAME [WHY]
+Prints a line for each of rdma-core's tests: RESULT ok|skip|fail pyverbs/NAME [WHY]
 """
 
 import importlib
@@ -13,7 +13,7 @@ from pathlib import Path
 class Lines(unittest.TestResult):
     def say(self, verdict, test, why=""):
         name = test.id().removeprefix("tests.").replace(" ", "")
-        print("PYVERBS", verdict, name, " ".join(str(why).split())[:300], flush=True)
+        print("RESULT", verdict, f"pyverbs/{name}", " ".join(str(why).split())[:300], flush=True)
 
     def addSuccess(self, test):
         self.say("ok", test)
@@ -25,7 +25,7 @@ class Lines(unittest.TestResult):
         self.say("fail", test, error[1])
 
     def addError(self, test, error):
-        self.say("error", test, repr(error[1]))
+        self.say("fail", test, repr(error[1]))
 
     def addSubTest(self, test, subtest, error):
         if error:

@@ -38,10 +38,10 @@ def scales():
 
 QUICK = [Group("bench/6.12", partial(within_limits, "6.12", guest.DATA_PATH))]
 LONG = [
-    Group("long/bench-6.1", partial(within_limits, "6.1", ["objects"])),
+    Group("long/bench-6.1", partial(within_limits, "6.1", ["objects"]), 2),
     *(
-        Group(f"long/bench-{k}", partial(within_limits, k, guest.EVERYTHING))
+        Group(f"long/bench-{k}", partial(within_limits, k, guest.EVERYTHING), 5)
         for k in manual.KERNELS
     ),
-    Group("long/scale", scales),
+    Group("long/scale", scales, 3),
 ]

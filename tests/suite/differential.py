@@ -4,15 +4,17 @@
 from collections import Counter
 from functools import partial
 
-from rig import machine
-
-from . import guests, trace
+from . import boots, trace
 from .outcome import Group, check
 
 SMALL, FENCE, BOTH = 1, 2, 4
 WITH_SMALL = {0: SMALL, FENCE: BOTH}
 ATOMIC_RIGHT = 1 << 21
 FREE = 0x40
+REMOTE_RIGHTS = 0x30
+GUARD = 0xC0
+OPCODES = {0x0A, 0x0B, trace.SEND_INVAL, trace.LSO, trace.SET_PSV, trace.UMR, *trace.RDMA_OPCODES}
+FORMS = {"pages", "ranges", "list pointer", "bsf"}
 
 
 def is_invalidation(wqe):
@@ -37,26 +39,43 @@ DIFFERENCES = {
         lambda ours, stock, _: (ours["data"], stock["data"]) == ([], b""),
     ),
     "padding": ("padding", lambda ours, stock, _: not any(ours["padding"])),
+    "size of a list of ranges": (
+        "list size",
+        lambda ours, stock, _: (
+            ours["rights"] & 3 == trace.KEY_RANGES and ours["list size"] < stock["list size"]
+        ),
+    ),
+    "PD of a signature key": ("pd", lambda ours, _, __: "bsf" in ours and not any(ours["pd"])),
+    "rights of an inner key": (
+        "rights",
+        lambda ours, stock, _: (
+            ours["extra"] == "unnamed" and ours["rights"] == stock["rights"] & ~REMOTE_RIGHTS
+        ),
+    ),
+    "guards of different seeds": (
+        "copied",
+        lambda ours, stock, _: ours["copied"] == stock["copied"] & ~GUARD,
+    ),
+    "atomics": (
+        "opcode",
+        lambda ours, stock, _: (
+            ours["opcode"][0] in trace.ATOMICS and stock["opcode"][0] == trace.READ
+        ),
+    ),
 }
 
 
 def run_chains(driver, kernel, seed):
-    options = machine.Options(
-        command=["/src/tests/guest/steps", f"chains {seed}", "teardown"],
-        modules=[guests.CONSUMER],
-        kernel=kernel,
-        driver=driver,
-        trace=True,
-    )
-    result = machine.run(options)
-    problems = "\n".join([*result.problems, result.output()[-1000:], f"logs in {result.logs}"])
-    outcome = check(f"chains on {driver}", result.status == 0 and not result.problems, problems)
-    names = trace.Names(result.output())
-    with (result.logs / "trace.log").open() as lines:
-        streams = trace.decode(names, lines)
-    if outcome.verdict == "ok":
-        result.discard()
-    return outcome, names.digests, streams
+    """Yield the boot's outcomes, and return its digests and streams."""
+    seen = []
+
+    def keep(result):
+        names = trace.Names(result.output())
+        with (result.logs / "trace.log").open() as lines:
+            seen.extend([names.digests, trace.decode(names, lines)])
+
+    yield from boots.boot([f"chains {seed}"], keep, kernel=kernel, driver=driver, trace=True)
+    return seen
 
 
 def compare(ours, stock, used):
@@ -79,21 +98,23 @@ def compare(ours, stock, used):
 
 
 def both_drivers(kernel, seed):
-    ours_ran, our_digests, ours = run_chains("mlx5_rdma", kernel, seed)
-    stock_ran, stock_digests, stock = run_chains("mlx5_ib", kernel, seed)
-    yield from (ours_ran, stock_ran)
+    our_digests, ours = yield from run_chains("mlx5_rdma", kernel, seed)
+    stock_digests, stock = yield from run_chains("mlx5_ib", kernel, seed)
     yield check("completions and data", our_digests and our_digests == stock_digests, f"{seed=}")
 
     used = Counter()
     for stream in sorted(ours.keys() | stock.keys()):
         unexplained = dict(compare(ours[stream], stock[stream], used))
         yield check(" ".join(stream), not unexplained, "\n".join(unexplained.values()))
+    wqes = [wqe for (_, kind), entries in ours.items() if kind == "WQEs" for wqe in entries]
+    idle = OPCODES - {wqe["opcode"][0] for wqe in wqes} | FORMS - set().union(*wqes)
+    yield check("every kind of WQE occurs", not idle, f"never seen: {idle}")
     stale = DIFFERENCES.keys() - used.keys()
     yield check("every listed difference occurs", not stale, f"never seen: {stale}")
 
 
 QUICK = [Group("differential/6.12", partial(both_drivers, "6.12", 1))]
 LONG = [
-    Group(f"long/differential-{kernel}", partial(both_drivers, kernel, seed))
+    Group(f"long/differential-{kernel}", partial(both_drivers, kernel, seed), 1.5)
     for seed, kernel in enumerate(("6.1", "7.3"), 2)
 ]

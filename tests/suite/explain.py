@@ -143,4 +143,4 @@ def streams():
 
 
 QUICK = [Group("explain/made-up", made_up), Group("explain/real-cards", real_cards)]
-LONG = [Group("long/explain-1-gib", streams)]
+LONG = [Group("long/explain-1-gib", streams, 1)]

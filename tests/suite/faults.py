@@ -5,7 +5,7 @@ from functools import partial
 
 from rig import machine
 
-from . import altered, guests
+from . import altered, boots
 from .outcome import Group, check
 
 # The file, a line and its replacement, what the failure must mention, and perhaps the card.
@@ -22,6 +22,12 @@ FAULTS = {
         "sq->chain_flags = sq->fenced_flags;",
         "",
         "fence-after-umr",
+    ),
+    "doorbell-of-a-first-part": (
+        "wq/send.c",
+        "head += ((void *)sq->last - sq->bounce) / MLX5_SEND_WQE_BB;",
+        "",
+        "doorbell-missing",
     ),
     "no-receive-terminator": (
         "wq/receive.h",
@@ -146,9 +152,7 @@ def is_noticed(file, line, replacement, mention, profile="roce"):
         script, case = "deaths 1", case.removeprefix("death_")
     steps = [f"{script} {case}"] if script else ["nvmeof 1", "consumer"]
     tree = altered.tree(file, line, replacement)
-    outcomes = guests.boot(steps, tree=tree, profile=profile, timeout=240)
-    failures = "\n".join(f"{o.name} {o.detail}" for o in outcomes if o.verdict == "fail")
-    yield check("is noticed", mention in failures, failures or "every test passed")
+    return boots.boot(steps, signature=mention, tree=tree, profile=profile, timeout=240)
 
 
 def selftest_notices():
@@ -162,6 +166,6 @@ def selftest_notices():
 
 
 GROUPS = [
-    *(Group(f"fault/{name}", partial(is_noticed, *fault)) for name, fault in FAULTS.items()),
-    Group("fault/selftest", selftest_notices),
+    *(Group(f"fault/{name}", partial(is_noticed, *fault), 0.7) for name, fault in FAULTS.items()),
+    Group("fault/selftest", selftest_notices, 0.7),
 ]

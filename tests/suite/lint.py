@@ -12,9 +12,14 @@ from .outcome import Group, Outcome, capture, check
 SOURCE_FOLDERS = (".ci", "drivers", "include", "packaging", "scripts", "tests")
 
 
+def is_source(path):
+    products = (*build.PRODUCTS, "*.pyc")
+    return path.is_file() and not any(path.match(pattern) for pattern in products)
+
+
 def files():
     paths = (path for name in SOURCE_FOLDERS for path in (CHECKOUT / name).rglob("*"))
-    return sorted(path for path in paths if path.is_file())
+    return sorted(filter(is_source, paths))
 
 
 def matching(suffixes, interpreter=None):
@@ -22,8 +27,7 @@ def matching(suffixes, interpreter=None):
         first = path.read_bytes().partition(b"\n")[0]
         return interpreter and first.startswith(b"#!") and first.endswith(interpreter)
 
-    chosen = (p for p in files() if p.suffix in suffixes or runs_on(p))
-    return [str(p.relative_to(CHECKOUT)) for p in chosen if not p.name.endswith(".mod.c")]
+    return [str(p.relative_to(CHECKOUT)) for p in files() if p.suffix in suffixes or runs_on(p)]
 
 
 def in_root(name, command, mounts=None):
@@ -31,11 +35,23 @@ def in_root(name, command, mounts=None):
     return check(name, status == 0, output)
 
 
+def mark(tool, *paths):
+    """A file in the cache, which says that a slow linter has passed this content."""
+    contents = (f"{path} {(CHECKOUT / path).read_text()}" for path in paths)
+    (cache.folder() / "lint").mkdir(exist_ok=True)
+    return cache.folder() / "lint" / cache.digest(root.path().name, *tool, *contents)
+
+
 def checkpatch():
     script = "/kernel/build/scripts/checkpatch.pl"
     command = [script, "--strict", "--terse", "--show-types", "--no-tree", "--no-summary", "--file"]
-    mounts = {"/kernel": kernels.get("debug").path}
-    yield in_root("checkpatch", command + matching({".c", ".h"}), mounts)
+    source = kernels.Kernel("source", kernels.source())
+    marks = {name: mark([source.version, *command], name) for name in matching({".c", ".h"})}
+    new = [name for name in marks if not marks[name].exists()]
+    outcome = in_root("checkpatch", command + new if new else ["true"], {"/kernel": source.path})
+    for name in new if outcome.verdict == "ok" else ():
+        marks[name].touch()
+    yield outcome
 
 
 def scripts():
@@ -79,23 +95,25 @@ def ruff():
 def compile_strictly(name, checker):
     """Any warning of the compiler is an error, and so is any of sparse's about our own files."""
     kernel = kernels.get(name)
-    shutil.rmtree(build.folder_for(kernel, "driver"), ignore_errors=True)
-    log = build.driver(kernel, checker=checker).parent.with_suffix(".log").read_text().splitlines()
+    sources = (p for p in files() if p.relative_to(CHECKOUT).parts[0] in build.DRIVER_SOURCES)
+    passed = mark([kernel.version, *checker], "Kbuild", *(p.relative_to(CHECKOUT) for p in sources))
+    with build.driver(kernel, checker=() if passed.exists() else checker, afresh=True) as folder:
+        log = build.log_of(folder).read_text().splitlines()
     complaints = [line for line in log if "warning" in line.lower() or "error" in line]
     ours = [line for line in complaints if "[-W" in line or not line.startswith("/kernel/")]
+    if not ours:
+        passed.touch()
     yield check("W=1 and sparse" if checker else "W=1", not ours, "\n".join(ours))
 
 
 # Debian's sparse cannot parse the newest kernel's headers.
 SPARSE = ["C=2", "CF=-D__CHECK_ENDIAN__"]
-# These make the builds that the guests use, so they run first and alone.
-COMPILERS = [
-    Group("lint/compile-6.1", partial(compile_strictly, "6.1", SPARSE)),
-    Group("lint/compile-6.12", partial(compile_strictly, "6.12", SPARSE)),
-    Group("lint/compile-7.3", partial(compile_strictly, "7.3", [])),
-]
+CHECKERS = {"6.1": SPARSE, "6.12": SPARSE, "7.3": []}
 GROUPS = [
-    *COMPILERS,
+    *(
+        Group(f"lint/compile-{name}", partial(compile_strictly, name, checker), is_heavy=True)
+        for name, checker in CHECKERS.items()
+    ),
     Group("lint/checkpatch", checkpatch),
     Group("lint/scripts", scripts),
     Group("lint/ruff", ruff),

@@ -18,6 +18,10 @@ class Outcome:
 class Group:
     name: str
     run: Callable[[], Iterable[Outcome]]
+    # What a part of the long run takes on two idle cores.
+    minutes: float = 0
+    # It keeps both cores busy, which would make a guest beside it time out.
+    is_heavy: bool = False
 
 
 def check(name, holds, detail=""):

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The packages, their life in a guest with a disk, and builds for other machines."""
 
+import re
 import shutil
 from functools import partial
 
@@ -9,15 +10,21 @@ from rig.cache import CHECKOUT, RigError
 
 from .outcome import Group, capture, check
 
+README = CHECKOUT / "README.md"
+SOURCES = [f"/src/{name}" for name in build.DRIVER_SOURCES]
 TOOLS = (
     "make lintian rpm git e2fsprogs mount clang lld llvm bc bison flex libc6-dev libelf-dev "
     "libssl-dev"
 )
 SYSTEM = (
     "linux-image-amd64 linux-headers-amd64 initramfs-tools systemd-sysv udev dkms openssl git "
-    "python3 kmod iproute2 procps e2fsprogs rdma-core nvme-cli fio zstd"
+    "python3 kmod iproute2 procps e2fsprogs rdma-core nvme-cli fio zstd ccache"
 )
-STAGES = ("installs", "enabled", "disabled", "purged", "from_git", "unbuildable")
+# The boots of a disk, which starts fresh for each of these.
+LIVES = {
+    "life": ("installs", "enabled", "disabled", "purged"),
+    "git": ("clones", "from_git", "unbuildable"),
+}
 # The architecture and its options, and what the module's ELF header must say.
 TARGETS = {
     "clang": (["x86_64"], "X86-64"),
@@ -89,7 +96,7 @@ def boot_stage(disk, share, stage):
         share=share,
         cards=2,
         cpus=2,
-        timeout=3600,
+        timeout=1800,
         # Poisoning would slow the compiler.
         append=["root=/dev/vda", "rw", "fsck.mode=skip", "slub_debug=-", "page_poison=0"],
     )
@@ -101,15 +108,26 @@ def boot_stage(disk, share, stage):
     return outcome
 
 
-def life_on_a_disk():
+def life_on_a_disk(stages):
     share, disk = project_in("package"), fresh("disk")
     must("tests/package/make-disk", disk, {"/guest": root.with_packages(SYSTEM.split())})
-    for stage in STAGES:
+    for stage in stages:
         outcome = boot_stage(disk, share, stage)
         yield outcome
         if outcome.verdict != "ok":
             return
     shutil.rmtree(disk)
+
+
+def readme_builds():
+    """The README's own command, which would take a quarter of an hour in a guest."""
+    block = re.search(r"<!-- test: build -->\n```sh\n(.*?)```", README.read_text(), re.S)[1]
+    script = f"cd /work; cp -r /src/Makefile {' '.join(SOURCES)} .; export KDIR=/kernel/build"
+    work = fresh("readme")
+    mounts = {"/work": work, "/kernel": kernels.get("6.12").path}
+    status, output = capture(root.command(["sh", "-ec", f"{script}\n{block}"], mounts))
+    yield check("builds", status == 0 and (work / "mlx5_rdma.ko").exists(), output[-3000:])
+    shutil.rmtree(work)
 
 
 def cross_build(arguments, header):
@@ -122,7 +140,8 @@ def cross_build(arguments, header):
 
 QUICK = [Group("package/install", installs)]
 LONG = [
-    Group("long/package-formats", formats),
-    Group("long/package-life", life_on_a_disk),
-    *(Group(f"long/build-{name}", partial(cross_build, *how)) for name, how in TARGETS.items()),
+    Group("long/package-formats", formats, 0.5),
+    *(Group(f"long/package-{n}", partial(life_on_a_disk, life), 7) for n, life in LIVES.items()),
+    Group("long/readme-build", readme_builds, 1),
+    *(Group(f"long/build-{n}", partial(cross_build, *how), 1.5) for n, how in TARGETS.items()),
 ]

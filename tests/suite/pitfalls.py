@@ -1,51 +1,37 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The cases that are skipped on mlx5_ib for a fault of its own must really fail there."""
+"""Cases that are skipped on mlx5_ib for a fault of its own must fail there, by that fault."""
 
 from functools import partial
 
-from rig import build, machine
+from . import boots
+from .outcome import Group
 
-from .guests import CONSUMER
-from .outcome import Group, check, reported
-
-CASES = (
-    "consumer advertised_limits_hold",
-    "consumer atomics",
-    "consumer bad_sends",
-    "consumer integrity_completes_once",
-    "consumer masked_atomics",
-    "consumer paged_receives",
-    "consumer posts_wait_for_their_state",
-    "consumer rate_applies_on_recovery",
-    "consumer receive_scatters",
-    "consumer ud_drains",
-    "consumer xrc_is_refused",
-    "verbs bad_rates",
-    "verbs paged_huge_pages",
-    "verbs stubborn_key_is_destroyed",
-)
+# Each step, and the signature of its failure.
+CASES = {
+    "consumer advertised_limits_hold": r"try_qp\(t, wish\) is -12, not -22",
+    "consumer atomics": r"ib_post_send.* is -95, not 0",
+    "consumer bad_sends": "BREACH of doorbell-bytes",
+    "consumer integrity_completes_once": "wc.opcode is 0, not 10",
+    "consumer masked_atomics": "BREACH of wqe-opcode",
+    "consumer paged_receives": "wc.status is 4, not 0",
+    "consumer posts_wait_for_their_state": r"ib_post_recv.* is 0, not -22",
+    "consumer rate_applies_on_recovery": "measured is .*, not 1500",
+    "consumer receive_scatters": "BREACH of data-length",
+    "consumer ud_drains": "RIP: .*set_datagram_seg",
+    "consumer xrc_is_refused": "BREACH of object-exists: .*CREATE_QP",
+    "verbs bad_rates": r"qp_rate_limit_max \+ 1\) is 0, not 22",
+    "verbs paged_huge_pages": r"paged_huge_pages link.c:\d+: memcmp",
+    "verbs stubborn_key_is_destroyed": r"reach\(.* is 0, not 10",
+}
 
 
-def fails_on_stock(script, case):
+def fails_on_stock(step, signature):
     """Each has a boot to itself, since some end in a breach or an oops."""
-    build.user_tests()
-    options = machine.Options(
-        command=["env", "INSIST=1", f"/src/tests/guest/{script}", case],
-        driver="mlx5_ib",
-        kernel="7.3",
-        modules=[CONSUMER],
-        timeout=240,
-    )
-    result = machine.run(options)
-    failures = [o.detail for o in reported(result.output()) if o.verdict == "fail"]
-    signs = [*failures, *(p for p in result.problems if "breach" in p or "complained" in p)]
-    if signs:
-        print("    ", " ".join(signs[0].split())[:200])
-        result.discard()
-    yield check("mlx5_ib fails it", signs, "\n".join([result.output(), *result.problems]))
+    options = {"kernel": "7.3", "environment": ["INSIST=1"], "timeout": 240, **boots.STOCK}
+    return boots.boot([step], signature=signature, **options)
 
 
 GROUPS = [
-    Group(f"long/pitfall-{case}", partial(fails_on_stock, script, case))
-    for script, case in map(str.split, CASES)
+    Group(f"long/pitfall-{step.split()[1]}", partial(fails_on_stock, step, signature), 0.4)
+    for step, signature in CASES.items()
 ]

@@ -13,6 +13,7 @@ from rig.cache import CHECKOUT
 from .outcome import Group, capture, check
 
 VM = str(CHECKOUT / "scripts/vm")
+SMALL_GUEST = [VM, "run", "--append", "mem=640M"]
 RUN_FAILED = 125
 WARNING_MODULE = """#include <linux/module.h>
 static int __init start(void) { WARN_ON(1); return 0; }
@@ -55,7 +56,7 @@ def passes_through():
     script += "cat /share/in >/share/out; sleep 100 & exit 7"
     with tempfile.TemporaryDirectory() as share:
         Path(share, "in").write_text("shared")
-        command = [VM, "run", "--share", share, "--", "sh", "-c", script, "sh", *words]
+        command = [*SMALL_GUEST, "--share", share, "--", "sh", "-c", script, "sh", *words]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         expected = "".join(f"[{word}]" for word in [*words, "mlx5_0", "192.0.2.1"])
         yield check("arguments and output", done.stdout == expected, done.stdout + done.stderr)
@@ -81,7 +82,7 @@ def fails_a_bad_run():
         "time-out": (["--timeout", "2"], "sleep 100", "time limit of 2 s"),
     }
     for name, (options, script, message) in cases.items():
-        status, output = capture([VM, "run", *options, "--", "sh", "-c", script])
+        status, output = capture([*SMALL_GUEST, *options, "--", "sh", "-c", script])
         yield check(name, status == RUN_FAILED and message in output, output)
 
 

@@ -4,8 +4,7 @@
 import re
 from itertools import zip_longest
 
-from rig import build, machine
-
+from . import boots
 from .outcome import Group, check
 
 # These depend on which objects the driver made for itself.
@@ -16,6 +15,8 @@ def commands(lines):
     """Return the commands from the first rate to the last, with queues named by first use."""
     entries = [line.split() for line in lines if line.startswith(("move", "rate"))]
     rates = [index for index, entry in enumerate(entries) if entry[0] == "rate"]
+    if not rates:
+        return []
     queues = {}
     return [
         f"queue {queues.setdefault(number, len(queues))} {OWN_NUMBERS.sub('', text)}"
@@ -26,20 +27,18 @@ def commands(lines):
 
 
 def run_sequences(driver):
-    command = ["env", "SEED=1", "/src/tests/guest/verbs", "random_rate_sequences"]
-    result = machine.run(machine.Options(command=command, kernel="7.3", driver=driver, trace=True))
-    good = "RESULT ok" in result.output() and not result.problems
-    yield check(f"sequences on {driver}", good, "\n".join([*result.problems, result.output()]))
-    if not good:
-        return []
-    with (result.logs / "trace.log").open() as lines:
-        sent = commands(lines)
-    result.discard()
+    sent = []
+
+    def keep(result):
+        with (result.logs / "trace.log").open() as lines:
+            sent.extend(commands(lines))
+
+    steps = ["verbs random_rate_sequences"]
+    yield from boots.boot(steps, keep, ["SEED=1"], kernel="7.3", driver=driver, trace=True)
     return sent
 
 
 def both_drivers():
-    build.user_tests()
     ours = yield from run_sequences("mlx5_rdma")
     stock = yield from run_sequences("mlx5_ib")
     differences = [
@@ -51,4 +50,4 @@ def both_drivers():
     yield check("there are thousands", len(ours) > 2000, f"there are {len(ours)}")
 
 
-LONG = [Group("long/transitions", both_drivers)]
+LONG = [Group("long/transitions", both_drivers, 1.5)]

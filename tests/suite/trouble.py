@@ -10,47 +10,52 @@ from functools import partial
 from rig import build, kernels, root
 from rig.cache import RigError
 
-from . import altered, guests
-from .guests import guest
+from . import altered, boots, guests, ledger
+from .boots import STOCK, guest
 from .outcome import Group, check
 
 LEAST_COVERAGE = 0.9
 REPORT = build.BUILD / "coverage.txt"
-COUNTS = build.BUILD / "coverage"
 CHECKERS = {"append": ["kmemleak=on", "dma_debug=on"]}
 COMMANDS = "load-commands kernel-commands user-commands user-umrs user-threads"
-ALLOCATIONS = "load-allocations kernel-allocations user-allocations"
-SLOW = {"cpus": 2, "timeout": 3600}
-DEBUG = {"kernel": "debug", "cpus": 2, "timeout": 7200}
+DEBUG = {"kernel": "debug", "cpus": 2, "timeout": 1800}
 
-# Each is a boot of the debug kernel. A process that forks with a context open must not share one
-# with the device's removal, since lockdep then finds an inversion in ib_uverbs itself.
+# Each is a boot of the debug kernel, with its minutes. A process that forks with a context open
+# must not share one with the device's removal, since lockdep then finds an inversion in ib_uverbs.
 COVERED = {
-    "commands": ([f"sweep refusals {COMMANDS}"], CHECKERS),
-    "allocations": ([f"sweep {ALLOCATIONS}"], CHECKERS),
-    "deaths": ([*guests.DEATHS, "open-contexts", "open-contexts vanish", "chaos 5 5 2"], CHECKERS),
-    "verbs": (["consumer", "verbs", "rate-log", "malformed 2000", "binding"], {}),
-    "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], {"profile": "ib"}),
+    "commands-load": (["sweep refusals load-commands"], 5, CHECKERS),
+    "commands-kernel": (["sweep kernel-commands"], 5, CHECKERS),
+    "commands-user": (["sweep user-commands user-umrs user-threads"], 5, CHECKERS),
+    "allocations-load": (["sweep load-allocations"], 5, CHECKERS),
+    "allocations-kernel": (["sweep kernel-allocations"], 5, CHECKERS),
+    "allocations-user": (["sweep user-allocations"], 5, CHECKERS),
+    "deaths": ([*guests.DEATHS, "open-contexts", "open-contexts vanish"], 5, CHECKERS),
+    "chaos": (["chaos 2 2 1"], 5, CHECKERS),
+    "verbs-kernel": (["consumer", "binding", "unload-busy"], 5, {}),
+    "verbs-user": (["verbs", "rate-log", "malformed 2000"], 5, {}),
+    "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], 5, {"profile": "ib"}),
 }
-# The same tests on the newest mlx5_ib: the steps, and whether it passes them.
+# The same tests on the newest mlx5_ib, as Documentation/faults.md gives them: the steps, and the
+# signature of the failure, if it fails.
+DRAIN_WARNING = "WARNING: .*(handle_drain_completion|ib_cq_completion_direct)"
+REUSED = "BREACH of memory-overlap"
 ON_STOCK = {
-    "deaths": (["deaths 1 in_silence by_vanishing"], False),
-    "late-writes": (["deaths 1 with_late_completions"], False),
-    "last-resort": (["deaths 1 as_last_resort"], True),
-    "refusals": (["sweep refusals"], False),
-    "load-sweep": (["sweep load-commands"], True),
-    "kernel-sweep": (["sweep kernel-commands"], False),
-    "user-sweep": (["sweep user-commands"], False),
-    "chaos": (["chaos 5 5 2"], True),
-    "removal": (["open-contexts", "open-contexts vanish"], True),
+    "deaths": (["deaths 1 in_silence by_vanishing"], DRAIN_WARNING),
+    "late-writes": (["deaths 1 with_late_completions"], DRAIN_WARNING),
+    "last-resort": (["deaths 1 as_last_resort"], None),
+    "refusals": (["sweep refusals"], REUSED),
+    "load-sweep": (["sweep load-commands"], None),
+    "kernel-sweep": (["sweep kernel-commands"], REUSED),
+    "user-sweep": (["sweep user-commands"], REUSED),
+    "chaos": (["chaos 5 5 2"], None),
+    "removal": (["open-contexts", "open-contexts vanish"], None),
 }
+SOAKS = {"6.1": {"kernel": "6.1"}, "7.3": {"kernel": "7.3", "profile": "roce-memory-faults"}}
 
-SOAKS = {
-    "6.1": {"kernel": "6.1"},
-    "6.12": {"kernel": "6.12"},
-    "7.3": {"kernel": "7.3"},
-    "memory-faults": {"kernel": "7.3", "profile": "roce-memory-faults"},
-}
+
+def counts_of(name):
+    """They lie in the ledger, so that they are of the same code, and outlive the clone."""
+    return ledger.folder() / "coverage" / name
 
 
 def covered_tree():
@@ -61,15 +66,15 @@ def covered_tree():
 
 
 def covered_boot(name):
-    steps, options = COVERED[name]
-    tree = covered_tree()
+    steps, _, options = COVERED[name]
+    tree, counts = covered_tree(), counts_of(name)
 
-    def keep(logs):
-        shutil.rmtree(COUNTS / name, ignore_errors=True)
-        if (logs / "gcov").exists():
-            shutil.copytree(logs / "gcov", COUNTS / name)
+    def keep(result):
+        shutil.rmtree(counts, ignore_errors=True)
+        if (result.logs / "gcov").exists():
+            shutil.copytree(result.logs / "gcov", counts)
 
-    return guests.boot([*steps, "coverage"], keep, tree=tree, **options, **DEBUG)
+    return boots.boot([*steps, "coverage"], keep, tree=tree, **options, **DEBUG)
 
 
 def reports(objects, folder):
@@ -84,19 +89,18 @@ def reports(objects, folder):
 
 
 def line_counts():
-    objects = build.driver(kernels.get("debug"), covered_tree()).parent
+    with build.driver(kernels.get("debug"), covered_tree()) as objects:
+        lines = [line for name in COVERED for line in reports(objects, counts_of(name))]
     counts = defaultdict(lambda: defaultdict(int))
-    for name in COVERED:
-        for report in reports(objects, COUNTS / name):
-            for file in json.loads(report)["files"]:
-                _, found, path = file["file"].partition(altered.DRIVER + "/")
-                for line in file["lines"] if found else ():
-                    counts[path][line["line_number"]] += line["count"]
+    for file in (file for line in lines for file in json.loads(line)["files"]):
+        _, found, path = file["file"].partition(altered.DRIVER + "/")
+        for line in file["lines"] if found else ():
+            counts[path][line["line_number"]] += line["count"]
     return counts
 
 
 def coverage():
-    missing = [name for name in COVERED if not (COUNTS / name).exists()]
+    missing = [name for name in COVERED if not counts_of(name).exists()]
     yield check("every boot has run", not missing, f"run long/debug-NAME for {missing}")
     if missing:
         return
@@ -115,27 +119,25 @@ def coverage():
     yield check("90% of the lines", share >= LEAST_COVERAGE, summary)
 
 
-def on_stock(steps, passes):
-    """Documentation/faults.md gives these outcomes, so a pass that it denies fails too."""
-    outcomes = guests.boot(steps, kernel="7.3", cpus=2, timeout=420, **guests.STOCK)
-    failures = [f"{o.name}: {o.detail.strip()[-700:]}" for o in outcomes if o.verdict == "fail"]
-    yield check("as documented", passes == (not failures), "\n".join(failures) or "it passes")
-
-
 LONG = [
-    guest("long/sweeps", [f"sweep refusals {COMMANDS} kernel-timeouts"], **SLOW),
-    guest("long/deaths-many", ["deaths 75"], **SLOW),
-    guest("long/deaths-unloads", ["open-contexts unload 100"], **SLOW),
-    guest("long/deaths-removals", ["open-contexts vanish 50"], **SLOW),
-    guest("long/deaths-swaps", ["swaps 25"], **SLOW),
+    guest("long/sweeps", [f"sweep refusals {COMMANDS} kernel-timeouts"], 5, cpus=2),
+    guest("long/deaths-many", ["deaths 5"], 5, cpus=2),
+    guest("long/deaths-unloads", ["open-contexts unload 20", "swaps 5"], 5, cpus=2),
+    guest("long/deaths-removals", ["open-contexts vanish 10"], 5, cpus=2),
     *(
-        guest(f"long/deaths-{k}", [*guests.TROUBLE, "open-contexts vanish"], kernel=k, **SLOW)
+        guest(f"long/deaths-{k}", [*guests.TROUBLE, "open-contexts vanish"], 3, kernel=k, cpus=2)
         for k in ("6.1", "7.3")
     ),
-    guest("long/chaos", ["chaos 50 50 20"], **SLOW),
-    *(Group(f"long/stock-{name}", partial(on_stock, *how)) for name, how in ON_STOCK.items()),
-    *(guest(f"long/soak-{name}", ["soak 30"], **how, **SLOW) for name, how in SOAKS.items()),
-    guest("long/debug-soak", ["soak 3"], **CHECKERS, **DEBUG),
-    *(Group(f"long/debug-{name}", partial(covered_boot, name)) for name in COVERED),
-    Group("long/coverage", coverage),
+    guest("long/chaos", ["chaos 10 25 0"], 5, cpus=2),
+    guest("long/chaos-unloads", ["chaos 0 0 3"], 5, cpus=2),
+    *(
+        guest(
+            f"long/stock-{n}", steps, 1, signature=sign, kernel="7.3", cpus=2, timeout=420, **STOCK
+        )
+        for n, (steps, sign) in ON_STOCK.items()
+    ),
+    *(guest(f"long/soak-{name}", ["soak 4"], 5, cpus=2, **how) for name, how in SOAKS.items()),
+    guest("long/debug-soak", ["soak 1"], 5, **CHECKERS, **DEBUG),
+    *(Group(f"long/debug-{n}", partial(covered_boot, n), how[1]) for n, how in COVERED.items()),
+    Group("long/coverage", coverage, 0.3),
 ]

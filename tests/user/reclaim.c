@@ -73,18 +73,19 @@ static void prefetch_outlasts_a_slow_disk(void)
 	must(system("rmmod null_blk"));
 }
 
-/* Reads through a file of twice the memory's size, so that reclaim takes mapped pages away. */
+/* Reads a disk of twice the memory's size, so that reclaim takes mapped pages away. */
 static void paging_under_reclaim(void)
 {
 	size_t length = 2 * sysconf(_SC_PHYS_PAGES) * PAGE / STRIDE * STRIDE;
 	const int access = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_ON_DEMAND;
-	int file = open("/work/sparse", O_RDWR | O_CREAT, 0600);
 	struct link link = link_new(IBV_QPT_RC);
 	struct ibv_mr *mr = must_get(ibv_reg_mr(link.a.pd, NULL, SIZE_MAX, access));
 	long destroyed;
 	u8 *pages;
+	int file;
 
-	must(ftruncate(file, length));
+	must(system("modprobe brd rd_nr=1 rd_size=16777216"));
+	file = open("/dev/ram0", O_RDWR);
 	for (u64 at = 0; at < length; at += STRIDE)
 		require_eq(pwrite(file, &at, sizeof(at), at), sizeof(at));
 	pages = must_get(mmap(NULL, length, PROT_READ, MAP_PRIVATE, file, 0));
@@ -101,7 +102,6 @@ static void paging_under_reclaim(void)
 
 	destroyed = commands_sent("DESTROY_MKEY");
 	must(munmap(pages, length));
-	must(unlink("/work/sparse"));
 	for (double end = seconds() + 20; commands_sent("DESTROY_MKEY") == destroyed; sleep(1))
 		require(seconds() < end);
 }

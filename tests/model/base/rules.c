@@ -66,7 +66,7 @@ static const struct {
 	[RULE_FAULT_FAILED] = { "fault-failed", "the pages of an access can be brought in" },
 };
 
-static unsigned int counts[RULE_COUNT];
+static unsigned int counts[RULE_COUNT], counts_in_step[RULE_COUNT];
 static FILE *out;
 
 const char *rule_name(enum rule rule)
@@ -87,7 +87,15 @@ unsigned int times_broken(enum rule rule)
 void rules_reset(FILE *log)
 {
 	memset(counts, 0, sizeof(counts));
+	memset(counts_in_step, 0, sizeof(counts_in_step));
 	out = log;
+}
+
+void rules_begin_step(const char *name)
+{
+	memset(counts_in_step, 0, sizeof(counts_in_step));
+	fprintf(out, "STEP %s\n", name);
+	fflush(out);
 }
 
 static void dump(const u8 *bytes, size_t length)
@@ -105,7 +113,8 @@ void broken(enum rule rule, struct culprit culprit, const char *format, ...)
 {
 	va_list arguments;
 
-	if (++counts[rule] > REPORTS_PER_RULE)
+	counts[rule]++;
+	if (++counts_in_step[rule] > REPORTS_PER_RULE)
 		return;
 
 	fprintf(out, "%s of %s: %s %#x: ", rule_fails_run(rule) ? "BREACH" : "consumer error",

@@ -76,5 +76,7 @@ bool rule_fails_run(enum rule rule);
 unsigned int times_broken(enum rule rule);
 /* Forgets all counts, and reports to `log` from now on. */
 void rules_reset(FILE *log);
+/* Marks the log, so that it shows which rules each step of a test has broken. */
+void rules_begin_step(const char *name);
 
 #endif

@@ -90,6 +90,10 @@ u64 orders_obey(struct card *card, const char *line)
 
 	if (sscanf(line, "count %31s", name) == 1 && counter_read(card, name, &answer))
 		return answer;
+	if (sscanf(line, "step %31s", name) == 1) {
+		rules_begin_step(name);
+		return 0;
+	}
 	given = sscanf(line, "%31s %i %i", name, &numbers[0], &numbers[1]) - 1;
 	for (const struct order *order = orders; order < orders + ARRAY_SIZE(orders); order++) {
 		if (strcmp(order->name, name) || order->numbers != given)

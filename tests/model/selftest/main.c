@@ -35,6 +35,20 @@ static bool passes(const struct selftest *test, bool eager)
 	return wait(&status) > 0 && !status;
 }
 
+/* Reports are limited, and a noisy step must not use up those of the next. */
+static bool each_step_is_heard(void)
+{
+	struct culprit key = { .kind = "key" };
+	char log[8192] = "";
+
+	rules_reset(fmemopen(log, sizeof(log), "w"));
+	for (int i = 0; i < 20; i++)
+		broken(RULE_KEY_ACCESS, key, "early");
+	rules_begin_step("next");
+	broken(RULE_KEY_ACCESS, key, "late");
+	return strstr(log, "STEP next\nconsumer error of key-access: key 0: late");
+}
+
 static bool report(bool passed, const char *name)
 {
 	printf("RESULT %s %s\n", passed ? "ok" : "fail", name);
@@ -53,5 +67,6 @@ int main(void)
 		}
 	}
 	good &= report(filled_with(tried, true, sizeof(tried)), "every_rule_has_a_case");
+	good &= report(each_step_is_heard(), "each_step_is_heard");
 	return !good;
 }
