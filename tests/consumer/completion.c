@@ -226,6 +226,79 @@ static void overrun_is_reported(struct test *t)
 	await_event(t, link.a, IB_EVENT_QP_FATAL);
 }
 
+static atomic_t late_calls;
+
+static void count_late_call(struct ib_cq *cq, void *context)
+{
+	atomic_inc(&late_calls);
+}
+
+static void end_qp_before_its_event(struct test *t, struct ib_cq *cq)
+{
+	struct ib_qp_init_attr wish = qp_wish(IB_QPT_RC);
+	struct ib_rdma_wr wr = { .wr.opcode = IB_WR_SEND, .wr.send_flags = IB_SEND_SIGNALED };
+	struct end *end;
+
+	wish.send_cq = cq;
+	end = end_new(t, wish);
+	end_raise(t, end, end, IB_QPS_RTS);
+	must(t, ib_req_notify_cq(cq, IB_CQ_NEXT_COMP));
+	order(t, "delay-event 100");
+	post_receive(t, end, (struct ib_sge){}, 0);
+	must(t, ib_post_send(end->qp, &wr.wr, NULL));
+	await(t, end, IB_WC_RECV);
+	undo_now(t, end->qp);
+}
+
+/* ib_free_cq() has stopped its work by the time that it destroys a CQ, so no handler may come. */
+static void no_event_outlives_the_last_qp(struct test *t)
+{
+	struct end *owner = test_alloc(t, sizeof(*owner)), *end;
+	struct ib_qp_init_attr wish = qp_wish(IB_QPT_RC);
+	struct ib_cq *cq = cq_new(t, owner, 256);
+	ib_comp_handler handler = cq->comp_handler;
+
+	end_qp_before_its_event(t, cq);
+	atomic_set(&late_calls, 0);
+	WRITE_ONCE(cq->comp_handler, count_late_call);
+	msleep(200);
+	WRITE_ONCE(cq->comp_handler, handler);
+	require_eq(t, atomic_read(&late_calls), 0);
+
+	/* A consumer that has had no event is still armed for the next QP. */
+	if (atomic_xchg(&owner->notifications, 0))
+		must(t, ib_req_notify_cq(cq, IB_CQ_NEXT_COMP));
+	wish.send_cq = cq;
+	end = end_new(t, wish);
+	end_raise(t, end, end, IB_QPS_INIT);
+	post_receive(t, end, (struct ib_sge){}, 0);
+	end_move(t, end, IB_QPS_ERR);
+	require_notifications(t, owner, 1);
+}
+
+/* The event is due at about the time that the CQ is freed. */
+static void free_races_an_event(struct test *t)
+{
+	struct tally *tally = test_alloc(t, sizeof(*tally));
+	struct ib_recv_wr receive = { .wr_cqe = &tally->cqe };
+	u32 round;
+
+	tally->cqe.done = count_completion;
+	for (round = 0; round < scaled(100); round++) {
+		struct end *end = polled_end(t, IB_QPT_RC, IB_POLL_WORKQUEUE);
+
+		must(t, rdma_set_cq_moderation(end->cq, 100, 4000));
+		end_raise(t, end, end, IB_QPS_INIT);
+		must(t, ib_post_recv(end->qp, &receive, NULL));
+		end_move(t, end, IB_QPS_ERR);
+		undo_now(t, end->qp);
+		udelay(random_below(t, 2000));
+		undo_now(t, end->cq);
+	}
+	msleep(50);
+	require_eq(t, atomic_read(&tally->good), 0);
+}
+
 const struct test_case completion_cases[] = {
 	CASE(arming),
 	CASE(moderation),
@@ -235,5 +308,7 @@ const struct test_case completion_cases[] = {
 	CASE(flush_covers_unsignalled),
 	CASE(purge_spares_neighbours),
 	CASE(overrun_is_reported),
+	CASE(no_event_outlives_the_last_qp, "mlx5_ib is silent only from pre_destroy_cq on"),
+	CASE(free_races_an_event),
 	{}
 };

@@ -160,6 +160,7 @@ struct trouble {
 	u32 unready_receivers;
 	u32 late_start_us;
 	u32 late_fault_ms;
+	u32 late_event_ms;
 	u32 returns_receives;
 	u32 chatters;
 	u32 command_timeout_ms;

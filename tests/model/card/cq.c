@@ -18,8 +18,12 @@ static void fire(struct timer *moderation)
 
 static void notify(struct cq *cq, u32 entries)
 {
+	u32 late_ms = cq->object.card->trouble.late_event_ms;
+
 	cq->held_back += entries;
-	if (cq->period_us && cq->held_back < cq->max_count)
+	if (late_ms)
+		timer_start(&cq->moderation, late_ms * MILLISECOND);
+	else if (cq->period_us && cq->held_back < cq->max_count)
 		timer_start(&cq->moderation, cq->period_us * MICROSECOND);
 	else
 		fire(&cq->moderation);

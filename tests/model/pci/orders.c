@@ -67,6 +67,7 @@ static const struct order {
 	SETTING("not-ready", unready_receivers),
 	SETTING("start-late", late_start_us),
 	SETTING("delay-fault", late_fault_ms),
+	SETTING("delay-event", late_event_ms),
 	SETTING("return-receives", returns_receives),
 	SETTING("chatter", chatters),
 	SETTING("stamp-counters", stamps_counters),

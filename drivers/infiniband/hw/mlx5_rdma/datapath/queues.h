@@ -68,6 +68,9 @@ struct mlxr_cq {
 	/* After the card's death: the queues that have work to flush, under the lock. */
 	struct list_head dead_sends, dead_receives;
 	struct work_struct wake_work;
+	/* The kernel QPs that complete here, and whether an event came while there was none. */
+	atomic_t queue_pairs;
+	bool has_missed_event;
 };
 
 static inline struct mlxr_queue_pair *to_mlxr_queue_pair(struct ib_qp *ibqp)
@@ -102,12 +105,10 @@ void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp);
 /* Leaves the old ring, once the card has. It may be freed when this returns. */
 void mlxr_cq_finish_resize(struct mlxr_cq *cq);
 
-static inline void mlxr_cq_notify(struct mlxr_cq *cq)
-{
-	WRITE_ONCE(cq->is_armed, false);
-	if (cq->ibcq.comp_handler)
-		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
-}
+/* A kernel CQ calls its handler only while a QP is attached. Detach a QP once it is purged. */
+void mlxr_cq_attach(struct mlxr_cq *cq);
+void mlxr_cq_detach(struct mlxr_cq *cq);
+void mlxr_cq_notify(struct mlxr_cq *cq);
 
 /* Logs an error completion, before its WQE is retired. */
 void mlxr_log_failure(struct mlxr_queue_pair *qp, const struct mlx5_err_cqe *cqe, bool is_send);

@@ -73,6 +73,8 @@ int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *ini
 		return err;
 	qp->send_cq = to_mlxr_cq(init->send_cq ?: init->recv_cq);
 	qp->receive_cq = to_mlxr_cq(init->recv_cq ?: init->send_cq);
+	mlxr_cq_attach(qp->send_cq);
+	mlxr_cq_attach(qp->receive_cq);
 	queues->srq = init->srq ? to_mlxr_srq(init->srq) : NULL;
 	queues->is_datagram = mlxr_is_datagram(init->qp_type);
 
@@ -106,6 +108,10 @@ void mlxr_kernel_qp_die(struct mlxr_object *object)
 
 void mlxr_kernel_qp_free(struct mlxr_qp *qp)
 {
+	if (mlxr_qp_is_kernel(qp)) {
+		mlxr_cq_detach(qp->send_cq);
+		mlxr_cq_detach(qp->receive_cq);
+	}
 	kvfree(qp->queues.receive.rq.wr_ids);
 	kvfree(qp->queues.send.sq.slots);
 	kfree(qp->queues.send.sq.bounce);
