@@ -70,8 +70,17 @@ static inline void mlxr_init_counter(struct rdma_counter *counter)
 #define MLXR_COUNTER_ALLOCATION
 #endif
 
-/* Whether the core turns a netdev's state into port events by itself. */
-#define MLXR_CORE_REPORTS_PORT_STATE MLXR_PROBE_HAS_CORE_PORT_EVENTS
+/* A newer core reports a netdev's state by itself, but not under a bond. This turns that off. */
+#if MLXR_PROBE_HAS_CORE_PORT_EVENTS
+static inline void mlxr_ignore_port_event(struct ib_device *ibdev, struct net_device *netdev,
+					  unsigned long event)
+{
+}
+
+#define MLXR_OWN_PORT_EVENTS .report_port_event = mlxr_ignore_port_event
+#else
+#define MLXR_OWN_PORT_EVENTS
+#endif
 
 /* Allocates a device in the card's network namespace, where the core can. */
 #ifdef ib_alloc_device_with_net

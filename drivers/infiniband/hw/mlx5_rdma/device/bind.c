@@ -7,6 +7,7 @@
 
 #include "device/device.h"
 #include "mem/key.h"
+#include "port/port.h"
 
 #define AUXILIARY_NAME MLX5_ADEV_NAME ".rdma"
 
@@ -128,11 +129,14 @@ static int __init mlxr_init(void)
 	}
 	/* ib_uverbs copies an MR's keys and range straight to user space. */
 	mlxr_mr_slab = KMEM_CACHE_USERCOPY(mlxr_mr, 0, region.ibmr);
-	err = mlxr_mr_slab ? auxiliary_driver_register(&driver) : -ENOMEM;
-	if (err) {
-		kmem_cache_destroy(mlxr_mr_slab);
-		return err;
-	}
+	if (!mlxr_mr_slab)
+		return -ENOMEM;
+	err = mlxr_netdevs_listen();
+	if (err)
+		goto destroy_slab;
+	err = auxiliary_driver_register(&driver);
+	if (err)
+		goto leave_netdevs;
 
 	bus_for_each_dev(driver.driver.bus, NULL, &found, explain_owner);
 	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
@@ -140,12 +144,19 @@ static int __init mlxr_init(void)
 	else if (!found)
 		pr_notice("no device to take yet: mlx5_core has no card with RDMA enabled\n");
 	return 0;
+
+leave_netdevs:
+	mlxr_netdevs_leave();
+destroy_slab:
+	kmem_cache_destroy(mlxr_mr_slab);
+	return err;
 }
 module_init(mlxr_init);
 
 static void __exit mlxr_exit(void)
 {
 	auxiliary_driver_unregister(&driver);
+	mlxr_netdevs_leave();
 	kmem_cache_destroy(mlxr_mr_slab);
 }
 module_exit(mlxr_exit);

@@ -90,9 +90,8 @@ struct mlxr_dev {
 	u32 counter_set;
 	struct mlxr_fabric fabric;
 
-	/* Of a RoCE port. */
-	struct notifier_block netdev_notifier;
-	/* Both change under the RTNL. */
+	/* Of a RoCE port. All change under the RTNL. */
+	struct list_head follower;
 	struct net_device __rcu *netdev;
 	enum ib_port_state reported_state;
 };

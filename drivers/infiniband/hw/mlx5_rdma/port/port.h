@@ -20,6 +20,11 @@ int mlxr_port_identify(struct mlxr_dev *dev);
 void mlxr_port_set_operations(struct mlxr_dev *dev);
 int mlxr_read_description(struct mlxr_dev *dev);
 
+/* For the module's life. */
+int mlxr_netdevs_listen(void);
+void mlxr_netdevs_leave(void);
+/* @netdev may be NULL. */
+enum ib_port_state mlxr_netdev_state(const struct net_device *netdev);
 int mlxr_roce_start(struct mlxr_dev *dev);
 void mlxr_roce_stop(struct mlxr_dev *dev);
 void mlxr_roce_catch_up(struct mlxr_dev *dev);

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A RoCE port, whose state is its netdev's. */
 #include <linux/mlx5/port.h>
-#include <linux/mlx5/vport.h>
 #include <linux/netdevice.h>
 #include <rdma/ib_addr.h>
-#include <rdma/ib_cache.h>
 
 #include "compat/rdma.h"
 #include "fw/command.h"
@@ -60,12 +58,6 @@ static int query_rate(struct mlxr_dev *dev, struct ib_port_attr *attr)
 	return err;
 }
 
-static enum ib_port_state state_of(const struct net_device *netdev)
-{
-	return netdev && netif_running(netdev) && netif_carrier_ok(netdev) ? IB_PORT_ACTIVE :
-									     IB_PORT_DOWN;
-}
-
 static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
@@ -73,7 +65,7 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 
 	rcu_read_lock();
 	netdev = rcu_dereference(dev->netdev);
-	attr->state = state_of(netdev);
+	attr->state = mlxr_netdev_state(netdev);
 	attr->active_mtu = netdev ? iboe_get_mtu(READ_ONCE(netdev->mtu)) : IB_MTU_256;
 	rcu_read_unlock();
 
@@ -112,65 +104,7 @@ const struct mlxr_port_type mlxr_roce_port = {
 		.query_pkey = query_pkey,
 		.add_gid = mlxr_add_gid,
 		.del_gid = mlxr_del_gid,
+		MLXR_OWN_PORT_EVENTS
 	},
 	.identify = identify,
 };
-
-static void report_state(struct mlxr_dev *dev)
-{
-	enum ib_port_state state = state_of(rtnl_dereference(dev->netdev));
-
-	if (!MLXR_CORE_REPORTS_PORT_STATE && state != dev->reported_state &&
-	    mlxr_report(dev, state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR))
-		dev->reported_state = state;
-}
-
-void mlxr_roce_catch_up(struct mlxr_dev *dev)
-{
-	rtnl_lock();
-	if (dev->reported_state == IB_PORT_NOP)
-		ib_get_cached_port_state(&dev->ibdev, MLXR_PORT, &dev->reported_state);
-	report_state(dev);
-	rtnl_unlock();
-}
-
-static void set_netdev(struct mlxr_dev *dev, struct net_device *netdev)
-{
-	rcu_assign_pointer(dev->netdev, netdev);
-	ib_device_set_netdev(&dev->ibdev, netdev, MLXR_PORT);
-}
-
-/* A function in switchdev mode never reaches this driver, so ours has only the one netdev. */
-static int follow_netdev(struct notifier_block *notifier, unsigned long event, void *data)
-{
-	struct mlxr_dev *dev = container_of(notifier, struct mlxr_dev, netdev_notifier);
-	struct net_device *netdev = netdev_notifier_info_to_dev(data);
-
-	if (netdev->dev.parent != dev->mdev->device)
-		return NOTIFY_DONE;
-	if (event == NETDEV_REGISTER && !rtnl_dereference(dev->netdev))
-		set_netdev(dev, netdev);
-	else if (event == NETDEV_UNREGISTER && rtnl_dereference(dev->netdev) == netdev)
-		set_netdev(dev, NULL);
-	report_state(dev);
-	return NOTIFY_OK;
-}
-
-int mlxr_roce_start(struct mlxr_dev *dev)
-{
-	int err = mlx5_nic_vport_enable_roce(dev->mdev);
-
-	if (err)
-		return err;
-	dev->netdev_notifier.notifier_call = follow_netdev;
-	err = register_netdevice_notifier(&dev->netdev_notifier);
-	if (err)
-		mlx5_nic_vport_disable_roce(dev->mdev);
-	return err;
-}
-
-void mlxr_roce_stop(struct mlxr_dev *dev)
-{
-	unregister_netdevice_notifier(&dev->netdev_notifier);
-	mlx5_nic_vport_disable_roce(dev->mdev);
-}
