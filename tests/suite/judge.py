@@ -17,6 +17,7 @@ PROVOKED = {
     "unprivileged": ("message",),
     "readme": ("key-access",),
     "pyverbs": ("key-access", "message"),
+    "late-listing": ("key-access", "message"),
     "paging": ("key-access", "fault-failed"),
     "nvmeof-pi": ("protection",),
     "sweep": ("key", "delivery", "uar-in-use"),

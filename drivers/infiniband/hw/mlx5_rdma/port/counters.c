@@ -115,7 +115,7 @@ static struct rdma_hw_stats *alloc_set_stats(struct rdma_counter *set)
 
 static int update_set_stats(struct rdma_counter *set)
 {
-	return read_up_to(to_mlxr_dev(set->device), ERRORS, set->id, set->stats);
+	return set->id ? read_up_to(to_mlxr_dev(set->device), ERRORS, set->id, set->stats) : 0;
 }
 
 static void free_set(struct mlxr_dev *dev, u32 number)
@@ -123,9 +123,13 @@ static void free_set(struct mlxr_dev *dev, u32 number)
 	mlxr_cmd_destroy(dev, MLX5_CMD_OP_DEALLOC_Q_COUNTER, "counter set", number);
 }
 
+/* The core lists a set for a little longer, and reads it under this lock. */
 static int dealloc_set(struct rdma_counter *set)
 {
+	mutex_lock(&set->lock);
 	free_set(to_mlxr_dev(set->device), set->id);
+	set->id = 0;
+	mutex_unlock(&set->lock);
 	return 0;
 }
 

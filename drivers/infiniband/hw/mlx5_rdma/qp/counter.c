@@ -9,6 +9,8 @@ static int move_to_set(struct mlxr_dev *dev, struct mlxr_qp *qp, u8 set, struct 
 	u8 before = qp->counter_set.desired;
 	int err;
 
+	if (qp->is_leaving)
+		return -ENOENT;
 	if (qp->raw)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "there are no sets for QP type",
 					 qp->state.type);

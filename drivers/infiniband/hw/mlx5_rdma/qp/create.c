@@ -205,7 +205,6 @@ static void release(struct mlxr_qp *qp)
 {
 	mlxr_kernel_qp_free(qp);
 	mlxr_uar_put(qp->uar);
-	mutex_destroy(&qp->mutex);
 }
 
 int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
@@ -284,6 +283,13 @@ static void release_rate(struct mlxr_dev *dev, void *rate)
 	mlx5_rl_remove_rate(dev->mdev, rate);
 }
 
+static void set_leaving(struct mlxr_qp *qp, bool is_leaving)
+{
+	mutex_lock(&qp->mutex);
+	qp->is_leaving = is_leaving;
+	mutex_unlock(&qp->mutex);
+}
+
 int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
@@ -291,6 +297,7 @@ int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	bool is_reset, has_stopped;
 	int err = 0;
 
+	set_leaving(qp, true);
 	/* A raw QP needs the move only to give up its rate, which stopping does. */
 	is_reset = (qp->raw && !qp->state.applied.rate) || move(qp, IB_QPS_RESET);
 	has_stopped = is_reset || move(qp, IB_QPS_ERR);
@@ -300,8 +307,10 @@ int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 		err = mlxr_raw_qp_destroy(qp, mlxr_user_awaits(udata));
 	else
 		err = destroy_for_process(dev, qp, mlxr_user_awaits(udata));
-	if (err)
+	if (err) {
+		set_leaving(qp, false);
 		return err;
+	}
 	if (qp->state.applied.rate)
 		mlxr_keep(dev, release_rate, &qp->state.applied, sizeof(qp->state.applied));
 	release(qp);

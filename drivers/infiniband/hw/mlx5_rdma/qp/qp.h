@@ -15,6 +15,8 @@ struct mlxr_qp {
 	struct mlxr_queue_pair queues;
 	struct mutex mutex; /* state, and the QP's context in the card */
 	struct mlxr_qp_state state;
+	/* An older core lists a QP until after its destroy, when its parts are gone. */
+	bool is_leaving;
 	/* The card takes a set as the QP leaves RESET, and in RTS. */
 	struct {
 		u8 desired, applied;

@@ -21,11 +21,14 @@ int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		  struct ib_qp_init_attr *init)
 {
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
-	int err;
+	int err = 0;
 
 	memset(attr, 0, sizeof(*attr));
 	mutex_lock(&qp->mutex);
-	err = qp->raw ? mlxr_raw_qp_query(qp, attr) : query_transport(qp, attr);
+	if (qp->is_leaving)
+		attr->qp_state = qp->state.state;
+	else
+		err = qp->raw ? mlxr_raw_qp_query(qp, attr) : query_transport(qp, attr);
 	/* The card enters SQE and ERR by itself, and the next modify starts from there. */
 	if (attr->qp_state != qp->state.state &&
 	    (attr->qp_state == IB_QPS_SQE || attr->qp_state == IB_QPS_ERR))
