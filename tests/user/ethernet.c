@@ -271,6 +271,31 @@ static void matchers_steer_and_drop(void)
 	require_eq(errno, EINVAL);
 }
 
+/* An XRC target's handle is not the driver's own QP. */
+static void rules_lead_only_to_raw_qps(void)
+{
+	struct end end = listener_new(0);
+	struct mlx5dv_flow_match_parameters *match = must_get(calloc(1, PAGE));
+	struct mlx5dv_flow_matcher_attr wish = { .match_mask = match };
+	struct ibv_qp *qps[] = {
+		qp_new(&end, qp_wish(&end, IBV_QPT_RC)),
+		qp_new(&end, (struct ibv_qp_init_attr_ex){ .qp_type = IBV_QPT_XRC_RECV,
+							   .comp_mask = IBV_QP_INIT_ATTR_XRCD,
+							   .xrcd = xrcd_new(&end) }),
+	};
+	struct mlx5dv_flow_matcher *matcher;
+
+	match->match_sz = 64;
+	matcher = must_get(mlx5dv_create_flow_matcher(end.context, &wish));
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++) {
+		struct mlx5dv_flow_action_attr action = { MLX5DV_FLOW_ACTION_DEST_IBV_QP,
+							  .qp = qps[i] };
+
+		require(!mlx5dv_create_flow(matcher, match, 1, &action));
+		require_eq(errno, EOPNOTSUPP);
+	}
+}
+
 /* This is the rule that libpcap asks for. */
 static void capture(void)
 {
@@ -409,6 +434,7 @@ const struct test_case ethernet_cases[] = {
 	CASE(priorities_drops_and_leftovers),
 	CASE(multicast_reaches_every_subscriber),
 	CASE(matchers_steer_and_drop),
+	CASE(rules_lead_only_to_raw_qps),
 	CASE(capture),
 	CASE(checksums_and_vlan_stripping),
 	CASE(segmentation),

@@ -106,8 +106,8 @@ int mlxr_raw_qp_create(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 /* @rate_index is NULL unless the rate changes. */
 int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to, const u16 *rate_index);
 int mlxr_raw_qp_query(struct mlxr_qp *qp, struct ib_qp_attr *attr);
-/* Finds where steering rules send the frames of any QP. */
-int mlxr_raw_qp_tir(const struct mlxr_qp *qp, u32 *tir, struct mlxr_refusal *why);
+/* Finds where steering rules send the frames of any QP that a process can name. */
+int mlxr_raw_qp_tir(struct ib_qp *ibqp, u32 *tir, struct mlxr_refusal *why);
 int mlxr_raw_qp_destroy(struct mlxr_qp *qp, bool may_fail);
 
 #endif

@@ -165,12 +165,15 @@ int mlxr_raw_qp_destroy(struct mlxr_qp *qp, bool may_fail)
 	return err;
 }
 
-int mlxr_raw_qp_tir(const struct mlxr_qp *qp, u32 *tir, struct mlxr_refusal *why)
+int mlxr_raw_qp_tir(struct ib_qp *ibqp, u32 *tir, struct mlxr_refusal *why)
 {
-	if (!qp->raw)
+	const struct mlxr_raw_qp *raw;
+
+	/* This comes before the cast, since an XRC target's handle is a bare ib_qp. */
+	if (ibqp->qp_type != IB_QPT_RAW_PACKET)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "frames cannot be steered to QP type",
-					 qp->state.type);
-	*tir = qp->raw->tir.number;
-	return qp->raw->tir.context ? 0 :
-				      mlxr_refuse_value(why, -EINVAL, "the QP's max_recv_wr is", 0);
+					 ibqp->qp_type);
+	raw = to_mlxr_qp(ibqp)->raw;
+	*tir = raw->tir.number;
+	return raw->tir.context ? 0 : mlxr_refuse_value(why, -EINVAL, "the QP's max_recv_wr is", 0);
 }

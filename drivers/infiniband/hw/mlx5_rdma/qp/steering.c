@@ -31,7 +31,7 @@ struct ib_flow *mlxr_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
 	u32 tir;
 	int err;
 
-	err = mlxr_user_read_nothing(udata, &why) ?: mlxr_raw_qp_tir(to_mlxr_qp(ibqp), &tir, &why);
+	err = mlxr_user_read_nothing(udata, &why) ?: mlxr_raw_qp_tir(ibqp, &tir, &why);
 	flow = err ? ERR_PTR(err) : mlxr_flow_create(dev, tir, attr, &why);
 	if (IS_ERR(flow))
 		mlxr_log_refusal(dev, "create_flow", ibqp->qp_num, &why, PTR_ERR(flow));
@@ -101,7 +101,7 @@ static int read_rule(struct uverbs_attr_bundle *attrs, struct ib_qp *ibqp, struc
 	if (!err && uverbs_attr_is_valid(attrs, FLOW(TAG)))
 		err = uverbs_copy_from(&tag, attrs, FLOW(TAG)) ?:
 		      mlxr_user_check_features(why, true, mlxr_match_tag(match, tag));
-	return err || !ibqp ? err : mlxr_raw_qp_tir(to_mlxr_qp(ibqp), tir, why);
+	return err || !ibqp ? err : mlxr_raw_qp_tir(ibqp, tir, why);
 }
 
 static int UVERBS_HANDLER(MLX5_IB_METHOD_CREATE_FLOW)(struct uverbs_attr_bundle *attrs)
