@@ -91,7 +91,7 @@ struct test_sq *sq_with_flags(struct kunit *test, const struct mlxr_wq_caps *cap
 
 	sq = &queue->sq;
 	sq->slots = kunit_kcalloc(test, size.entries, sizeof(*sq->slots), GFP_KERNEL);
-	sq->bounce = kunit_kmalloc(test, size.max_wqe_bytes, GFP_KERNEL);
+	sq->bounce = kunit_kmalloc(test, size.request_bytes, GFP_KERNEL);
 	KUNIT_ASSERT_TRUE(test, sq->slots && sq->bounce);
 	mlxr_sq_set_number(sq, TEST_QPN);
 	sq->umr.local_dma_lkey = TEST_DMA_LKEY;

@@ -109,12 +109,16 @@ static void ring_at_every_block(struct kunit *test, const struct kind *kind, u32
 	struct ib_qp_cap wish = { .max_send_wr = PAGE_SIZE / 128, .max_send_sge = SGES,
 				  .max_inline_data = SGES * sizeof(u64) };
 	u32 flags = kind->type == IB_QPT_UD ? IB_QP_CREATE_IPOIB_UD_LSO : IB_QP_CREATE_INTEGRITY_EN;
-	struct test_sq *queue = sq_with_flags(test, &test_caps.wq, kind->type, flags, wish, offset);
 	const struct ib_send_wr *wr = request_new(test, kind);
+	struct mlxr_wq_caps caps = test_caps.wq;
+	struct test_sq *queue;
 	u64 doorbell;
 	__be32 record;
 	u32 block;
 
+	/* An integrity request is then longer than any one WQE, and must fit the bounce buffer. */
+	caps.max_send_wqe_bytes = 512;
+	queue = sq_with_flags(test, &caps, kind->type, flags, wish, offset);
 	/* The ring's last lap before the 16-bit counter wraps. */
 	for (block = 0x10000 - queue->blocks; block < 0x10000; block++) {
 		sq_seek(queue, block);

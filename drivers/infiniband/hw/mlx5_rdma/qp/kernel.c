@@ -46,7 +46,7 @@ static int alloc_queues(struct mlxr_dev *dev, struct mlxr_qp *qp,
 
 	rq->wr_ids = kvmalloc_array(layout->rq.entries, sizeof(*rq->wr_ids), GFP_KERNEL);
 	sq->slots = kvmalloc_array(layout->sq.entries, sizeof(*sq->slots), GFP_KERNEL);
-	sq->bounce = kmalloc(layout->sq.max_wqe_bytes, GFP_KERNEL);
+	sq->bounce = kmalloc(layout->sq.request_bytes, GFP_KERNEL);
 	if (!rq->wr_ids || !sq->slots || !sq->bounce)
 		return -ENOMEM;
 	err = mlxr_memory_alloc(dev->mdev, &qp->memory, rq_bytes + mlxr_wq_bytes(&layout->sq));

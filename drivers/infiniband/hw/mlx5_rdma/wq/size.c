@@ -84,8 +84,8 @@ int mlxr_size_sq(const struct mlxr_wq_caps *caps, const struct ib_qp_init_attr *
 
 	size->entries = roundup_pow_of_two(wanted->max_send_wr * blocks);
 	size->max_wr = size->entries / blocks;
-	size->max_wqe_bytes = min(blocks * MLX5_SEND_WQE_BB, max_wqe_bytes(caps));
-	room = size->max_wqe_bytes - header;
+	size->request_bytes = blocks * MLX5_SEND_WQE_BB;
+	room = min(size->request_bytes, max_wqe_bytes(caps)) - header;
 	size->max_sge = min_t(u32, room / SGE_BYTES, max_sge);
 	size->max_inline = room - sizeof(struct mlx5_wqe_inline_seg);
 	return 0;

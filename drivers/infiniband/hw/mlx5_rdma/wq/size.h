@@ -30,8 +30,8 @@ struct mlxr_wq_size {
 	u32 max_wr;
 	u32 max_sge;
 	u32 max_inline;
-	/* In a send queue, the largest WQE. */
-	u32 max_wqe_bytes;
+	/* In a send queue, the room for one request, which may be several WQEs. */
+	u32 request_bytes;
 };
 
 /* Room for IPoIB's own header, and for those of IP and TCP with all their options. */
