@@ -50,6 +50,7 @@ enum rule {
 	RULE_FAULT_RESUME,
 
 	/* A consumer can break the rest through a correct driver, so they do not fail a run. */
+	RULE_KEY_EXPOSED,
 	RULE_KEY_ACCESS,
 	RULE_KEY_STATE,
 	RULE_MESSAGE,

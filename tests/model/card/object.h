@@ -18,6 +18,8 @@ struct object {
 	bool orphaned;
 	/* It lives through a failure that a test has ordered, and so is no driver's leak. */
 	bool spared;
+	/* Of a PD: it has had a QP on which a process can post UMRs. */
+	bool serves_a_process;
 	struct object *uses[OBJECT_USES];
 	struct claim *claims;
 	/* Frees what the kind adds to an object. */

@@ -44,12 +44,18 @@ static void create_mkey(struct command *command)
 {
 	u64 bytes = GET(create_mkey_in, command->in, translations_octword_actual_size) * OCTOWORD;
 	struct mkey *mkey = command_create(command, sizeof(*mkey));
+	const struct object *pd;
 
 	if (!mkey)
 		return;
 	mkey_init(mkey, AT(create_mkey_in, command->in, memory_key_mkey_entry));
-	if (!context_is_valid(command, mkey) || !command_use(command, KIND_PD, MKC(mkey, pd)))
+	pd = context_is_valid(command, mkey) ? command_use(command, KIND_PD, MKC(mkey, pd)) : NULL;
+	if (!pd)
 		return;
+	/* A window's list names keys, whose own rights still hold. */
+	if (pd->serves_a_process && MKC(mkey, free) && mkey_mode(mkey) != MLX5_MKC_ACCESS_MODE_KLMS)
+		broken(RULE_KEY_EXPOSED, object_culprit(&mkey->object), "it is free in PD %#x",
+		       pd->number);
 	if (mkey->capacity > MAX_LIST_BYTES) {
 		command->status = STATUS_LIMIT;
 		return;

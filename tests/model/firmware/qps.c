@@ -79,6 +79,7 @@ static bool take_queues(struct command *command, struct qp *qp)
 static bool take_references(struct command *command, struct qp *qp)
 {
 	bool is_xrc = qp->service == SERVICE_XRC;
+	struct object *pd;
 	struct srq *srq;
 
 	qp->send_cq = command_use(command, KIND_CQ, QPC(qp, cqn_snd));
@@ -87,8 +88,9 @@ static bool take_references(struct command *command, struct qp *qp)
 	qp->srq = QPC(qp, rq_type) == RQ_SHARED && !is_xrc ? srq : NULL;
 	if (CAP(command->card, xrc))
 		command_use(command, KIND_XRCD, QPC(qp, xrcd));
-	if (qp->service != SERVICE_UMR)
-		command_use(command, KIND_PD, qp_pd(qp));
+	pd = qp->service == SERVICE_UMR ? NULL : command_use(command, KIND_PD, qp_pd(qp));
+	if (pd && qp->sq.blocks && !QPC(qp, fre))
+		pd->serves_a_process = true;
 	if (qp->sq.blocks)
 		command_use(command, KIND_UAR, QPC(qp, uar_page));
 	return !command->status;

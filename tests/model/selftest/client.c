@@ -127,7 +127,7 @@ static void create_queues(void)
 	client.rmp = create();
 }
 
-static u32 create_key(unsigned int mode)
+u32 create_key(unsigned int mode)
 {
 	u8 *mkc = AT(create_mkey_in, command(MLX5_CMD_OP_CREATE_MKEY), memory_key_mkey_entry);
 	bool physical = mode == MLX5_MKC_ACCESS_MODE_PA;

@@ -38,6 +38,8 @@ u8 *command(u16 opcode);
 enum status execute(void);
 enum status execute_on(u16 opcode, u32 number);
 u32 create(void);
+/* One with a list is free. */
+u32 create_key(unsigned int mode);
 u8 *cq_command(u64 ring, u64 record);
 u8 *transition_command(u16 opcode);
 

@@ -53,6 +53,12 @@ static void table_misses_to_its_own_level(void)
 	check(execute() == STATUS_BAD_PARAMETER);
 }
 
+static void free_key_in_reach_of_a_process(void)
+{
+	((struct object *)object_find(&client.card, KIND_PD, client.pd))->serves_a_process = true;
+	create_key(MLX5_MKC_ACCESS_MODE_MTT);
+}
+
 static void uar_freed_under_its_queues(void)
 {
 	check(!execute_on(MLX5_CMD_OP_DEALLOC_UAR, client.uar));
@@ -197,6 +203,7 @@ const struct selftest command_cases[] = {
 	CASE(command_after_teardown, RULE_COMMAND_ORDER),
 	CASE(reserved_bit_in_context, RULE_RESERVED_BITS),
 	CASE(table_misses_to_its_own_level, RULE_STEERING),
+	CASE(free_key_in_reach_of_a_process, RULE_KEY_EXPOSED),
 	CASE(uar_freed_under_its_queues, RULE_UAR_IN_USE),
 	CASE(unaligned_ring, RULE_FIELD_VALUE),
 	CASE(oversized_cq, RULE_CAPABILITY),

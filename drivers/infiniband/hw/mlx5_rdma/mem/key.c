@@ -3,6 +3,7 @@
 
 #include "fw/command.h"
 #include "fw/fatal.h"
+#include "fw/placeholders.h"
 #include "mem/key.h"
 #include "mem/umr.h"
 #include "wq/segments.h"
@@ -14,6 +15,12 @@ void mlxr_key_relax_ordering(const struct mlxr_caps *caps, void *context)
 {
 	MLX5_SET(mkc, context, relaxed_ordering_read, caps->relaxed_reads);
 	MLX5_SET(mkc, context, relaxed_ordering_write, caps->relaxed_writes);
+}
+
+void mlxr_key_park(const struct mlxr_dev *dev, void *context)
+{
+	MLX5_SET(mkc, context, free, 1);
+	MLX5_SET(mkc, context, pd, dev->placeholders->pdn);
 }
 
 static int create_in_firmware(struct mlxr_mr *mr, int access)

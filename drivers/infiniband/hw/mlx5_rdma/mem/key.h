@@ -23,6 +23,8 @@ struct mlxr_mr {
 	bool is_paged;
 };
 
+struct mlxr_dev;
+
 extern struct kmem_cache *mlxr_mr_slab;
 
 static inline struct mlxr_mr *to_mlxr_mr(struct ib_mr *ibmr)
@@ -45,6 +47,8 @@ static inline int mlxr_usable_access(const struct mlxr_caps *caps, int access)
 struct mlxr_mr *mlxr_key_create(struct ib_pd *pd, u8 mode, u32 max_entries, int access,
 				struct mlxr_protection *protection);
 void mlxr_key_destroy(struct mlxr_mr *mr);
+/* Makes a new key free, in the driver's PD, where no process can enable its unloaded list. */
+void mlxr_key_park(const struct mlxr_dev *dev, void *context);
 void mlxr_key_relax_ordering(const struct mlxr_caps *caps, void *context);
 
 static inline u32 mlxr_list_bytes(const struct mlxr_mr *mr, u32 entries)

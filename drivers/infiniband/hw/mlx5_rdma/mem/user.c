@@ -71,7 +71,7 @@ static void keep_pinned(struct mlxr_mr *mr)
 	mr->umem = NULL;
 }
 
-/* Without @with_list the key is free. */
+/* Without @with_list the key is parked. */
 static int create_key(struct mlxr_mr *mr, bool with_list)
 {
 	size_t pages = count_pages(mr), listed = with_list ? ALIGN(pages, 2) : 0;
@@ -89,7 +89,8 @@ static int create_key(struct mlxr_mr *mr, bool with_list)
 	mr->key = atomic_inc_return(&dev->last_key_tag);
 	key = MLX5_ADDR_OF(create_mkey_in, command, memory_key_mkey_entry);
 	describe(key, mr, mr->region.ibmr.pd, mr->access);
-	MLX5_SET(mkc, key, free, !with_list);
+	if (!with_list)
+		mlxr_key_park(dev, key);
 	MLX5_SET(mkc, key, translations_octword_size, pages / 2);
 	MLX5_SET(mkc, key, ma_translation_mode, !!(class.traits & MLXR_TRAIT_TRANSLATED));
 	if (class.traits & MLXR_TRAIT_RELAXED)

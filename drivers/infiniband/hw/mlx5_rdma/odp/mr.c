@@ -55,13 +55,14 @@ struct key_shape {
 	u64 words;
 };
 
-/* The key is free until its whole list says that nothing is present. */
+/* The key is parked until its whole list says that nothing is present. */
 static int create_key(struct mlxr_odp_mr *mr, struct mlxr_paged_key *key, struct key_shape shape)
 {
 	u32 command[MLX5_ST_SZ_DW(create_mkey_in)] __aligned(8) = {};
 	void *fields = MLX5_ADDR_OF(create_mkey_in, command, memory_key_mkey_entry);
 	struct mlxr_key_change change = {
-		.mask = MLX5_MKEY_MASK_FREE,
+		.mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_PD,
+		.fields.flags_pd = cpu_to_be32(mr->owner.pdn),
 		.fill = shape.mode == MLX5_MKC_ACCESS_MODE_KSM ? fill_slots : fill_nothing,
 		.source = mr,
 		.count = ALIGN(shape.words, UNIT_WORDS),
@@ -71,8 +72,7 @@ static int create_key(struct mlxr_odp_mr *mr, struct mlxr_paged_key *key, struct
 
 	((struct mlx5_mkey_seg *)fields)->flags = MLX5_PERM_UMR_EN | shape.mode |
 						  mlxr_mkey_rights(mr->base.access);
-	MLX5_SET(mkc, fields, free, 1);
-	MLX5_SET(mkc, fields, pd, mr->owner.pdn);
+	mlxr_key_park(dev, fields);
 	MLX5_SET(mkc, fields, qpn, MLXR_MKEY_ANY_QP);
 	MLX5_SET(mkc, fields, mkey_7_0, atomic_inc_return(&dev->last_key_tag));
 	MLX5_SET(mkc, fields, log_page_size, shape.shift);
