@@ -3,7 +3,30 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 
+#include "compat/net.h"
 #include "port/port.h"
+
+/* The card encrypts RoCE only by steering rules, and this driver makes none. */
+static int refuse_macsec(const struct ib_gid_attr *attr)
+{
+	struct mlxr_dev *dev = to_mlxr_dev(attr->device);
+	struct net_device *netdev;
+	int err = 0;
+
+	rcu_read_lock();
+	netdev = rcu_dereference(attr->ndev);
+	if (netdev && is_vlan_dev(netdev))
+		netdev = vlan_dev_real_dev(netdev);
+	if (netdev && netif_is_macsec(netdev) &&
+	    mlxr_macsec_is_offloaded(netdev, rcu_dereference(dev->netdev))) {
+		ibdev_warn_ratelimited(&dev->ibdev,
+				       "%s gets no GID %pI6c: its offloaded MACsec would not encrypt RoCE; mlx5_ib can\n",
+				       netdev->name, attr->gid.raw);
+		err = -EOPNOTSUPP;
+	}
+	rcu_read_unlock();
+	return err;
+}
 
 int mlxr_add_gid(const struct ib_gid_attr *attr, void **context)
 {
@@ -12,7 +35,7 @@ int mlxr_add_gid(const struct ib_gid_attr *attr, void **context)
 	u8 mac[ETH_ALEN] __aligned(2);
 	u16 vlan;
 
-	return rdma_read_gid_l2_fields(attr, &vlan, mac) ?:
+	return refuse_macsec(attr) ?: rdma_read_gid_l2_fields(attr, &vlan, mac) ?:
 	       mlx5_core_roce_gid_set(to_mlxr_dev(attr->device)->mdev, attr->index,
 				      udp ? MLX5_ROCE_VERSION_2 : MLX5_ROCE_VERSION_1,
 				      ipv6 ? MLX5_ROCE_L3_TYPE_IPV6 : MLX5_ROCE_L3_TYPE_IPV4,
