@@ -128,6 +128,21 @@ FAULTS = {
         "user/fault_outlives_its_slot",
         "roce-memory-faults",
     ),
+    "dead-qp-answered": (
+        "odp/faults.c",
+        "if (fault->table) {",
+        "if (false) {",
+        "user/destroyed_qp_gets_no_answer",
+    ),
+    "group-served-by-token": (
+        "odp/faults.c",
+        "serve(fault);",
+        "if (list_empty(&fault->group) ||\n"
+        "list_last_entry(&fault->group, struct fault, group)->subject == fault->subject)\n"
+        "serve(fault);",
+        "user/one_fault_serves_a_packet",
+        "roce-memory-faults",
+    ),
     "card-not-stopped": (
         "qp/create.c",
         "if (!has_stopped && !is_gone)",

@@ -81,7 +81,8 @@ def boot(result, options, words):
         problems.append(f"the steps ended with status {result.status}")
     if not report.get("teardowns"):
         problems.append("the card was never torn down, so leaks went unchecked")
-    faults, resumes = report.get("page_faults"), report.get("fault_resumes")
+    faults, resumes = report.get("page_faults", 0), report.get("fault_resumes", 0)
+    faults -= report.get("orphaned_faults", 0)
     answers_all = options.driver == "mlx5_rdma" and options.cards == 1 and "vanish" not in words
     if answers_all and faults != resumes:
         problems.append(f"{faults} page faults had {resumes} answers")

@@ -42,6 +42,80 @@ static void fault_outlives_its_slot(void)
 	require_reachable(&link, mr->rkey, (uintptr_t)pages, pages, PAGE);
 }
 
+/* Each read of this page takes a second and a half. */
+static int map_slow_disk(u8 *page)
+{
+	int disk;
+
+	if (system("modprobe -q null_blk irqmode=2 completion_nsec=1500000000"))
+		skip("the kernel has no null_blk");
+	disk = open("/dev/nullb0", O_RDONLY);
+	must_get(mmap(page, PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, disk, 64 * MIB));
+	must(madvise(page, PAGE, MADV_RANDOM));
+	return disk;
+}
+
+static void remove_slow_disk(u8 *page, int disk)
+{
+	must(munmap(page, PAGE));
+	close(disk);
+	must(system("rmmod null_blk"));
+}
+
+/* The answer would name the QP, whose number the next one takes at once. */
+static void destroyed_qp_gets_no_answer(void)
+{
+	struct link link = link_new(IBV_QPT_RC);
+	u8 *page = small_pages_new(PAGE);
+	long answers = faults_answered();
+	u32 number = link.a.qp->qp_num;
+	struct ibv_mr *mr;
+	int disk;
+
+	implicit_region(&link.a);
+	disk = map_slow_disk(page);
+	mr = must_get(ibv_reg_mr(link.a.pd, page, PAGE, IBV_ACCESS_ON_DEMAND));
+	post_receive(&link.b, sge_of(&link.b, 0, PAGE));
+	post_send(&link.a, (struct ibv_sge){ (uintptr_t)page, 8, mr->lkey });
+	usleep(300000);
+	must(ibv_destroy_qp(link.a.qp));
+	require_eq(qp_new(&link.a, qp_wish(&link.a, IBV_QPT_RC))->qp_num, number);
+	/* This waits for the fault. */
+	must(ibv_dereg_mr(mr));
+	/* An answer of the memory scheme names no queue. */
+	require_eq(faults_answered() - answers, !!strstr(getenv("RDMA_PROFILE"), "memory-faults"));
+	remove_slow_disk(page, disk);
+}
+
+/* The card reports a packet's absent pages as a group, whose events need not share a token. */
+static void one_fault_serves_a_packet(void)
+{
+	struct link link = { end_new(false), end_new(true) };
+	struct ibv_qp_init_attr_ex wish = qp_wish(&link.a, IBV_QPT_RC);
+	u8 *pages = small_pages_new(4 * MIB);
+	u32 key = paged_region(&link.a, pages, 4 * MIB, 0)->lkey;
+	u64 faults = order("count page_faults");
+	const int rounds = 40;
+	struct ibv_sge sges[4];
+
+	wish.cap.max_send_sge = ARRAY_SIZE(sges);
+	link.a.qp = qp_new(&link.a, wish);
+	link.b.qp = qp_new(&link.b, qp_wish(&link.b, IBV_QPT_RC));
+	link_connect(&link);
+	for (int round = 0; round < rounds; round++) {
+		for (size_t i = 0; i < ARRAY_SIZE(sges); i++)
+			sges[i] = (struct ibv_sge){ (uintptr_t)pages + i * MIB + round * 4 * PAGE, 8,
+						    key };
+		post_receive(&link.b, sge_of(&link.b, 0, PAGE));
+		post(link.a.qp, (struct ibv_send_wr){ .opcode = IBV_WR_SEND, .sg_list = sges,
+						      .num_sge = ARRAY_SIZE(sges) });
+		await(link.a.cq);
+		await(link.b.cq);
+	}
+	/* mlx5_ib serves a group's events side by side, so its answer may come early. */
+	require(is_on_stock() || order("count page_faults") - faults < rounds * 3 / 2);
+}
+
 static void *discard_soon(void *page)
 {
 	usleep(300000);
@@ -55,22 +129,15 @@ static void prefetch_outlasts_a_slow_disk(void)
 	struct end end = end_new(false);
 	u8 *pages = small_pages_new(2 * PAGE);
 	struct ibv_sge sge = { (uintptr_t)pages, PAGE, implicit_region(&end)->lkey };
+	int disk = map_slow_disk(pages);
 	pthread_t rival;
-	int disk;
 
-	if (system("modprobe -q null_blk irqmode=2 completion_nsec=1500000000"))
-		skip("the kernel has no null_blk");
-	disk = open("/dev/nullb0", O_RDONLY);
-	must_get(mmap(pages, PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, disk, 64 * MIB));
-	must(madvise(pages, PAGE, MADV_RANDOM));
 	must(pthread_create(&rival, NULL, discard_soon, pages + PAGE));
 	must(ibv_advise_mr(end.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, IBV_ADVISE_MR_FLAG_FLUSH, &sge,
 			   1));
 	must(pthread_join(rival, NULL));
 	require_eq(pages_counted("page_prefetch"), 1);
-	must(munmap(pages, PAGE));
-	close(disk);
-	must(system("rmmod null_blk"));
+	remove_slow_disk(pages, disk);
 }
 
 /* Reads a disk of twice the memory's size, so that reclaim takes mapped pages away. */
@@ -109,6 +176,8 @@ static void paging_under_reclaim(void)
 const struct test_case reclaim_cases[] = {
 	CASE(idle_slots_are_freed, "mlx5_ib keeps the key in its cache"),
 	CASE(fault_outlives_its_slot),
+	CASE(destroyed_qp_gets_no_answer, "mlx5_ib makes the destroy wait for the fault"),
+	CASE(one_fault_serves_a_packet),
 	CASE(prefetch_outlasts_a_slow_disk, "mlx5_ib of Linux 6.12 gives up with EBUSY"),
 	{}
 };

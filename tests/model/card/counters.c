@@ -10,7 +10,8 @@ static const struct {
 } totals[] = {
 	COUNTER(commands), COUNTER(doorbells), COUNTER(wqe_bytes), COUNTER(dma_reads),
 	COUNTER(cqes), COUNTER(interrupts), COUNTER(teardowns), COUNTER(page_faults),
-	COUNTER(fault_resumes), COUNTER(privileged_qps), COUNTER(injected),
+	COUNTER(fault_resumes), COUNTER(orphaned_faults), COUNTER(privileged_qps),
+	COUNTER(injected),
 };
 
 static u64 total(const struct counters *counters, size_t i)

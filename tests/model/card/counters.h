@@ -19,7 +19,9 @@ struct counters {
 	u64 interrupts;
 	u64 teardowns;
 	u64 page_faults;
+	/* Faults that were answered, and those whose queue went before that. */
 	u64 fault_resumes;
+	u64 orphaned_faults;
 	/* QPs that were made with a way to physical addresses. */
 	u64 privileged_qps;
 	/* Failures that a test has ordered. */

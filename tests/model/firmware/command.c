@@ -2,6 +2,7 @@
 #include <stdarg.h>
 
 #include "firmware/command.h"
+#include "transport/paging.h"
 
 struct culprit command_culprit(const struct command *command)
 {
@@ -159,6 +160,7 @@ void destroy_object(struct command *command)
 		return;
 	}
 	object_check_claims(command->object);
+	paging_orphan(command->card, command->object->kind, command->object->number);
 	object_destroy(command->object);
 	command->object = NULL;
 }

@@ -59,6 +59,13 @@ static void second_answer(void)
 	check(!answer(SEND_FAULT, 1) && answer(SEND_FAULT, 1));
 }
 
+static void answer_for_a_destroyed_qp(void)
+{
+	fault();
+	check(!execute_on(MLX5_CMD_OP_DESTROY_QP, client.qp));
+	check(client.counters.orphaned_faults == 1 && answer(SEND_FAULT, 1));
+}
+
 static void error_for_a_good_page(void)
 {
 	fault()[7] = PAGE_READABLE;
@@ -69,6 +76,7 @@ const struct selftest paging_cases[] = {
 	CASE(fault_stalls_until_its_answer, NO_RULE),
 	CASE(answer_of_another_type, RULE_FAULT_RESUME),
 	CASE(second_answer, RULE_FAULT_RESUME),
+	CASE(answer_for_a_destroyed_qp, RULE_FAULT_RESUME),
 	CASE(error_for_a_good_page, RULE_FAULT_FAILED),
 	{}
 };

@@ -35,6 +35,12 @@ struct fault {
 	u32 token;
 	/* mlx5_ib answers each event of a group that fails, and then the last. */
 	unsigned int answers_left;
+	bool is_answered;
+	/* Whether each event of the group has a token of its own, in the subject's low bits. */
+	bool has_own_tokens;
+	/* The queue that a WQE fault's answer names, and whether that has been destroyed. */
+	enum kind queue_kind;
+	bool names_queue, is_orphan;
 	/* Both are NULL once nothing waits. */
 	struct qp *qp;
 	struct stall *stall;
@@ -90,7 +96,8 @@ static void raise_group(struct card *card, const struct fault *fault)
 
 		event_raise(card, &(struct event){ EVENT_PAGE_FAULT, SUBTYPE_MEMORY, {
 			(i == misses->count - 1 ? LAST_OF_GROUP : 0) | MIN(after, MASK(16)),
-			fault->subject, fault->token, 1 << 12, miss->key, page >> 32, page,
+			fault->subject + (fault->has_own_tokens ? misses->count - 1 - i : 0),
+			fault->token, 1 << 12, miss->key, page >> 32, page,
 		} });
 	}
 }
@@ -120,12 +127,15 @@ static void raise_fault(struct qp *qp, struct stall *stall, const struct misses 
 	LIST_INSERT_HEAD(&card->faults, fault, link);
 
 	if (PAGING_CAP(card, mem_page_fault)) {
-		fault->subject = chance_below(BIT(16));
+		fault->subject = chance_below(BIT(16) / GROUP_LIMIT) * GROUP_LIMIT;
+		fault->has_own_tokens = one_in(2);
 		fault->token |= chance_below(BIT(8)) << 24;
 		fault->answers_left = misses->count;
 	} else {
 		fault->event.words[event.subtype == SUBTYPE_WQE ? 3 : EVENT_NUMBER] |= fault->token;
 		fault->subject = fault->event.words[EVENT_NUMBER];
+		fault->names_queue = event.subtype == SUBTYPE_WQE;
+		fault->queue_kind = fault->subject >> TYPE_SHIFT ? KIND_QP : qp->srq->object.kind;
 	}
 	if (card->trouble.late_fault_ms)
 		timer_start(&fault->report, card->trouble.late_fault_ms * MILLISECOND);
@@ -222,14 +232,25 @@ static void wake(struct qp *qp, struct stall *stall, bool error)
 	}
 }
 
+static bool is_answer_to(const struct fault *fault, u32 subject, u32 token, bool error)
+{
+	u32 subjects = fault->has_own_tokens && error ? fault->misses.count : 1;
+
+	return fault->token == token && subject - fault->subject < subjects;
+}
+
 bool paging_resume(struct card *card, u32 subject, u32 token, bool error)
 {
 	struct fault *fault;
 
 	LIST_FOREACH(fault, &card->faults, link) {
-		if (fault->subject != subject || fault->token != token)
+		if (!is_answer_to(fault, subject, token, error))
 			continue;
-		card->counters->fault_resumes++;
+		/* mlx5_ib answers a late event if the number has a new queue, and only then. */
+		if (fault->is_orphan && !object_find(card, fault->queue_kind, subject & MASK(24)))
+			return false;
+		card->counters->fault_resumes += !fault->is_answered && !fault->is_orphan;
+		fault->is_answered = true;
 		if (fault->qp)
 			wake(fault->qp, fault->stall, error);
 		if (!--fault->answers_left || !error)
@@ -237,6 +258,19 @@ bool paging_resume(struct card *card, u32 subject, u32 token, bool error)
 		return true;
 	}
 	return false;
+}
+
+void paging_orphan(struct card *card, enum kind kind, u32 number)
+{
+	struct fault *fault;
+
+	LIST_FOREACH(fault, &card->faults, link) {
+		if (!fault->names_queue || fault->is_orphan || fault->queue_kind != kind ||
+		    (fault->subject & MASK(24)) != number)
+			continue;
+		fault->is_orphan = true;
+		card->counters->orphaned_faults++;
+	}
 }
 
 void paging_detach(struct qp *qp)

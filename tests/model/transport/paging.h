@@ -14,6 +14,8 @@ bool paging_stalls_rdma(struct qp *qp, struct access message, u64 done, u64 leng
 /* Takes the two words of an answer. False when they name no open fault. */
 bool paging_resume(struct card *card, u32 subject, u32 token, bool error);
 /* The faults of a QP that is reset or destroyed may still be answered, to no effect. */
+/* An object has been destroyed, so no fault that names it needs an answer. */
+void paging_orphan(struct card *card, enum kind kind, u32 number);
 void paging_detach(struct qp *qp);
 void paging_forget_all(struct card *card);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/wait_bit.h>
 #include <mlxr/wqe.h>
 
 #include "fw/fatal.h"
@@ -122,6 +123,10 @@ void mlxr_objects_stop(struct mlxr_dev *dev)
 
 int mlxr_object_publish(struct xarray *table, struct mlxr_object *object)
 {
+	static atomic64_t generations;
+
+	if (!object->generation)
+		object->generation = atomic64_inc_return(&generations);
 	INIT_WORK(&object->event_work, report_events);
 	return xa_insert_irq(table, object->number, object, GFP_KERNEL);
 }
@@ -130,6 +135,39 @@ void mlxr_object_unpublish(struct xarray *table, struct mlxr_object *object)
 {
 	xa_erase_irq(table, object->number);
 	cancel_work_sync(&object->event_work);
+	wait_var_event(&object->holds, !atomic_read(&object->holds));
+}
+
+u64 mlxr_object_generation(struct xarray *table, u32 number)
+{
+	struct mlxr_object *object;
+	u64 generation;
+
+	xa_lock_irq(table);
+	object = xa_load(table, number);
+	generation = object ? object->generation : 0;
+	xa_unlock_irq(table);
+	return generation;
+}
+
+struct mlxr_object *mlxr_object_hold(struct xarray *table, u32 number, u64 generation)
+{
+	struct mlxr_object *object;
+
+	xa_lock_irq(table);
+	object = xa_load(table, number);
+	if (object && object->generation == generation)
+		atomic_inc(&object->holds);
+	else
+		object = NULL;
+	xa_unlock_irq(table);
+	return object;
+}
+
+void mlxr_object_put(struct mlxr_object *object)
+{
+	if (atomic_dec_and_test(&object->holds))
+		wake_up_var(&object->holds);
 }
 
 /* The copy is made under the lock, so destroying a queue never waits for a page fault. */

@@ -8,6 +8,9 @@
 
 struct mlxr_object {
 	u32 number;
+	/* It tells the queue from the others that have had its number, and is never zero. */
+	u64 generation;
+	atomic_t holds;
 	/* enum ib_event_type, as bits. An event needs no allocation, so none is lost. */
 	unsigned long pending_events;
 	struct work_struct event_work;
@@ -36,6 +39,11 @@ void mlxr_object_die(struct mlxr_dev *dev, struct mlxr_object *qp);
 int mlxr_object_publish(struct xarray *table, struct mlxr_object *object);
 /* Once this returns, `report` does not run and will not. */
 void mlxr_object_unpublish(struct xarray *table, struct mlxr_object *object);
+/* Zero when no queue has the number. */
+u64 mlxr_object_generation(struct xarray *table, u32 number);
+/* Keeps a queue from being unpublished, for the time of a command. NULL when it is gone. */
+struct mlxr_object *mlxr_object_hold(struct xarray *table, u32 number, u64 generation);
+void mlxr_object_put(struct mlxr_object *object);
 /* A destroyed queue gives -ENOENT. Of @view, only the kind, the type and the PD stay valid. */
 int mlxr_object_read_wqe(struct xarray *table, u32 number, bool sends, u16 counter,
 			 struct mlxr_queue_view *view, struct mlxr_wqe_copy *wqe);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Takes page fault events from their queue, and answers each fault once. */
+/* Takes page fault events from their queue, and answers them. */
 #include <linux/bitfield.h>
 #include <linux/mlx5/driver.h>
 #include <linux/mlx5/eq.h>
 #include <mlxr/ifc.h>
 
 #include "fw/command.h"
+#include "fw/object.h"
 #include "odp/odp.h"
 #include "odp/resolve.h"
 
@@ -19,8 +20,6 @@ struct mlxr_fault_queue {
 	struct mlx5_eq *eq;
 	struct notifier_block interrupt;
 	struct work_struct drain;
-	/* Events that await the last of their group. Only `drain` uses this. */
-	struct list_head grouping;
 };
 
 struct fault {
@@ -28,7 +27,13 @@ struct fault {
 	struct mlx5_eqe event;
 	u32 subject, token;
 	int (*resolve)(struct mlxr_dev *dev, const void *event);
-	/* A group's last event heads a list of the others. */
+	/* Of a WQE fault, whose answer names its queue. */
+	struct xarray *table;
+	u32 number;
+	u64 generation;
+	/* In the memory scheme, the card waits only for the last event of a group. */
+	bool ends_group;
+	/* The first event of a run heads a list of the others. */
 	struct list_head group;
 	struct work_struct work;
 };
@@ -36,33 +41,52 @@ struct fault {
 static void answer(const struct fault *fault, bool failed)
 {
 	u32 command[MLX5_ST_SZ_DW(page_fault_resume_in)] = {};
+	struct mlxr_object *queue = NULL;
 
+	/* The number of a destroyed queue may be another's by now. */
+	if (fault->table) {
+		queue = mlxr_object_hold(fault->table, fault->number, fault->generation);
+		if (!queue)
+			return;
+	}
 	MLX5_SET(mlxr_resume_in, command, opcode, MLX5_CMD_OP_PAGE_FAULT_RESUME);
 	MLX5_SET(mlxr_resume_in, command, error, failed);
 	MLX5_SET(mlxr_resume_in, command, subject, fault->subject);
 	MLX5_SET(mlxr_resume_in, command, token, fault->token);
 	/* The core logs a refusal, and nothing more can be done about one. */
 	mlxr_cmd_insist(fault->dev, command, sizeof(command));
+	if (queue)
+		mlxr_object_put(queue);
 }
 
-static bool fails(const struct fault *fault)
+static void serve(const struct fault *fault)
 {
 	int err = fault->resolve(fault->dev, &fault->event.data);
+	bool failed = err && err != -EAGAIN;
 
-	return err && err != -EAGAIN;
+	if (failed || fault->ends_group)
+		answer(fault, failed);
 }
 
+/* A run is served in order, so its pages are all there when the card tries again. */
 static void handle(struct work_struct *work)
 {
 	struct fault *fault = container_of(work, struct fault, work), *member, *next;
-	bool failed = false;
 
+	serve(fault);
 	list_for_each_entry_safe(member, next, &fault->group, group) {
-		failed = failed || fails(member);
+		serve(member);
 		kfree(member);
 	}
-	answer(fault, failed || fails(fault));
 	kfree(fault);
+}
+
+static void identify_queue(struct fault *fault, u32 type, u32 number)
+{
+	fault->subject = FIELD_PREP(SUBJECT_TYPE, type) | number;
+	fault->table = type == MLX5_WQE_PF_TYPE_RMP ? &fault->dev->srqs : &fault->dev->qps;
+	fault->number = number;
+	fault->generation = mlxr_object_generation(fault->table, number);
 }
 
 /* Returns false for an event of an unknown kind, to which there is no answer. */
@@ -74,8 +98,8 @@ static bool identify(struct fault *fault)
 	case MLX5_PFAULT_SUBTYPE_WQE:
 		fault->resolve = mlxr_resolve_wqe_fault;
 		fault->token = MLX5_GET(mlxr_wqe_fault, event, token);
-		fault->subject = FIELD_PREP(SUBJECT_TYPE, MLX5_GET(mlxr_wqe_fault, event, type)) |
-				 MLX5_GET(mlxr_wqe_fault, event, queue);
+		identify_queue(fault, MLX5_GET(mlxr_wqe_fault, event, type),
+			       MLX5_GET(mlxr_wqe_fault, event, queue));
 		return true;
 	case MLX5_PFAULT_SUBTYPE_RDMA:
 		fault->resolve = mlxr_resolve_rdma_fault;
@@ -87,46 +111,52 @@ static bool identify(struct fault *fault)
 		fault->resolve = mlxr_resolve_memory_fault;
 		fault->token = MLX5_GET(mlxr_memory_fault, event, token);
 		fault->subject = MLX5_GET(mlxr_memory_fault, event, token_high);
+		fault->ends_group = MLX5_GET(mlxr_memory_fault, event, ends_group);
 		return true;
 	}
 	return false;
 }
 
-static void take(struct mlxr_fault_queue *queue, const struct mlx5_eqe *event)
+static struct fault *take(struct mlxr_dev *dev, const struct mlx5_eqe *event)
 {
 	/* Paging in allocates anyway, and reclaim never waits for a fault. */
-	struct fault *fault = kmalloc(sizeof(*fault), GFP_KERNEL | __GFP_NOFAIL), *member, *next;
+	struct fault *fault = kmalloc(sizeof(*fault), GFP_KERNEL | __GFP_NOFAIL);
 
-	*fault = (struct fault){ .dev = queue->dev, .event = *event };
-	if (!identify(fault)) {
-		ibdev_warn_ratelimited(&queue->dev->ibdev, "page fault of unknown kind %u\n",
-				       event->sub_type);
-		kfree(fault);
-		return;
-	}
-	if (event->sub_type == MLXR_PFAULT_SUBTYPE_MEMORY &&
-	    !MLX5_GET(mlxr_memory_fault, &fault->event.data, ends_group)) {
-		list_add_tail(&fault->group, &queue->grouping);
-		return;
-	}
+	*fault = (struct fault){ .dev = dev, .event = *event, .ends_group = true };
 	INIT_LIST_HEAD(&fault->group);
-	list_for_each_entry_safe(member, next, &queue->grouping, group)
-		if (member->token == fault->token && member->subject == fault->subject)
-			list_move_tail(&member->group, &fault->group);
 	INIT_WORK(&fault->work, handle);
-	queue_work(queue->workers, &fault->work);
+	if (identify(fault))
+		return fault;
+	ibdev_warn_ratelimited(&dev->ibdev, "page fault of unknown kind %u\n", event->sub_type);
+	kfree(fault);
+	return NULL;
 }
 
+/* A run ends with its group or with the queue. No event waits for one that may never come. */
 static void drain(struct work_struct *work)
 {
 	struct mlxr_fault_queue *queue = container_of(work, struct mlxr_fault_queue, drain);
 	const struct mlx5_eqe *event;
+	struct fault *run = NULL;
 	u32 taken = 0;
 
 	while ((event = mlx5_eq_get_eqe(queue->eq, taken))) {
-		take(queue, event);
+		struct fault *fault = take(queue->dev, event);
+
 		taken = mlx5_eq_update_cc(queue->eq, taken + 1);
+		if (!fault)
+			continue;
+		if (run)
+			list_add_tail(&fault->group, &run->group);
+		else
+			run = fault;
+		if (fault->ends_group) {
+			queue_work(queue->workers, &run->work);
+			run = NULL;
+		}
 	}
+	if (run)
+		queue_work(queue->workers, &run->work);
 	mlx5_eq_update_ci(queue->eq, taken, true);
 }
 
@@ -188,7 +218,6 @@ int mlxr_faults_start(struct mlxr_dev *dev)
 	queue->interrupt.notifier_call = interrupt;
 	mutex_init(&queue->mutex);
 	INIT_WORK(&queue->drain, drain);
-	INIT_LIST_HEAD(&queue->grouping);
 	dev->faults = queue;
 	return 0;
 }
@@ -196,7 +225,6 @@ int mlxr_faults_start(struct mlxr_dev *dev)
 void mlxr_faults_stop(struct mlxr_dev *dev)
 {
 	struct mlxr_fault_queue *queue = dev->faults;
-	struct fault *member, *next;
 
 	if (queue->eq) {
 		mlx5_eq_disable(dev->mdev, queue->eq, &queue->interrupt);
@@ -206,7 +234,5 @@ void mlxr_faults_stop(struct mlxr_dev *dev)
 	}
 	if (queue->workers)
 		destroy_workqueue(queue->workers);
-	list_for_each_entry_safe(member, next, &queue->grouping, group)
-		kfree(member);
 	kfree(queue);
 }
