@@ -3,6 +3,7 @@
 #include "link.h"
 
 #define OVERSTATED "mlx5_ib refuses with other errors, and on Linux 6.1 overstates its limits"
+#define MOST_SGES 30
 
 static int try_qp(struct test *t, struct ib_qp_init_attr wish)
 {
@@ -30,7 +31,7 @@ static void advertised_limits_hold(struct test *t)
 		/* Lustre asks again for less after this error, and after no other. */
 		wish.cap.max_send_wr = limits->max_qp_wr;
 		require_eq(t, try_qp(t, wish), -ENOMEM);
-		wish.cap = (struct ib_qp_cap){ 1, 1, limits->max_send_sge + 1, 1 };
+		wish.cap = (struct ib_qp_cap){ 1, 1, MOST_SGES + 1, 1 };
 		require_eq(t, try_qp(t, wish), -EINVAL);
 	}
 
@@ -39,6 +40,31 @@ static void advertised_limits_hold(struct test *t)
 	require_eq(t, PTR_ERR(ib_alloc_mr(t->pd, IB_MR_TYPE_MEM_REG,
 					  limits->max_fast_reg_page_list_len + 1)), -EINVAL);
 	require_eq(t, PTR_ERR(ib_create_cq(t->device, NULL, NULL, NULL, &too_long)), -EINVAL);
+}
+
+/* Each request has room for the largest, which on these QPs is 9 blocks of the 32,768. */
+static void large_requests_lower_the_limit(struct test *t)
+{
+	struct ib_cq *cq = cq_new(t, NULL, 1);
+	const struct ib_qp_init_attr wishes[] = {
+		{ .qp_type = IB_QPT_RC, .create_flags = IB_QP_CREATE_INTEGRITY_EN },
+		{ .qp_type = IB_QPT_UD, .create_flags = IB_QP_CREATE_IPOIB_UD_LSO },
+	};
+	int i;
+
+	if (!(t->device->attrs.kernel_cap_flags & IBK_UD_TSO))
+		skip(t, "the card has no IPoIB offloads");
+	for (i = 0; i < ARRAY_SIZE(wishes); i++) {
+		struct ib_qp_init_attr wish = wishes[i];
+
+		wish.send_cq = cq;
+		wish.recv_cq = cq;
+		/* IPoIB asks for this many SGEs. */
+		wish.cap = (struct ib_qp_cap){ 3640, 1, 18, 1 };
+		must(t, try_qp(t, wish));
+		wish.cap.max_send_wr++;
+		require_eq(t, try_qp(t, wish), is_on_stock(t) ? 0 : -ENOMEM);
+	}
 }
 
 /* The peer has no receives yet, so the queue fills with its largest WQEs. */
@@ -87,6 +113,7 @@ static void limits_that_steer(struct test *t)
 
 const struct test_case limit_cases[] = {
 	CASE(advertised_limits_hold, OVERSTATED),
+	CASE(large_requests_lower_the_limit),
 	CASE(granted_requests_fit),
 	CASE(limits_that_steer),
 	{}

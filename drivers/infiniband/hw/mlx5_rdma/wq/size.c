@@ -18,15 +18,21 @@ static u32 max_wqe_bytes(const struct mlxr_wq_caps *caps)
 	return min_t(u32, caps->max_send_wqe_bytes, MLXR_WQE_MAX_BYTES);
 }
 
-u32 mlxr_max_send_wr(const struct mlxr_wq_caps *caps)
+/* A READ has the tighter limit on most cards, and one limit for all spares the post a check. */
+static u32 max_send_sge(const struct mlxr_wq_caps *caps, u32 header_bytes)
 {
-	return caps->max_entries / (REG_MR_BYTES / MLX5_SEND_WQE_BB);
+	return min_t(u32, MLX5_MAX_SGE_RD, (max_wqe_bytes(caps) - header_bytes) / SGE_BYTES);
 }
 
-/* A READ has the tighter limit on most cards, and one limit for all spares the post a check. */
+/* libmlx5 leaves room for a window's binding ahead of each request's SGEs, so it needs the most. */
+u32 mlxr_max_send_wr(const struct mlxr_wq_caps *caps)
+{
+	return caps->max_entries / DIV_ROUND_UP(REG_MR_BYTES + SGE_BYTES, MLX5_SEND_WQE_BB);
+}
+
 u32 mlxr_max_send_sge(const struct mlxr_wq_caps *caps)
 {
-	return min_t(u32, MLX5_MAX_SGE_RD, (max_wqe_bytes(caps) - DATAGRAM_HEADER) / SGE_BYTES);
+	return max_send_sge(caps, REG_MR_BYTES);
 }
 
 u32 mlxr_max_receive_sge(const struct mlxr_wq_caps *caps)
@@ -61,7 +67,7 @@ int mlxr_size_sq(const struct mlxr_wq_caps *caps, const struct ib_qp_init_attr *
 {
 	const struct ib_qp_cap *wanted = &init->cap;
 	u32 header = header_bytes_of(init), room = max_wqe_bytes(caps) - header;
-	u32 max_sge = min_t(u32, mlxr_max_send_sge(caps), room / SGE_BYTES);
+	u32 max_sge = max_send_sge(caps, max_t(u32, header, DATAGRAM_HEADER));
 	u32 bytes, blocks;
 	int err;
 

@@ -42,7 +42,7 @@ static inline u32 mlxr_wq_bytes(const struct mlxr_wq_size *size)
 	return size->entries << size->log_stride;
 }
 
-/* Limits that hold for every QP type, each by itself. */
+/* Limits that hold for every QP type, in the kernel and in a process, each by itself. */
 u32 mlxr_max_send_wr(const struct mlxr_wq_caps *caps);
 u32 mlxr_max_send_sge(const struct mlxr_wq_caps *caps);
 u32 mlxr_max_receive_sge(const struct mlxr_wq_caps *caps);
