@@ -15,7 +15,7 @@
 #define USAGE \
 	"usage: connectx --socket PATH [--socket PATH] [--profile NAME] [--seed N]\n" \
 	"                [--report FILE] [--trace FILE]\n" \
-	"       connectx --list-profiles\n" \
+	"       connectx --list-profiles | --describe PROFILE\n" \
 	"Exits with 0 after a clean run, 1 after a breach, and 2 when it cannot run."
 
 static int listen_at(const char *path)
@@ -75,6 +75,12 @@ static u32 parse_seed(const char *text)
 	return seed;
 }
 
+static void apply_profile(struct card *card, const char *name)
+{
+	if (!profile_apply(card, name))
+		errx(2, "there is no profile %s; --list-profiles names them", name);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -84,6 +90,7 @@ int main(int argc, char **argv)
 		{ "report", required_argument, NULL, 'r' },
 		{ "trace", required_argument, NULL, 't' },
 		{ "list-profiles", no_argument, NULL, 'l' },
+		{ "describe", required_argument, NULL, 'd' },
 		{}
 	};
 	const char *profile = "roce", *report = NULL;
@@ -115,6 +122,10 @@ int main(int argc, char **argv)
 		case 'l':
 			profiles_list(stdout);
 			return 0;
+		case 'd':
+			apply_profile(cards, optarg);
+			profile_describe(cards, stdout);
+			return 0;
 		default:
 			errx(2, USAGE);
 		}
@@ -126,8 +137,7 @@ int main(int argc, char **argv)
 	for (u32 i = 0; i < count; i++) {
 		struct card *card = &cards[i];
 
-		if (!profile_apply(card, profile))
-			errx(2, "there is no profile %s; --list-profiles names them", profile);
+		apply_profile(card, profile);
 		card->index = i;
 		card->peer = count > 1 ? &cards[!i] : NULL;
 		card->counters = &counters;

@@ -40,6 +40,7 @@ enum cap_page {
 	CAP_IPOIB = 6,
 	CAP_FLOW_TABLE = 7,
 	CAP_QOS = 12,
+	CAP_GENERAL_2 = 32,
 	CAP_PAGES
 };
 
@@ -187,6 +188,8 @@ struct card {
 	struct card *peer;
 	/* It has an InfiniBand port that another function manages. */
 	bool is_guest;
+	/* What its virtual port reports, whether or not the capability gives that a meaning. */
+	u32 planes;
 	u8 caps[CAP_PAGES][PAGE_BYTES];
 	u8 max_caps[CAP_PAGES][PAGE_BYTES];
 	enum card_stage stage;

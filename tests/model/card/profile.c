@@ -1,24 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "card/profile.h"
+#include "card/setting.h"
 
-struct setting {
-	enum cap_page page;
-	struct field field;
-	u32 value;
-};
-
-#define GENERAL(name, value) { CAP_GENERAL, FIELD(cmd_hca_cap, name), value }
-#define ROCE(name, value) { CAP_ROCE, FIELD(roce_cap, name), value }
-#define ATOMIC(name, value) { CAP_ATOMIC, FIELD(atomic_caps, name), value }
-#define ETHERNET(name, value) \
-	{ CAP_ETHERNET, FIELD(per_protocol_networking_offload_caps, name), value }
-#define IPOIB(name, value) \
-	{ CAP_IPOIB, FIELD(per_protocol_networking_offload_caps, name), value }
-#define PAGING(name, value) { CAP_PAGING, FIELD(odp_cap, name), value }
 #define EVERY_OPERATION 0xfc000000
-#define QOS(name, value) { CAP_QOS, FIELD(qos_cap, name), value }
-#define STEERING(name, value) { CAP_FLOW_TABLE, FIELD(flow_table_nic_cap, name), value }
-#define RX_TABLE(name, value) STEERING(flow_table_properties_nic_receive.name, value)
 
 /* The features that the model has, with the limits that a ConnectX-6 Dx reports. */
 static const struct setting roce[] = {
@@ -32,6 +16,7 @@ static const struct setting roce[] = {
 	GENERAL(device_frequency_mhz, 1000),
 	GENERAL(log_max_pd, 23),
 	GENERAL(log_max_xrcd, 24),
+	GENERAL(force_teardown, 1),
 
 	GENERAL(max_qp_cnt, 127),
 	GENERAL(vport_counters, 1),
@@ -184,6 +169,72 @@ static const struct setting minimal[] = {
 	{}
 };
 
+/* With these, every capability that the driver reads is as a real one reports it. */
+static const struct setting connectx_6_dx[] = {
+	GENERAL(apm, 1),
+	GENERAL(ib_virt, 1),
+	GENERAL(set_deth_sqpn, 1),
+	GENERAL(ipoib_basic_offloads, 0),
+	GENERAL(relaxed_ordering_read, 1),
+	GENERAL(log_max_rq, 23),
+	GENERAL(log_max_sq, 23),
+	GENERAL(hca_cap_2, 1),
+	GENERAL_2(max_reformat_insert_size, 128),
+	QOS(packet_pacing_req_ud, 0),
+	QOS(packet_pacing_req_uc, 0),
+	{}
+};
+
+/*
+ * Each is another value than `roce` has, which real cards report or mlx5_ib provides for. Only
+ * `minimal` has umr_modify_atomic_disabled, with which the mlx5_ib of Linux 7.3 fails.
+ */
+static const struct setting variations[] = {
+	GENERAL(log_max_qp, 18),
+	GENERAL(log_max_pd, 24),
+	GENERAL(log_max_rq, 23),
+	GENERAL(device_frequency_khz, 156250),
+	GENERAL(apm, 1),
+	GENERAL(ib_virt, 1),
+	GENERAL(sho, 0),
+	GENERAL(pg, 0),
+	GENERAL(ipoib_basic_offloads, 0),
+	GENERAL(cqe_128_always, 0),
+	GENERAL(umr_fence, MLX5_CAP_UMR_FENCE_STRONG),
+	GENERAL(umr_fence, MLX5_CAP_UMR_FENCE_NONE),
+	GENERAL(umr_indirect_mkey_disabled, 1),
+	GENERAL(relaxed_ordering_write, 0),
+	GENERAL(relaxed_ordering_read, 1),
+	GENERAL(relaxed_ordering_read_pci_enabled, 0),
+	GENERAL(max_sgl_for_optimized_performance, 0),
+	GENERAL(enhanced_error_q_counters, 0),
+	GENERAL(roce_accl, 0),
+	GENERAL(cc_query_allowed, 0),
+	ROCE(qp_ts_format, MLX5_TIMESTAMP_FORMAT_CAP_FREE_RUNNING_AND_REAL_TIME),
+	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD),
+	PAGING(transport_page_fault_scheme_cap.rc_odp_caps.atomic, 0),
+	PAGING(transport_page_fault_scheme_cap.rc_odp_caps.srq_receive, 0),
+	PAGING(transport_page_fault_scheme_cap.xrc_odp_caps, 0),
+	QOS(packet_pacing, 0),
+	QOS(packet_pacing_burst_bound, 0),
+	QOS(packet_pacing_req_ud, 0),
+	QOS(packet_pacing_req_uc, 0),
+	{}
+};
+
+static const struct setting no_pacing[] = {
+	QOS(packet_pacing_req_ud, 0),
+	QOS(packet_pacing_req_uc, 0),
+	{}
+};
+
+/* A test can set these too, by name. */
+static const struct setting oddities[] = {
+	GENERAL(umr_modify_entity_size_disabled, 0),
+	GENERAL_2(multiplane, 0),
+	{}
+};
+
 static const struct setting memory_faults[] = {
 	PAGING(mem_page_fault, 1),
 	PAGING(memory_page_fault_scheme_cap.page_prefetch, 1),
@@ -224,6 +275,7 @@ static const struct {
 	  { minimal } },
 	{ "roce-memory-faults", "the same as roce, with the newer page fault scheme too",
 	  { memory_faults } },
+	{ "connectx-6-dx", "roce, with no more than the real card has", { connectx_6_dx } },
 	{ "ib", "an InfiniBand card with a virtual port and enhanced IPoIB",
 	  { infiniband, virtual_port } },
 	{ "ib-basic", "an InfiniBand card with neither", { infiniband } },
@@ -242,6 +294,7 @@ bool profile_apply(struct card *card, const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++) {
 		if (strcmp(profiles[i].name, name))
 			continue;
+		memset(card->max_caps, 0, sizeof(card->max_caps));
 		apply(card, roce);
 		apply(card, profiles[i].changes[0]);
 		apply(card, profiles[i].changes[1]);
@@ -249,6 +302,39 @@ bool profile_apply(struct card *card, const char *name)
 		return true;
 	}
 	return false;
+}
+
+void profile_vary(struct card *card, u32 seed)
+{
+	for (const struct setting *setting = variations; setting->name; setting++)
+		if (rand_r(&seed) % 3 == 0)
+			field_set(card->max_caps[setting->page], setting->field, setting->value);
+	/* A card that paces nothing has no more to say of that. */
+	if (!GET(qos_cap, card->max_caps[CAP_QOS], packet_pacing))
+		apply(card, no_pacing);
+}
+
+static const struct setting *const named[] = { roce, connectx_6_dx, variations, oddities };
+
+bool profile_set(struct card *card, const char *name, u32 value)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++) {
+		for (const struct setting *setting = named[i]; setting->name; setting++) {
+			if (strcmp(setting->name, name))
+				continue;
+			field_set(card->max_caps[setting->page], setting->field, value);
+			return true;
+		}
+	}
+	return false;
+}
+
+void profile_describe(const struct card *card, FILE *out)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
+		for (const struct setting *setting = named[i]; setting->name; setting++)
+			fprintf(out, "%s %llu\n", setting->name,
+				field_get(card->max_caps[setting->page], setting->field));
 }
 
 void profiles_list(FILE *out)

@@ -66,11 +66,14 @@ static void init(struct command *command)
 
 static void teardown(struct command *command)
 {
+	u32 how = GET(teardown_hca_in, command->in, profile);
 	struct card *card = command->card;
 
-	if (!offered(command, "forced closing", GET(teardown_hca_in, command->in, profile), false))
+	if (!within(command, "the way of closing", how,
+		    CAP(card, force_teardown) * MLX5_TEARDOWN_HCA_IN_PROFILE_FORCE_CLOSE))
 		return;
-	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+	/* A host that shuts down has the card closed by force, under its objects. */
+	for (enum kind kind = 0; kind < KIND_COUNT && !how; kind++)
 		if (objects_owed(card, kind))
 			broken(RULE_OBJECT_LEAK, (struct culprit){ .kind = "card" },
 			       "%u of kind %s are left", objects_owed(card, kind), kind_name(kind));

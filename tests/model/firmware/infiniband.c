@@ -47,6 +47,7 @@ static void query_vport(struct command *command)
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
 		field_set(vport, shown[i].to,
 			  field_get(card->port.subnet.port_info, shown[i].from));
+	SET(hca_vport_context, vport, num_port_plane, card->planes);
 	SET(hca_vport_context, vport, has_smi, !card->is_guest);
 	SET(hca_vport_context, vport, grh_required, card->is_guest);
 	SET(hca_vport_context, vport, cap_mask1_field_select, HOST_CAPABILITIES);

@@ -23,6 +23,8 @@ static const struct {
 	{ PCI_VENDOR_ID, 2, VENDOR_MELLANOX },
 	{ PCI_COMMAND, 2, 0, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE },
 	{ PCI_STATUS, 2, PCI_STATUS_CAP_LIST },
+	/* Not zero, so that a driver which leaves its copy unset is noticed. */
+	{ PCI_REVISION_ID, 1, 0xa1 },
 	{ PCI_CACHE_LINE_SIZE, 1, 0, 0xff },
 	{ PCI_BASE_ADDRESS_0, 4, PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH,
 	  -BAR_BYTES },

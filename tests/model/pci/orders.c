@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "card/eq.h"
+#include "card/profile.h"
 #include "firmware/firmware.h"
 #include "firmware/life.h"
 #include "pci/orders.h"
@@ -43,6 +44,11 @@ static void set_ports(struct card *card, u32 ports)
 	SET(cmd_hca_cap, card->max_caps[CAP_GENERAL], num_vhca_ports, ports);
 }
 
+static void set_planes(struct card *card, u32 planes)
+{
+	card->planes = planes;
+}
+
 static void die(struct card *card, u32 how)
 {
 	life_end(card, how);
@@ -74,6 +80,8 @@ static const struct order {
 	SETTING("command-timeout", command_timeout_ms),
 	{ "refuse", refuse_opcode, .numbers = 1 },
 	{ "ports", set_ports, .numbers = 1 },
+	{ "planes", set_planes, .numbers = 1 },
+	{ "vary", profile_vary, .numbers = 1 },
 	{ "burst", burst, .numbers = 1 },
 	{ "unplug", unplug, true },
 	{ "plug", unplug, false },
@@ -95,6 +103,10 @@ u64 orders_obey(struct card *card, const char *line)
 		rules_begin_step(name);
 		return 0;
 	}
+	if (sscanf(line, "profile %31s", name) == 1 && profile_apply(card, name))
+		return 0;
+	if (sscanf(line, "set %31s %i", name, numbers) == 2 && profile_set(card, name, *numbers))
+		return 0;
 	given = sscanf(line, "%31s %i %i", name, &numbers[0], &numbers[1]) - 1;
 	for (const struct order *order = orders; order < orders + ARRAY_SIZE(orders); order++) {
 		if (strcmp(order->name, name) || order->numbers != given)

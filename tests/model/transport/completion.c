@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <time.h>
+
 #include "base/chance.h"
 #include "card/performance.h"
 #include "transport/completion.h"
 
 #define CQE_VERSION_0_INDEX 0xffffff
 #define FLUSH_DELAY_US 500
+
+/* A card that has a real-time clock takes that by default, and counts it from 1970. */
+static u64 timestamp(const struct qp *qp)
+{
+	return QPC(qp, ts_format) == MLX5_TIMESTAMP_FORMAT_FREE_RUNNING ? now() :
+									  (u64)time(NULL) << 32;
+}
 
 void cqe_begin(struct wide_cqe *entry, const struct qp *qp, u8 opcode, u16 counter)
 {
@@ -17,7 +26,7 @@ void cqe_begin(struct wide_cqe *entry, const struct qp *qp, u8 opcode, u16 count
 	entry->cqe.srqn_uidx = htobe32(index);
 	/* libmlx5 reads this in every entry, for tag matching. */
 	entry->cqe.app = 0;
-	entry->cqe.timestamp = htobe64(now());
+	entry->cqe.timestamp = htobe64(timestamp(qp));
 	entry->cqe.sop_drop_qpn = htobe32(chance_below(256) << 24 | qp->object.number);
 	entry->cqe.wqe_counter = htobe16(counter);
 	entry->cqe.op_own = opcode << 4;

@@ -155,7 +155,8 @@ static void complete(struct wqe *wqe)
 		entry.cqe.sop_drop_qpn = htobe32((u32)wqe_opcode(wqe) << 24 | qp->object.number);
 	if (failed)
 		cqe_set_error(&entry, wqe->outcome);
-	else if (wqe->response)
+	/* No stock code reads the length of an atomic. */
+	else if (wqe_opcode(wqe) == MLX5_OPCODE_RDMA_READ)
 		entry.cqe.byte_cnt = htobe32(wqe->sgl.length);
 	if (!failed && response_fits_cqe(wqe))
 		cqe_set_payload(&entry, wqe->response, wqe->sgl.length);
