@@ -12,6 +12,12 @@ struct mlx5_ifc_mlxr_hca_cap_bits {
 	u8 after[0x6];
 };
 
+struct mlx5_ifc_mlxr_hca_cap_2_bits {
+	u8 before[0xd8];
+	u8 multiplane[0x1];
+	u8 after[0x7];
+};
+
 struct mlx5_ifc_mlxr_qpc_bits {
 	u8 before[0x56];
 	u8 retry_mode[0x2];

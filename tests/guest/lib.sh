@@ -76,6 +76,20 @@ leave_subnet() {
 	manager_stop
 }
 
+# usage: become DRIVER ORDER...
+# Starts the first card afresh after some orders, and loads a driver, which may decline it.
+become() {
+	local line
+	leave_subnet
+	for line in mlx5_rdma mlx5_ib; do
+		! is_loaded $line || rmmod $line
+	done
+	for line in "${@:2}"; do order "$line"; done
+	echo "${FUNCTION##*/}" >/sys/bus/pci/drivers/mlx5_core/unbind
+	echo "${FUNCTION##*/}" >/sys/bus/pci/drivers/mlx5_core/bind
+	modprobe "$1"
+}
+
 swap_driver() {
 	leave_subnet
 	rmmod "$(owner)"

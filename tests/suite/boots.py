@@ -15,7 +15,7 @@ CONSUMER = CHECKOUT / "tests/consumer"
 # The steps that load a module.
 MODULES = {
     **dict.fromkeys(("consumer", "rds", "bench-host", "deaths", "sweep", "chains"), CONSUMER),
-    **dict.fromkeys(("fabric", "diagnostics", "refusal-log"), CONSUMER),
+    **dict.fromkeys(("fabric", "diagnostics", "refusal-log", "unusual-cards", "compare"), CONSUMER),
     **dict.fromkeys(("late-listing", "macsec"), CHECKOUT / "tests/mimic"),
     "kunit": CHECKOUT / "tests/kunit",
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The model's self-test, and the boots that run the guest's tests."""
 
-from rig import build, kernels, root
+from rig import build, kernels, machine, root
 
 from . import altered
 from .boots import STOCK, boot, guest
@@ -19,6 +19,15 @@ def debug_builds():
     """Building a kernel takes both cores, so it comes before the guests."""
     kernels.get("kunit")
     yield check("the driver builds", build.modules_of(build.driver(kernels.get("debug"))))
+
+
+def reboots_quietly():
+    options = machine.Options(command=["busybox", "reboot", "-f"], cpus=2, append=["loglevel=7"])
+    result = machine.run(options)
+    console = (result.logs / "console.log").read_text()
+    yield check("the card is closed", result.report.get("teardowns"), console[-2000:])
+    yield check("and not called dead", "the card is dead" not in console, console[-2000:])
+    result.discard()
 
 
 def wide_cqes():

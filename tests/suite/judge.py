@@ -18,6 +18,7 @@ PROVOKED = {
     "readme": ("key-access",),
     "pyverbs": ("key-access", "message"),
     "late-listing": ("key-access", "message"),
+    "unusual-cards": ("protection",),
     "paging": ("key-access", "fault-failed"),
     "nvmeof-pi": ("protection",),
     "sweep": ("key", "delivery", "uar-in-use"),

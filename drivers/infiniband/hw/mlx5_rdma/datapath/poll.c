@@ -160,9 +160,9 @@ static __always_inline void complete_send(struct mlxr_cq *cq, const struct mlx5_
 {
 	struct mlxr_queue_pair *qp = begin_completion(cq, wc);
 
-	/* Only a READ or an atomic has a length, in the verbs and in the entry. */
-	wc->byte_len = be32_to_cpu(cqe->byte_cnt);
 	mlxr_sq_retire(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
+	/* Only a READ or an atomic has a length in the verbs, and only a READ in the entry. */
+	wc->byte_len = wc->opcode == IB_WC_RDMA_READ ? be32_to_cpu(cqe->byte_cnt) : sizeof(u64);
 }
 
 static noinline void describe_sender(struct mlxr_queue_pair *qp, struct mlx5_cqe64 *cqe,

@@ -36,7 +36,7 @@ static void describe_limits(const struct mlxr_dev *dev, struct ib_device_attr *a
 	attr->max_mr = BIT(MLX5_CAP_GEN(mdev, log_max_mkey));
 	attr->max_mw = caps->key_lists ? attr->max_mr : 0;
 	attr->max_mr_size = U64_MAX;
-	attr->page_size_cap = U32_MAX & ~(MLX5_ADAPTER_PAGE_SIZE - 1);
+	attr->page_size_cap = GENMASK_ULL(63, MLX5_ADAPTER_PAGE_SHIFT);
 	attr->max_fast_reg_page_list_len = caps->max_list_entries;
 
 	attr->max_mcast_grp = BIT(MLX5_CAP_GEN(mdev, log_max_mcg));
@@ -108,10 +108,9 @@ static int describe(struct mlxr_dev *dev, struct ib_device_attr *attr)
 	if (mlxr_is_infiniband(&dev->caps))
 		attr->device_cap_flags |= (MLX5_CAP_GEN(mdev, pkv) ? IB_DEVICE_BAD_PKEY_CNTR : 0) |
 					  (MLX5_CAP_GEN(mdev, qkv) ? IB_DEVICE_BAD_QKEY_CNTR : 0);
-	if (dev->caps.timestamps) {
-		attr->hca_core_clock = MLX5_CAP_GEN(mdev, device_frequency_khz);
+	attr->hca_core_clock = MLX5_CAP_GEN(mdev, device_frequency_khz);
+	if (dev->caps.timestamps)
 		attr->timestamp_mask = S64_MAX;
-	}
 	return mlx5_core_query_vendor_id(mdev, &attr->vendor_id);
 }
 
@@ -169,7 +168,7 @@ static DEVICE_ATTR_RO(hca_type);
 
 static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr, char *text)
 {
-	return sysfs_emit(text, "%x\n", core_of(device)->rev_id);
+	return sysfs_emit(text, "%x\n", core_of(device)->pdev->revision);
 }
 static DEVICE_ATTR_RO(hw_rev);
 

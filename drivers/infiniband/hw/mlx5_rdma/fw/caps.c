@@ -28,6 +28,9 @@ static bool has_planes(struct mlx5_core_dev *mdev)
 	u32 query[MLX5_ST_SZ_DW(query_hca_vport_context_in)] = {};
 	void *vport = MLX5_ADDR_OF(query_hca_vport_context_out, reply, hca_vport_context);
 
+	/* Without the capability, some firmware reports one plane on a plain port. */
+	if (!MLX5_GET(mlxr_hca_cap_2, mdev->caps.hca[MLX5_CAP_GENERAL_2]->cur, multiplane))
+		return false;
 	MLX5_SET(query_hca_vport_context_in, query, opcode, MLX5_CMD_OP_QUERY_HCA_VPORT_CONTEXT);
 	return !mlx5_cmd_exec_inout(mdev, query_hca_vport_context, query, reply) &&
 	       MLX5_GET(mlxr_vport, vport, planes);
@@ -82,6 +85,7 @@ static void read_atomics(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		caps->atomic_mode = MLX5_ATOMIC_MODE_8B;
 }
 
+/* A card that has both clocks would choose the real-time one by default. */
 static u8 timestamp_format(u32 capability)
 {
 	return capability == MLX5_TIMESTAMP_FORMAT_CAP_REAL_TIME ?
@@ -93,6 +97,7 @@ static void read_roce(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
 	caps->gid_entries = min(MLX5_CAP_ROCE(mdev, roce_address_table_size), GID_ENTRIES_LIMIT);
 	caps->min_udp_port = MLX5_CAP_ROCE(mdev, r_roce_min_src_udp_port);
+	caps->timestamp_format = timestamp_format(MLX5_CAP_ROCE(mdev, qp_ts_format));
 	caps->roce_v1 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_1_CAP;
 	caps->roce_v2 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_2_CAP;
 }
@@ -100,6 +105,7 @@ static void read_roce(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 /* The port itself tells the rest. */
 static void read_infiniband(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
+	caps->timestamp_format = timestamp_format(MLX5_CAP_GEN(mdev, sq_ts_format));
 	caps->qp1_aliases = MLX5_CAP_GEN(mdev, set_deth_sqpn);
 	caps->enhanced_ipoib = MLX5_CAP_GEN(mdev, ipoib_enhanced_offloads);
 }
@@ -198,7 +204,6 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.log_max_message = MLX5_CAP_GEN(mdev, log_max_msg),
 		.max_reads_out = BIT(MLX5_CAP_GEN(mdev, log_max_ra_req_qp)),
 		.max_reads_in = BIT(MLX5_CAP_GEN(mdev, log_max_ra_res_qp)),
-		.timestamp_format = mlx5_get_qp_default_ts(mdev),
 		.uars_per_page = MLX5_CAP_GEN(mdev, uar_4k) ? PAGE_SIZE / MLX5_ADAPTER_PAGE_SIZE :
 							      1,
 		.static_rates = MLX5_CAP_GEN(mdev, stat_rate_support),

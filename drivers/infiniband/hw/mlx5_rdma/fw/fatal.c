@@ -53,7 +53,10 @@ void mlxr_card_stop(struct mlxr_dev *dev, const char *kind, u32 number)
 
 static void announce(struct mlxr_dev *dev)
 {
-	dev_err(dev->mdev->device, "mlx5_rdma: the card is dead, so all its work is flushed\n");
+	/* At a shutdown mlx5_core closes a healthy card by force, and calls that an error. */
+	if (system_state <= SYSTEM_RUNNING)
+		dev_err(dev->mdev->device,
+			"mlx5_rdma: the card is dead, so all its work is flushed\n");
 	mlxr_objects_die(dev);
 	mlxr_aside_settle(dev);
 	mlxr_report(dev, IB_EVENT_DEVICE_FATAL);
