@@ -8,6 +8,7 @@
 
 #include "generated/counter_bind_port.h"
 #include "generated/create_cq_bundle.h"
+#include "generated/has_buffer_attributes.h"
 #include "generated/has_core_port_events.h"
 #include "generated/has_counter_init.h"
 #include "generated/has_dmabuf_mr_udata.h"
@@ -81,6 +82,29 @@ static inline void mlxr_ignore_port_event(struct ib_device *ibdev, struct net_de
 #else
 #define MLXR_OWN_PORT_EVENTS
 #endif
+
+/* Whether a request gives a ring by an attribute, as for a dma-buf, and not by its address. */
+static inline bool mlxr_names_buffer(struct ib_udata *udata, enum uverbs_default_objects object)
+{
+#if MLXR_PROBE_HAS_BUFFER_ATTRIBUTES
+	static const struct { u16 object, id; } attributes[] = {
+		{ UVERBS_OBJECT_CQ, UVERBS_ATTR_CREATE_CQ_BUF_UMEM },
+		{ UVERBS_OBJECT_CQ, UVERBS_ATTR_CREATE_CQ_BUFFER_VA },
+		{ UVERBS_OBJECT_CQ, UVERBS_ATTR_CREATE_CQ_BUFFER_FD },
+		{ UVERBS_OBJECT_QP, UVERBS_ATTR_CREATE_QP_BUF_UMEM },
+		{ UVERBS_OBJECT_QP, UVERBS_ATTR_CREATE_QP_RQ_BUF_UMEM },
+		{ UVERBS_OBJECT_QP, UVERBS_ATTR_CREATE_QP_SQ_BUF_UMEM },
+		{ UVERBS_OBJECT_SRQ, UVERBS_ATTR_CREATE_SRQ_BUF_UMEM },
+	};
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(attributes); i++)
+		if (attributes[i].object == object &&
+		    uverbs_attr_is_valid(rdma_udata_to_uverbs_attr_bundle(udata), attributes[i].id))
+			return true;
+#endif
+	return false;
+}
 
 /* Allocates a device in the card's network namespace, where the core can. */
 #ifdef ib_alloc_device_with_net

@@ -32,6 +32,7 @@ int mlxr_user_qp_read(struct mlxr_qp *qp, struct ib_udata *udata, u32 flags, u32
 	      mlxr_user_check_features(why, request->ece_options |
 					    request->dci_streams.log_num_concurent |
 					    request->dci_streams.log_num_errored, 0) ?:
+	      mlxr_user_check_ring(why, udata, UVERBS_OBJECT_QP) ?:
 	      mlxr_user_check_reserved(why, request->reserved) ?:
 	      mlxr_user_index(context, request->uidx, &layout->user_index, why) ?:
 	      mlxr_user_size_sq(max_entries, request->sq_wqe_count, &layout->sq, why) ?:

@@ -10,6 +10,8 @@
 
 /* In the reply to create_qp: the driver has chosen no doorbell register. */
 #define MLXR_NO_BFREG BIT(31)
+/* The attribute of create_cq for a UAR index of over 16 bits. Older headers lack its name. */
+#define MLXR_ATTR_CQ_UAR_INDEX (UVERBS_ATTR_UHW_OUT + 1)
 
 /*
  * Copies a request of at least @least bytes, and zeroes the fields that an older library lacks.
@@ -29,6 +31,13 @@ int mlxr_user_write_number(struct ib_udata *udata, u32 number, struct mlxr_refus
 static inline int mlxr_user_check_features(struct mlxr_refusal *why, u64 wanted, u64 offered)
 {
 	return wanted & ~offered ? mlxr_refuse_value(why, -EOPNOTSUPP, NULL, 0) : 0;
+}
+
+/* The core accepts such a ring for any driver, and the address beside it is then not the ring's. */
+static inline int mlxr_user_check_ring(struct mlxr_refusal *why, struct ib_udata *udata,
+				       enum uverbs_default_objects object)
+{
+	return mlxr_user_check_features(why, mlxr_names_buffer(udata, object), false);
 }
 
 static inline int mlxr_user_check_reserved(struct mlxr_refusal *why, u64 fields)

@@ -62,6 +62,19 @@ static int alloc_kernel_ring(struct mlxr_dev *dev, struct mlxr_cq *cq, struct ml
 	return 0;
 }
 
+/* The library's own UAR comes in one of two places. The driver has none to offer. */
+static int read_uar_index(struct ib_udata *udata, const struct mlx5_ib_create_cq *request,
+			  u32 *index, struct mlxr_refusal *why)
+{
+	struct uverbs_attr_bundle *attrs = container_of(udata, typeof(*attrs), driver_udata);
+
+	if (uverbs_attr_is_valid(attrs, MLXR_ATTR_CQ_UAR_INDEX))
+		return uverbs_copy_from(index, attrs, MLXR_ATTR_CQ_UAR_INDEX);
+	*index = request->uar_page_index;
+	return mlxr_user_check_features(why, MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX,
+					request->flags);
+}
+
 static int pin_user_ring(struct mlxr_cq *cq, struct ib_udata *udata, struct mlxr_cq_shape *shape,
 			 struct mlxr_refusal *why)
 {
@@ -73,8 +86,10 @@ static int pin_user_ring(struct mlxr_cq *cq, struct ib_udata *udata, struct mlxr
 
 	err = mlxr_user_read(udata, &request, sizeof(request),
 			     offsetofend(typeof(request), uar_page_index), why) ?:
-	      mlxr_user_check_features(why, request.flags ^ MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX,
-				       flags) ?:
+	      mlxr_user_check_features(why, request.flags,
+				       flags | MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX) ?:
+	      read_uar_index(udata, &request, &shape->uar_page, why) ?:
+	      mlxr_user_check_ring(why, udata, UVERBS_OBJECT_CQ) ?:
 	      mlxr_user_check_features(why, request.cqe_comp_en | request.cqe_comp_res_format, 0) ?:
 	      mlxr_user_check_reserved(why, request.reserved0 | request.reserved1);
 	if (err)
@@ -90,7 +105,6 @@ static int pin_user_ring(struct mlxr_cq *cq, struct ib_udata *udata, struct mlxr
 
 	shape->padded = cq->padded;
 	shape->entry_bytes = request.cqe_size;
-	shape->uar_page = request.uar_page_index;
 	return mlxr_uar_get(context, shape->uar_page, &cq->user_uar, why) ?:
 	       mlxr_memory_pin(&context->records, &cq->memory, request.buf_addr,
 			       shape->entries * shape->entry_bytes, request.db_addr, why);

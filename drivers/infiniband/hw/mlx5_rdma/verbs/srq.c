@@ -72,6 +72,7 @@ static int pin_user_ring(struct mlxr_srq *srq, struct ib_udata *udata, struct ml
 	mlxr_ring_init(&srq->rq.ring, NULL, 0, shape->size.entries, shape->size.log_stride);
 	return mlxr_user_read(udata, &request, sizeof(request), sizeof(request), why) ?:
 	       mlxr_user_check_features(why, request.flags, 0) ?:
+	       mlxr_user_check_ring(why, udata, UVERBS_OBJECT_SRQ) ?:
 	       mlxr_user_check_reserved(why, request.reserved0 | request.reserved1) ?:
 	       mlxr_user_index(context, shape->is_xrc ? request.uidx : 0, &shape->user_index,
 			       why) ?:
