@@ -9,5 +9,5 @@ const struct test_case *const test_suites[] = {
 
 const struct test_case *const helper_suites[] = {
 	bench_cases, chain_cases, death_cases, fabric_cases, lend_cases, refusing_cases,
-	sweep_cases, NULL
+	sweep_cases, fact_cases, NULL
 };

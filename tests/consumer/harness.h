@@ -40,7 +40,7 @@ extern const struct test_case completion_cases[], context_cases[], datagram_case
 			      shared_cases[], state_cases[], transfer_cases[], trouble_cases[];
 /* These serve other tests, and lie outside consumer/tests/. */
 extern const struct test_case bench_cases[], chain_cases[], death_cases[], fabric_cases[],
-			      lend_cases[], refusing_cases[], sweep_cases[];
+			      lend_cases[], refusing_cases[], sweep_cases[], fact_cases[];
 /* Those of the module, each up to a NULL. */
 extern const struct test_case *const test_suites[], *const helper_suites[];
 

@@ -47,6 +47,7 @@ TROUBLE = [*DEATHS, "sweep refusals kernel-commands user-threads", "chaos 1 1 0 
 INFINIBAND = ["same-answers", "bad-mads", "fabric", "nvmeof 1", "counters", "subnet-changes"]
 IPOIB = {"ib": "ipoib datagram", "ib-basic": "ipoib datagram connected"}
 SHORT_OF_MEMORY = {"kernel": "debug", "append": ["mem=640M"], "cpus": 2, "timeout": 1800}
+NETDEVS = ["port-events", "macsec", "namespaces"]
 OPERATOR = ["diagnostics", "selftest", "switching"]
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
@@ -56,15 +57,25 @@ QUICK = [
     Group("model/selftest", model_selftest, is_heavy=True),
     Group("ours/debug-build", debug_builds, is_heavy=True),
     guest(
-        "ours/debug", ["consumer", "paging 6"], kernel="debug", profile=SCHEMES[1], cpus=2, seed=7
+        "ours/debug",
+        ["consumer", "paging 6", "late-listing", "verbs rules_lead_only_to_raw_qps"],
+        kernel="debug",
+        profile=SCHEMES[1],
+        cpus=2,
+        seed=7,
     ),
     guest(
         "ours/user", ["unprivileged", *USER, "user-tools pingpong", "malformed"], cpus=2, seed=11
     ),
     guest("ours/trouble", TROUBLE, cpus=2, seed=15),
-    guest("ours/6.12", ["refusal-log", "rate-log", "nvmeof 2", *LOADING], seed=5),
+    guest("ours/6.12", ["refusal-log", "rate-log", "nvmeof 2", *NETDEVS[1:], *LOADING], seed=5),
     guest("ours/storage", [*STORAGE, "rds atomics"], seed=9),
-    guest("ours/operator", OPERATOR, kernel="7.3", seed=18),
+    guest(
+        "ours/operator",
+        ["port-events", "verbs rings_in_other_buffers_are_refused", *OPERATOR],
+        kernel="7.3",
+        seed=18,
+    ),
     guest("ours/ib", ["bad-mads", "fabric"], kernel="7.3", profile="ib", seed=16),
     guest("ours/ib-basic", [IPOIB["ib-basic"], "counters"], profile="ib-basic", seed=17),
     guest("ours/two-cards", [f"mixed 'verbs {ACROSS}'"], cards=2, seed=13),
@@ -137,6 +148,13 @@ LONG = [
     guest("long/two-cards", ["mixed 'user-tools pingpong rdmacm ethernet'"], 3, cards=2, cpus=2),
     guest("long/leaks", ["malformed 2000"], 4, kernel="debug", append=["kmemleak=on"]),
     guest("long/smb", ["nvmeof 1", "smb"], 3, kernel="debug", cpus=2),
+    *(
+        guest(f"long/netdevs-{k}", [*NETDEVS, "late-listing"], 0.7, kernel=k)
+        for k in ("6.1", "7.3")
+    ),
+    *(guest(f"long/unusual-{p}", ["unusual-cards"], 0.8, profile=p) for p in ("roce", "ib")),
+    guest("long/largest-cq", ["verbs advertised_cq_can_be_made"], 0.5),
+    Group("long/reboot", reboots_quietly, 0.3),
     guest("long/bench-host", ["bench-host"], 1),
     guest("long/smb-stock", ["smb"], 2, kernel="debug", cpus=2, **STOCK),
     # The kernel's NVMe-oF and NFS lose data through bounce buffers, on mlx5_ib too.

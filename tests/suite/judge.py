@@ -19,6 +19,7 @@ PROVOKED = {
     "pyverbs": ("key-access", "message"),
     "late-listing": ("key-access", "message"),
     "unusual-cards": ("protection",),
+    "compare": ("key-access",),
     "paging": ("key-access", "fault-failed"),
     "nvmeof-pi": ("protection",),
     "sweep": ("key", "delivery", "uar-in-use"),

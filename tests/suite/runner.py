@@ -15,6 +15,7 @@ from rig.cli import number
 
 from . import (
     cases,
+    comparison,
     costs,
     differential,
     explain,
@@ -38,6 +39,7 @@ from .outcome import Group, Outcome
 QUICK = [
     *guests.QUICK,
     *costs.QUICK,
+    *comparison.QUICK,
     *differential.QUICK,
     *pyverbs.QUICK,
     *rig_itself.GROUPS,
@@ -52,6 +54,7 @@ LONG = [
     *trouble.LONG,
     *pitfalls.GROUPS,
     *costs.LONG,
+    *comparison.LONG,
     *differential.LONG,
     *transitions.LONG,
     *pyverbs.LONG,

@@ -31,7 +31,7 @@ COVERED = {
     "allocations-user": (["sweep user-allocations"], 5, CHECKERS),
     "deaths": ([*guests.DEATHS, "open-contexts", "open-contexts vanish"], 5, CHECKERS),
     "chaos": (["chaos 2 2 1"], 5, CHECKERS),
-    "verbs-kernel": (["consumer", "binding", "unload-busy"], 5, {}),
+    "verbs-kernel": (["consumer", "namespaces", "binding", "unload-busy"], 5, {}),
     "verbs-user": (["verbs", "rate-log", "malformed 2000"], 5, {}),
     "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], 5, {"profile": "ib"}),
 }

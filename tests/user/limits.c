@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A process can create whatever the device advertises, each limit by itself. */
+#include <infiniband/mlx5dv.h>
+
 #include "link.h"
 
 static struct ibv_device_attr_ex limits_of(const struct end *end)
@@ -84,6 +86,47 @@ static void advertised_cq_can_be_made(void)
 	must_get(ibv_create_cq(end.context, limits_of(&end).orig_attr.max_cqe, NULL, NULL, 0));
 }
 
+#define SHOW(kind, of, name) printf("%s %s = %#llx\n", kind, #name, (u64)(of).name)
+
+/* What only a process learns, for the comparison of the two drivers. */
+static void user_facts(void)
+{
+	struct end end = end_new(false);
+	struct ibv_device_attr_ex verbs = limits_of(&end);
+	struct mlx5dv_context own = { .comp_mask = ~0ULL };
+
+	SHOW("verbs", verbs, tso_caps.max_tso);
+	SHOW("verbs", verbs, tso_caps.supported_qpts);
+	SHOW("verbs", verbs, rss_caps.rx_hash_fields_mask);
+	SHOW("verbs", verbs, rss_caps.rx_hash_function);
+	SHOW("verbs", verbs, packet_pacing_caps.qp_rate_limit_min);
+	SHOW("verbs", verbs, packet_pacing_caps.qp_rate_limit_max);
+	SHOW("verbs", verbs, packet_pacing_caps.supported_qpts);
+	SHOW("verbs", verbs, odp_caps.per_transport_caps.rc_odp_caps);
+	SHOW("verbs", verbs, xrc_odp_caps);
+
+	must(mlx5dv_query_device(end.context, &own));
+	for (int bit = 0; bit < 64; bit++)
+		printf("mlx5dv flags bit %d = %d\n", bit, (int)(own.flags >> bit & 1));
+	SHOW("mlx5dv", own, comp_mask);
+	SHOW("mlx5dv", own, cqe_comp_caps.max_num);
+	SHOW("mlx5dv", own, cqe_comp_caps.supported_format);
+	SHOW("mlx5dv", own, sw_parsing_caps.sw_parsing_offloads);
+	SHOW("mlx5dv", own, striding_rq_caps.supported_qpts);
+	SHOW("mlx5dv", own, tunnel_offloads_caps);
+	SHOW("mlx5dv", own, max_dynamic_bfregs);
+	SHOW("mlx5dv", own, max_clock_info_update_nsec);
+	SHOW("mlx5dv", own, flow_action_flags);
+	SHOW("mlx5dv", own, dc_odp_caps);
+	SHOW("mlx5dv", own, num_lag_ports);
+	SHOW("mlx5dv", own, sig_caps.block_size);
+	SHOW("mlx5dv", own, dci_streams_caps.max_log_num_concurent);
+	SHOW("mlx5dv", own, max_wr_memcpy_length);
+	SHOW("mlx5dv", own, crypto_caps.flags);
+	SHOW("mlx5dv", own, max_dc_rd_atom);
+	printf("mlx5dv has_clock = %d\n", !!own.hca_core_clock);
+}
+
 const struct test_case limit_cases[] = {
 	CASE(advertised_queues_can_be_made),
 	{}
@@ -91,5 +134,6 @@ const struct test_case limit_cases[] = {
 
 const struct test_case long_limit_cases[] = {
 	CASE(advertised_cq_can_be_made),
+	CASE(user_facts),
 	{}
 };
