@@ -7,7 +7,7 @@
 #include "port/port.h"
 
 /* Each has its own capability. Those after ERRORS are of the whole port, and have 64 bits. */
-enum group { BASIC, ADAPTIVE, SEQUENCE, RETRIES, ERRORS, CONGESTION, FRAMES };
+enum group { BASIC, SEQUENCE, RETRIES, ERRORS, CONGESTION, FRAMES };
 
 #define OF_SET(group, ...) { #__VA_ARGS__, group, MLX5_BYTE_OFF(query_q_counter_out, __VA_ARGS__) }
 #define OF_CONGESTION(name) \
@@ -21,9 +21,9 @@ static const struct counter {
 	OF_SET(BASIC, out_of_buffer), OF_SET(BASIC, rx_atomic_requests),
 	OF_SET(BASIC, rx_dct_connect), OF_SET(BASIC, rx_read_requests),
 	OF_SET(BASIC, rx_write_requests),
-	OF_SET(ADAPTIVE, roce_adp_retrans), OF_SET(ADAPTIVE, roce_adp_retrans_to),
-	OF_SET(ADAPTIVE, roce_slow_restart), OF_SET(ADAPTIVE, roce_slow_restart_cnps),
-	OF_SET(ADAPTIVE, roce_slow_restart_trans),
+	OF_SET(BASIC, roce_adp_retrans), OF_SET(BASIC, roce_adp_retrans_to),
+	OF_SET(BASIC, roce_slow_restart), OF_SET(BASIC, roce_slow_restart_cnps),
+	OF_SET(BASIC, roce_slow_restart_trans),
 	OF_SET(SEQUENCE, out_of_sequence),
 	OF_SET(RETRIES, duplicate_request), OF_SET(RETRIES, implied_nak_seq_err),
 	OF_SET(RETRIES, local_ack_timeout_err), OF_SET(RETRIES, packet_seq_err),
@@ -147,7 +147,6 @@ int mlxr_counters_start(struct mlxr_dev *dev)
 	struct mlx5_core_dev *mdev = dev->mdev;
 	const bool offered[] = {
 		[BASIC] = true,
-		[ADAPTIVE] = MLX5_CAP_GEN(mdev, roce_accl),
 		[SEQUENCE] = MLX5_CAP_GEN(mdev, out_of_seq_cnt),
 		[RETRIES] = MLX5_CAP_GEN(mdev, retransmission_q_counters),
 		[ERRORS] = MLX5_CAP_GEN(mdev, enhanced_error_q_counters),
