@@ -30,6 +30,8 @@ PROVOKED = {
     "chaos": ("key", "delivery"),
     "counters": ("key", "delivery"),
 }
+# What a driver lets any program do.
+ALLOWED_BY = {"mlx5_ib": ("uar-in-use",)}
 # The WQEs without which a step cannot have used the card.
 WQES = {"nvmeof": ("READ", "WRITE", "SEND_INVAL", "UMR"), "ipoib": ("LSO",)}
 
@@ -61,11 +63,11 @@ def skips(outcomes, options):
             yield outcome
 
 
-def unprovoked_errors(model_log):
+def unprovoked_errors(model_log, driver):
     step = "the boot"
     for begun, rule in re.findall(r"^(?:STEP (\S+)|consumer error of (\S+):)", model_log, re.M):
         step = begun or step
-        if rule and not rule.startswith(PROVOKED.get(step, ())):
+        if rule and not rule.startswith(PROVOKED.get(step, ()) + ALLOWED_BY.get(driver, ())):
             yield f"the model saw {rule} during {step}"
 
 
@@ -78,7 +80,7 @@ def boot(result, options, words):
         outcomes.append(check(f"{step} used the card", not idle, f"no WQE was a {idle}"))
 
     problems = list(result.problems)
-    problems += dict.fromkeys(unprovoked_errors((result.logs / "model.log").read_text()))
+    problems += dict.fromkeys(unprovoked_errors((result.logs / "model.log").read_text(), options.driver))
     if result.status and all(outcome.verdict != "fail" for outcome in outcomes):
         problems.append(f"the steps ended with status {result.status}")
     if not report.get("teardowns"):
