@@ -80,7 +80,9 @@ def boot(result, options, words):
         outcomes.append(check(f"{step} used the card", not idle, f"no WQE was a {idle}"))
 
     problems = list(result.problems)
-    problems += dict.fromkeys(unprovoked_errors((result.logs / "model.log").read_text(), options.driver))
+    problems += dict.fromkeys(
+        unprovoked_errors((result.logs / "model.log").read_text(), options.driver)
+    )
     if result.status and all(outcome.verdict != "fail" for outcome in outcomes):
         problems.append(f"the steps ended with status {result.status}")
     if not report.get("teardowns"):
