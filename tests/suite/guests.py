@@ -41,6 +41,7 @@ TRANSPORTS = ["messages", "datagrams_and_multicast", "xrc_stays_within_its_domai
 ACROSS = " ".join([*TRANSPORTS, "rdma", "window_of_type_2", "capture", "segmentation"])
 USER = ["verbs", "open-contexts"]
 KERNEL_PAGING = "consumer paged_requests paged_receives paged_shared_receives"
+UNPAGED = "consumer rc_opcodes register_and_use gaps long_stream protection_modes"
 SCHEMES = ("roce", "roce-memory-faults")
 DEATHS = ["deaths 1", "deaths 1 before_removal"]
 TROUBLE = [*DEATHS, "sweep refusals kernel-commands user-threads", "chaos 1 1 0 1"]
@@ -158,7 +159,7 @@ LONG = [
     guest("long/bench-host", ["bench-host"], 1),
     guest("long/smb-stock", ["smb"], 2, kernel="debug", cpus=2, **STOCK),
     # The kernel's NVMe-oF and NFS lose data through bounce buffers, on mlx5_ib too.
-    guest("long/bounce-buffers", ["no-paging", "consumer"], 1, append=["swiotlb=force"]),
+    guest("long/bounce-buffers", ["no-paging", UNPAGED], 0.5, append=["swiotlb=force"]),
     *(
         guest(f"long/reclaim-{p}", ["verbs paging_under_reclaim"], 5, profile=p, **SHORT_OF_MEMORY)
         for p in SCHEMES

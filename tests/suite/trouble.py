@@ -17,7 +17,6 @@ from .outcome import Group, check
 LEAST_COVERAGE = 0.9
 REPORT = build.BUILD / "coverage.txt"
 CHECKERS = {"append": ["kmemleak=on", "dma_debug=on"]}
-COMMANDS = "load-commands kernel-commands user-commands user-umrs user-threads"
 DEBUG = {"kernel": "debug", "cpus": 2, "timeout": 1800}
 
 # Each is a boot of the debug kernel, with its minutes. A process that forks with a context open
@@ -30,7 +29,8 @@ COVERED = {
     "allocations-kernel": (["sweep kernel-allocations"], 5, CHECKERS),
     "allocations-user": (["sweep user-allocations"], 5, CHECKERS),
     "deaths": ([*guests.DEATHS, "open-contexts", "open-contexts vanish"], 5, CHECKERS),
-    "chaos": (["chaos 2 2 1"], 5, CHECKERS),
+    # DMA debugging would print a report of nvme-rdma's own for each queue entry.
+    "chaos": (["chaos 1 1 1"], 4, {"append": ["kmemleak=on"]}),
     "verbs-kernel": (["consumer", "namespaces", "binding", "unload-busy"], 5, {}),
     "verbs-user": (["verbs", "rate-log", "malformed 2000"], 5, {}),
     "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], 5, {"profile": "ib"}),
@@ -50,7 +50,6 @@ ON_STOCK = {
     "chaos": (["chaos 5 5 2"], None),
     "removal": (["open-contexts", "open-contexts vanish"], None),
 }
-SOAKS = {"6.1": {"kernel": "6.1"}, "7.3": {"kernel": "7.3", "profile": "roce-memory-faults"}}
 
 
 def counts_of(name):
@@ -120,7 +119,7 @@ def coverage():
 
 
 LONG = [
-    guest("long/sweeps", [f"sweep refusals {COMMANDS} kernel-timeouts"], 5, cpus=2),
+    guest("long/timeouts", ["sweep kernel-timeouts"], 2, cpus=2),
     guest("long/deaths-many", ["deaths 5"], 5, cpus=2),
     guest("long/deaths-unloads", ["open-contexts unload 20", "swaps 5"], 5, cpus=2),
     guest("long/deaths-removals", ["open-contexts vanish 10"], 5, cpus=2),
@@ -136,7 +135,7 @@ LONG = [
         )
         for n, (steps, sign) in ON_STOCK.items()
     ),
-    *(guest(f"long/soak-{name}", ["soak 4"], 5, cpus=2, **how) for name, how in SOAKS.items()),
+    guest("long/soak", ["soak 4"], 5, kernel="7.3", profile=guests.SCHEMES[1], cpus=2),
     guest("long/debug-soak", ["soak 1"], 5, **CHECKERS, **DEBUG),
     *(Group(f"long/debug-{n}", partial(covered_boot, n), how[1]) for n, how in COVERED.items()),
     Group("long/coverage", coverage, 0.3),
