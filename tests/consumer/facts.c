@@ -16,7 +16,8 @@ static void show_member(struct test *t, const char *kind, const char *name, cons
 
 	if (size > sizeof(value)) {
 		for (i = 0; i < size / sizeof(u32); i++)
-			seq_printf(t->out, "%s %s word %d = %#x\n", kind, name, i, ((u32 *)bytes)[i]);
+			seq_printf(t->out, "%s %s word %d = %#x\n", kind, name, i,
+				   ((u32 *)bytes)[i]);
 		return;
 	}
 	memcpy(&value, bytes, size);
@@ -53,15 +54,18 @@ static void show_ioctls(struct test *t, const struct uapi_definition *entry)
 	}
 }
 
+static void show_operation(struct test *t, const char *name, bool exists)
+{
+	if (exists)
+		seq_printf(t->out, "operation %s\n", name);
+}
+
 static void facts(struct test *t)
 {
 	const struct ib_device_attr *device = &t->device->attrs;
 	struct ib_port_attr port;
 
 	must(t, ib_query_port(t->device, PORT, &port));
-#define OPERATION(name) seq_puts(t->out, t->device->ops.name ? "operation " #name "\n" : "")
-#define DEVICE(name) show_member(t, "device", #name, &device->name, sizeof(device->name))
-#define LINK(name) show_member(t, "port", #name, &port.name, sizeof(port.name))
 #include "generated/members.h"
 	seq_printf(t->out, "port ip_gids = %d\ndevice vectors = %d\n", port.ip_gids,
 		   t->device->num_comp_vectors);

@@ -17,7 +17,7 @@ static unsigned int listed, failures;
 module_param(listed, uint, 0444);
 module_param(failures, uint, 0444);
 
-static struct ib_device_ops own;
+static typeof_member(struct ib_device, ops) own;
 
 static void count(int err)
 {

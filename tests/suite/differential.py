@@ -62,6 +62,8 @@ DIFFERENCES = {
             ours["opcode"][0] in trace.ATOMICS and stock["opcode"][0] == trace.READ
         ),
     ),
+    # The card leaves it undefined. The digests compare the length that the drivers report.
+    "length in an atomic's entry": ("length", lambda ours, *_: ours["opcode"][0] in trace.ATOMICS),
 }
 
 

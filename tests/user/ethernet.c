@@ -277,12 +277,12 @@ static void rules_lead_only_to_raw_qps(void)
 	struct end end = listener_new(0);
 	struct mlx5dv_flow_match_parameters *match = must_get(calloc(1, PAGE));
 	struct mlx5dv_flow_matcher_attr wish = { .match_mask = match };
-	struct ibv_qp *qps[] = {
-		qp_new(&end, qp_wish(&end, IBV_QPT_RC)),
-		qp_new(&end, (struct ibv_qp_init_attr_ex){ .qp_type = IBV_QPT_XRC_RECV,
-							   .comp_mask = IBV_QP_INIT_ATTR_XRCD,
-							   .xrcd = xrcd_new(&end) }),
+	struct ibv_qp_init_attr_ex target = {
+		.qp_type = IBV_QPT_XRC_RECV,
+		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
+		.xrcd = xrcd_new(&end),
 	};
+	struct ibv_qp *qps[] = { qp_new(&end, qp_wish(&end, IBV_QPT_RC)), qp_new(&end, target) };
 	struct mlx5dv_flow_matcher *matcher;
 
 	match->match_sz = 64;

@@ -74,7 +74,8 @@ static void advertised_queues_can_be_made(void)
 	if (all.rss_caps.max_rwq_indirection_table_size)
 		try_hashing(&end, all.rss_caps.max_rwq_indirection_table_size);
 	must(ibv_modify_cq(end.cq, &(struct ibv_modify_cq_attr){
-		IBV_CQ_ATTR_MODERATE, { all.cq_mod_caps.max_cq_count, all.cq_mod_caps.max_cq_period }
+		IBV_CQ_ATTR_MODERATE,
+		{ all.cq_mod_caps.max_cq_count, all.cq_mod_caps.max_cq_period }
 	}));
 }
 

@@ -103,12 +103,15 @@ static void one_fault_serves_a_packet(void)
 	link.b.qp = qp_new(&link.b, qp_wish(&link.b, IBV_QPT_RC));
 	link_connect(&link);
 	for (int round = 0; round < rounds; round++) {
+		struct ibv_send_wr send = {
+			.opcode = IBV_WR_SEND, .sg_list = sges, .num_sge = ARRAY_SIZE(sges)
+		};
+		uintptr_t first = (uintptr_t)pages + round * 4 * PAGE;
+
 		for (size_t i = 0; i < ARRAY_SIZE(sges); i++)
-			sges[i] = (struct ibv_sge){ (uintptr_t)pages + i * MIB + round * 4 * PAGE, 8,
-						    key };
+			sges[i] = (struct ibv_sge){ first + i * MIB, 8, key };
 		post_receive(&link.b, sge_of(&link.b, 0, PAGE));
-		post(link.a.qp, (struct ibv_send_wr){ .opcode = IBV_WR_SEND, .sg_list = sges,
-						      .num_sge = ARRAY_SIZE(sges) });
+		post(link.a.qp, send);
 		await(link.a.cq);
 		await(link.b.cq);
 	}
