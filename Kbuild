@@ -6,16 +6,16 @@ mlxr-root := $(src)
 mlxr-dir := drivers/infiniband/hw/mlx5_rdma
 
 mlxr-wq := cqe reader receive send signature size
-mlxr-fw := aside caps command cq fatal log memory object placeholders srq trace
-mlxr-user := abi context ioctl mmap
+mlxr-fw := caps command cq deferred fatal kinds log memory object orphans placeholders resource trace
+mlxr-user := abi ioctl mmap ucontext
 mlxr-datapath := failure flush notify poll post
-mlxr-mem := cache integrity key mr paged umr user window
-mlxr-odp := $(if $(CONFIG_INFINIBAND_ON_DEMAND_PAGING),faults mirror mr resolve verbs)
+mlxr-mem := cache fastreg integrity mkey mr mw pinned umr
+mlxr-odp := $(if $(CONFIG_INFINIBAND_ON_DEMAND_PAGING),faults mirror odp_mr resolve verbs)
 mlxr-port := counters gid infiniband mad netdev path port roce subnet vport
 mlxr-verbs := ah cq pd srq
-mlxr-ethernet := flow interface match queue wq
-mlxr-qp := context counter create kernel management modify multicast plan query raw steering user
-mlxr-device := bind details device events query
+mlxr-ethernet := flow interface match queue rwq
+mlxr-qp := counter create gsi kernel modify multicast plan qpc query raw steering user
+mlxr-device := bind details events ibdev query
 
 mlxr-folders := wq fw user datapath mem odp port verbs ethernet qp device
 mlx5_rdma-y := $(foreach f,$(mlxr-folders),$(mlxr-$(f):%=$(mlxr-dir)/$(f)/%.o))

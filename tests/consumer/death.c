@@ -218,7 +218,8 @@ static void death_as_last_resort(struct test *t)
 	undo_now(t, link.b->qp);
 	if (!ib_post_send(link.a->qp, &send.wr, NULL))
 		msleep(500);
-	order(t, "die");
+	/* mlx5_ib leaves the card running, so there is no recovery to wait for without this. */
+	order(t, is_on_stock(t) ? "die" : "behave");
 	require(t, !memchr_inv(link.target->bytes, 0, SZ_4K));
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* While it is loaded, this kernel behaves like one that the rig does not have. */
+#include <linux/mlx5/driver.h>
 #include <linux/module.h>
 #include <net/macsec.h>
 #include <rdma/ib_verbs.h>
@@ -12,6 +13,10 @@ MODULE_PARM_DESC(late_listing, "An RDMA device whose objects are listed just aft
 static char *macsec;
 module_param(macsec, charp, 0444);
 MODULE_PARM_DESC(macsec, "A netdev that claims to offload MACsec");
+
+static char *subfunction;
+module_param(subfunction, charp, 0444);
+MODULE_PARM_DESC(subfunction, "The PCI address of a card that claims to be a subfunction");
 
 static unsigned int listed, failures;
 module_param(listed, uint, 0444);
@@ -104,11 +109,24 @@ static void claim_macsec(bool offloads)
 	dev_put(netdev);
 }
 
+static void claim_function_type(enum mlx5_coredev_type type)
+{
+	struct device *function;
+
+	function = subfunction ? bus_find_device_by_name(&pci_bus_type, NULL, subfunction) : NULL;
+	if (!function)
+		return;
+	((struct mlx5_core_dev *)dev_get_drvdata(function))->coredev_type = type;
+	put_device(function);
+}
+
 static int __init mimic_init(void)
 {
 	int err = ib_register_client(&client);
 
 	claim_macsec(!err);
+	if (!err)
+		claim_function_type(MLX5_COREDEV_SF);
 	return err;
 }
 module_init(mimic_init);
@@ -116,6 +134,7 @@ module_init(mimic_init);
 static void __exit mimic_exit(void)
 {
 	claim_macsec(false);
+	claim_function_type(MLX5_COREDEV_PF);
 	ib_unregister_client(&client);
 }
 module_exit(mimic_exit);

@@ -16,7 +16,7 @@ CONSUMER = CHECKOUT / "tests/consumer"
 MODULES = {
     **dict.fromkeys(("consumer", "rds", "bench-host", "deaths", "sweep", "chains"), CONSUMER),
     **dict.fromkeys(("fabric", "diagnostics", "refusal-log", "unusual-cards", "compare"), CONSUMER),
-    **dict.fromkeys(("late-listing", "macsec"), CHECKOUT / "tests/mimic"),
+    **dict.fromkeys(("late-listing", "macsec", "resets"), CHECKOUT / "tests/mimic"),
     "kunit": CHECKOUT / "tests/kunit",
 }
 # Poisoning all memory is a third of a boot, so a guest gets little unless a step is one of these.

@@ -73,7 +73,7 @@ def on_kernel(kernel, **options):
 
 
 def lost_operation():
-    tree = altered.tree("device/device.c", ".modify_cq = mlxr_modify_cq,", "")
+    tree = altered.tree("device/ibdev.c", ".modify_cq = mlxr_modify_cq,", "")
     failures = [o.detail for o in on_kernel("7.3", tree=tree) if o.verdict == "fail"]
     yield check(
         "is noticed", len(failures) == 1 and "operation modify_cq" in failures[0], str(failures)

@@ -42,7 +42,7 @@ FAULTS = {
         "record-stale",
     ),
     "atomic-right-not-masked": (
-        "wq/umr.h",
+        "wq/registration.h",
         "setup->mask);",
         "setup->mask & ~(access & IB_ACCESS_REMOTE_ATOMIC ? 0 : MLX5_MKEY_MASK_A));",
         "consumer/atomics",
@@ -61,8 +61,8 @@ FAULTS = {
     ),
     "leaked-xrc-domain": (
         "fw/placeholders.c",
-        "free_domains(dev, dev->caps.xrc);",
-        "free_domains(dev, false);",
+        "mlxr_object_destroy(dev, &own->xrcd);",
+        "",
         "object-leak",
     ),
     "key-not-revoked": (
@@ -72,16 +72,16 @@ FAULTS = {
         "user/regions_of_every_shape",
     ),
     "tag-not-changed": (
-        "mem/user.c",
-        "mr->key = ib_inc_rkey(mr->key);",
+        "mem/pinned.c",
+        "mr->base.mkey.key = ib_inc_rkey(mr->base.mkey.key);",
         "",
         "user/warm_keys_need_no_command",
     ),
     "list-offset-lost": ("mem/umr.c", "first += entries;", "", "user/long_list"),
     "wide-responses": (
-        "qp/create.c",
-        " && !has_wide_entries(init->send_cq)",
-        "",
+        "qp/user.c",
+        "!has_wide_cqes(init->send_cq)",
+        "true",
         "user/rdma_with_wide_cqes",
     ),
     "ports-swapped": (
@@ -90,11 +90,16 @@ FAULTS = {
         ": BYTE_OF(udp_sport)",
         "user/rules_match_each_field",
     ),
-    "uar-not-put": ("qp/create.c", "mlxr_uar_put(qp->uar);", "", "user/killed_under_traffic"),
+    "uar-not-put": (
+        "qp/create.c",
+        "mlxr_uar_put(qp->uar);\n\treturn 0;",
+        "return 0;",
+        "user/killed_under_traffic",
+    ),
     "rate-kept-over-destroy": (
         "qp/create.c",
-        "(qp->raw && !qp->state.applied.rate) || move(qp, IB_QPS_RESET);",
-        "true;\n\tqp->state.applied.rate = 0;",
+        "set_qp_leaving(qp, true);",
+        "set_qp_leaving(qp, true);\n\tqp->state.applied.rate = 0;",
         "user/destroy_frees_the_entry",
     ),
     "pages-not-taken-back": (
@@ -111,12 +116,12 @@ FAULTS = {
     ),
     "srq-not-readable": (
         "verbs/srq.c",
-        "srq->object.view = view_queue;",
-        "(void)view_queue;",
+        "srq->resource.view = view_srq;",
+        "(void)view_srq;",
         "consumer/paged_shared_receives",
     ),
     "idle-slots-kept": (
-        "odp/mr.c",
+        "odp/odp_mr.c",
         "mr->set.reaper = &mr->reaper;",
         "",
         "user/idle_slots_are_freed",
@@ -136,21 +141,21 @@ FAULTS = {
     ),
     "group-served-by-token": (
         "odp/faults.c",
-        "serve(fault);",
+        "serve_fault(fault);",
         "if (list_empty(&fault->group) ||\n"
         "list_last_entry(&fault->group, struct fault, group)->subject == fault->subject)\n"
-        "serve(fault);",
+        "serve_fault(fault);",
         "user/one_fault_serves_a_packet",
         "roce-memory-faults",
     ),
     "card-not-stopped": (
         "qp/create.c",
-        "if (!has_stopped && !is_gone)",
-        "if (has_stopped && !is_gone && !is_reset)",
+        "err && qp->state.state != IB_QPS_ERR",
+        "false",
         "consumer/death_as_last_resort",
     ),
     "removal-outruns-flush": (
-        "device/device.c",
+        "device/ibdev.c",
         "mlxr_flush_await(dev);",
         "",
         "consumer/death_before_removal",

@@ -69,6 +69,7 @@ QUICK = [
         "ours/user", ["unprivileged", *USER, "user-tools pingpong", "malformed"], cpus=2, seed=11
     ),
     guest("ours/trouble", TROUBLE, cpus=2, seed=15),
+    guest("ours/resets", ["resets"], cpus=2, seed=19),
     guest("ours/6.12", ["refusal-log", "rate-log", "nvmeof 2", *NETDEVS[1:], *LOADING], seed=5),
     guest("ours/storage", [*STORAGE, "rds atomics"], seed=9),
     guest(

@@ -22,7 +22,9 @@ PROVOKED = {
     "compare": ("key-access",),
     "paging": ("key-access", "fault-failed"),
     "nvmeof-pi": ("protection",),
-    "sweep": ("key", "delivery", "uar-in-use"),
+    "sweep": ("key", "delivery"),
+    # mlx5_core frees its own UAR under the EQ of a CQ that firmware has kept.
+    "resets": ("uar-in-use",),
     "open-contexts": ("key-access", "delivery", "fault-failed"),
     "soak": ("key-access", "fault-failed"),
     "diagnostics": ("key",),

@@ -33,6 +33,7 @@ COVERED = {
     "chaos": (["chaos 1 1 1"], 4, {"append": ["kmemleak=on"]}),
     "verbs-kernel": (["consumer", "namespaces", "binding", "unload-busy"], 5, {}),
     "verbs-user": (["verbs", "rate-log", "malformed 2000"], 5, {}),
+    "resets": (["resets"], 3, {}),
     "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], 5, {"profile": "ib"}),
 }
 # The same tests on the newest mlx5_ib, as Documentation/faults.md gives them: the steps, and the
@@ -43,6 +44,7 @@ ON_STOCK = {
     "deaths": (["deaths 1 in_silence by_vanishing"], DRAIN_WARNING),
     "late-writes": (["deaths 1 with_late_completions"], DRAIN_WARNING),
     "last-resort": (["deaths 1 as_last_resort"], None),
+    "outside-reset": (["resets from_outside"], None),
     "refusals": (["sweep refusals"], REUSED),
     "load-sweep": (["sweep load-commands"], None),
     "kernel-sweep": (["sweep kernel-commands"], REUSED),
@@ -127,6 +129,7 @@ LONG = [
         guest(f"long/deaths-{k}", [*guests.TROUBLE, "open-contexts vanish"], 3, kernel=k, cpus=2)
         for k in ("6.1", "7.3")
     ),
+    *(guest(f"long/resets-{k}", ["resets"], 1, kernel=k, cpus=2) for k in ("6.1", "7.3")),
     guest("long/chaos", ["chaos 10 25 0"], 5, cpus=2),
     guest("long/chaos-unloads", ["chaos 0 0 3"], 5, cpus=2),
     *(

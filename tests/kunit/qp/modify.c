@@ -4,6 +4,8 @@
  * action is tried, with every failure, from every situation that any sequence can reach.
  */
 #define mlx5_cmd_exec fake_command
+#define mlxr_cmd_quiesce fake_quiesce
+#define mlxr_card_check fake_card_check
 #define mlx5_rl_add_rate fake_add_rate
 #define mlx5_rl_remove_rate fake_remove_rate
 #include <qp/modify.c>
@@ -85,7 +87,7 @@ int fake_command(struct mlx5_core_dev *dev, void *in, int in_size, void *out, in
 			 paces ? &index : NULL);
 }
 
-int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, u32 number)
+int fake_quiesce(struct mlxr_dev *dev, u16 opcode, const struct mlxr_object *qp)
 {
 	return card_move(opcode == 0x507 ? IB_QPS_ERR : IB_QPS_RESET, NULL);
 }
@@ -102,13 +104,8 @@ int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
 	return err;
 }
 
-bool mlxr_card_is_dead(struct mlxr_dev *dev)
-{
-	return false;
-}
-
-void mlxr_object_die(struct mlxr_dev *dev, struct mlxr_object *qp) {}
-void mlxr_qp_encode_identity(const struct mlxr_qp *qp, void *qpc) {}
+void fake_card_check(struct mlxr_dev *dev) {}
+void mlxr_resource_die(struct mlxr_dev *dev, struct mlxr_resource *qp) {}
 void mlxr_qp_purge_cqs(struct mlxr_qp *qp) {}
 void mlxr_queues_set_state(struct mlxr_queue_pair *qp, enum ib_qp_state state) {}
 
@@ -143,6 +140,11 @@ static bool reference(struct outcome *qp, enum kind action, int rate, int failin
 	return true;
 }
 
+static bool is_raw(const struct mlxr_qp *qp)
+{
+	return qp->kind == MLXR_QP_RAW;
+}
+
 static void modify(struct mlxr_qp *qp, enum kind action, int rate, int failing)
 {
 	struct outcome *expected = &rig.now.expected;
@@ -154,8 +156,8 @@ static void modify(struct mlxr_qp *qp, enum kind action, int rate, int failing)
 	int mask = (action == STAY ? 0 : IB_QP_STATE) | (rate == NO_RATE ? 0 : IB_QP_RATE_LIMIT);
 
 	if (action == FORWARD && attr.qp_state == IB_QPS_INIT)
-		mask |= IB_QP_PORT | (qp->raw ? 0 : IB_QP_PKEY_INDEX | IB_QP_QKEY);
-	if (expected->state == IB_QPS_RTR && attr.qp_state == IB_QPS_RTS && !qp->raw)
+		mask |= IB_QP_PORT | (is_raw(qp) ? 0 : IB_QP_PKEY_INDEX | IB_QP_QKEY);
+	if (expected->state == IB_QPS_RTR && attr.qp_state == IB_QPS_RTS && !is_raw(qp))
 		mask |= IB_QP_SQ_PSN;
 	rig.countdown = failing;
 	rig.log_lines = 0;
@@ -194,7 +196,7 @@ static void try_from(struct mlxr_qp *qp, const struct situation *start, enum kin
 
 	rig.now = *start;
 	qp->state = start->driver;
-	if (action == SEND_FAILS && state == IB_QPS_RTS && !qp->raw)
+	if (action == SEND_FAILS && state == IB_QPS_RTS && !is_raw(qp))
 		fail_by_itself(qp, IB_QPS_SQE);
 	else if (action == CARD_FAILS && state == IB_QPS_RTS)
 		fail_by_itself(qp, IB_QPS_ERR);
@@ -229,7 +231,8 @@ static int explore(struct kunit *test, enum ib_qp_type type)
 	dev->caps = test_caps;
 	mutex_init(&qp->mutex);
 	qp->queues.ibqp.device = &dev->ibdev;
-	qp->raw = type == IB_QPT_RAW_PACKET ? ZERO_SIZE_PTR : NULL;
+	qp->kind = type == IB_QPT_RAW_PACKET ? MLXR_QP_RAW : MLXR_QP_USER;
+	qp->object.memory = &qp->memory;
 	known[0].driver = (struct mlxr_qp_state){ .type = type, .sends = true };
 
 	for (i = 0; i < count; i++)

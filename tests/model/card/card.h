@@ -173,6 +173,8 @@ struct trouble {
 
 enum life {
 	LIFE_WELL,
+	/* Firmware asks for a reset and takes no command. The queues run until there is one. */
+	LIFE_CRASHED,
 	/* It reports a fatal error, but its queues still run. */
 	LIFE_DYING,
 	LIFE_DEAD,

@@ -228,6 +228,21 @@ static void visit_all(struct card *card, void (*visit)(struct object *object))
 				visit(t->slots[slot]);
 }
 
+static void spare_what_is_used(struct object *object)
+{
+	for (int i = 0; i < OBJECT_USES && object->spared; i++) {
+		if (object->uses[i] && !object->uses[i]->spared) {
+			object->uses[i]->spared = true;
+			spare_what_is_used(object->uses[i]);
+		}
+	}
+}
+
+void objects_spare_what_is_used(struct card *card)
+{
+	visit_all(card, spare_what_is_used);
+}
+
 void objects_destroy_all(struct card *card)
 {
 	visit_all(card, drop_uses);

@@ -33,6 +33,8 @@ struct culprit object_culprit(const struct object *object);
 void *object_create(struct card *card, enum kind kind, size_t size);
 void *object_find(const struct card *card, enum kind kind, u32 number);
 void object_spare(struct object *object);
+/* No driver may free what a spared object uses, so that is no leak either. */
+void objects_spare_what_is_used(struct card *card);
 /* The live objects of a kind that were neither spared nor freed already. */
 u32 objects_owed(const struct card *card, enum kind kind);
 void object_use(struct object *user, struct object *used);

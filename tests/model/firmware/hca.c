@@ -72,6 +72,7 @@ static void teardown(struct command *command)
 	if (!within(command, "the way of closing", how,
 		    CAP(card, force_teardown) * MLX5_TEARDOWN_HCA_IN_PROFILE_FORCE_CLOSE))
 		return;
+	objects_spare_what_is_used(card);
 	/* A host that shuts down has the card closed by force, under its objects. */
 	for (enum kind kind = 0; kind < KIND_COUNT && !how; kind++)
 		if (objects_owed(card, kind))

@@ -20,7 +20,7 @@ void life_end(struct card *card, enum life how)
 	card->halt.run = halt;
 	card->life = how;
 	card->fenced_commands = 0;
-	if (how != LIFE_DYING)
+	if (how != LIFE_CRASHED && how != LIFE_DYING)
 		firmware_reset(card);
 }
 

@@ -9,6 +9,8 @@
 /* 32 entries of 64 bytes. */
 #define COMMAND_QUEUE_SHAPE 0x56
 #define INTERFACE_DISABLED BIT(8)
+#define ASKS_FOR_RESET BIT(31)
+#define SYNDROME_FIRMWARE_ERROR BIT(16)
 #define START_TIMEOUT_MS 2000
 
 enum {
@@ -18,6 +20,8 @@ enum {
 	SEGMENT_QUEUE_LOW = 0x14,
 	SEGMENT_COMMAND_DOORBELL = 0x18,
 	SEGMENT_HEALTH_VERSION = 0x230,
+	SEGMENT_HEALTH_SEVERITY = 0x238,
+	SEGMENT_HEALTH_SYNDROME = 0x23c,
 	SEGMENT_COMMAND_TIMEOUT = 0xff8,
 	SEGMENT_START_TIMEOUT = 0xffc,
 	SEGMENT_TIMER_HIGH = 0x1000,
@@ -45,7 +49,11 @@ static u32 read_word(struct card *card, u64 offset)
 	case SEGMENT_QUEUE_LOW:
 		life_noticed(card);
 		return card->command_queue | COMMAND_QUEUE_SHAPE |
-		       (card->life == LIFE_WELL ? 0 : INTERFACE_DISABLED);
+		       (card->life < LIFE_DYING ? 0 : INTERFACE_DISABLED);
+	case SEGMENT_HEALTH_SEVERITY:
+		return card->life == LIFE_CRASHED ? ASKS_FOR_RESET : 0;
+	case SEGMENT_HEALTH_SYNDROME:
+		return card->life == LIFE_CRASHED ? SYNDROME_FIRMWARE_ERROR : 0;
 	case SEGMENT_COMMAND_TIMEOUT:
 		return card->trouble.command_timeout_ms;
 	case SEGMENT_START_TIMEOUT:

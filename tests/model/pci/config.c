@@ -34,7 +34,7 @@ static const struct {
 
 	{ EXPRESS, 2, PCI_CAP_ID_EXP | MSIX << 8 },
 	{ EXPRESS + PCI_EXP_FLAGS, 2, 2 | PCI_EXP_TYPE_ENDPOINT << 4 },
-	{ EXPRESS + PCI_EXP_DEVCAP, 4, PCI_EXP_DEVCAP_RBER },
+	{ EXPRESS + PCI_EXP_DEVCAP, 4, PCI_EXP_DEVCAP_RBER | PCI_EXP_DEVCAP_FLR },
 	{ EXPRESS + PCI_EXP_DEVCTL, 2, PCI_EXP_DEVCTL_RELAX_EN, 0x7fff },
 	{ EXPRESS + PCI_EXP_LNKCAP, 4, LINK_16GT_X16 },
 	{ EXPRESS + PCI_EXP_LNKSTA, 2, LINK_16GT_X16 },
@@ -73,6 +73,14 @@ void config_read(const struct card *card, const struct config_space *config, u32
 		memcpy(bytes, config->bytes + offset, length);
 }
 
+/* Firmware drops all that the function has, and waits for a driver to start it anew. */
+static void reset_function(struct card *card, struct config_space *config)
+{
+	life_end(card, LIFE_DEAD);
+	life_set_mastering(card, false);
+	config->bytes[PCI_COMMAND] = 0;
+}
+
 void config_write(struct card *card, struct config_space *config, u32 offset, const u8 *bytes,
 		  u32 length)
 {
@@ -83,6 +91,8 @@ void config_write(struct card *card, struct config_space *config, u32 offset, co
 				    (*bytes & config->writable[at]);
 		if (at == PCI_COMMAND)
 			life_set_mastering(card, *bytes & PCI_COMMAND_MASTER);
+		if (at == EXPRESS + PCI_EXP_DEVCTL + 1 && *bytes & (PCI_EXP_DEVCTL_BCR_FLR >> 8))
+			reset_function(card, config);
 		if (at < ORDER_AT || at >= ANSWER_AT || *bytes != '\n')
 			continue;
 		config->bytes[at] = 0;

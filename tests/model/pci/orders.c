@@ -85,6 +85,7 @@ static const struct order {
 	{ "burst", burst, .numbers = 1 },
 	{ "unplug", unplug, true },
 	{ "plug", unplug, false },
+	{ "crash", die, LIFE_CRASHED },
 	{ "linger", die, LIFE_DYING },
 	{ "die", die, LIFE_DEAD },
 	{ "vanish", die, LIFE_GONE },

@@ -83,7 +83,10 @@ static inline void mlxr_ignore_port_event(struct ib_device *ibdev, struct net_de
 #define MLXR_OWN_PORT_EVENTS
 #endif
 
-/* Whether a request gives a ring by an attribute, as for a dma-buf, and not by its address. */
+/*
+ * Whether a request gives a ring by an attribute, as for a dma-buf. The core accepts that for any
+ * driver, and the address beside it is then not the ring's.
+ */
 static inline bool mlxr_names_buffer(struct ib_udata *udata, enum uverbs_default_objects object)
 {
 #if MLXR_PROBE_HAS_BUFFER_ATTRIBUTES

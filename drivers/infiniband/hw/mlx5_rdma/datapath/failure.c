@@ -9,7 +9,7 @@ struct scratch {
 	char text[160];
 };
 
-static const char *name_of(u16 opcode)
+static const char *wc_opcode_name(u16 opcode)
 {
 	static const char *const names[] = {
 		[IB_WC_SEND] = "SEND",
@@ -59,10 +59,11 @@ static void describe_transfer(struct scratch *s, int count, bool is_remote)
 			  at ? ";" : ":", be32_to_cpu(remote->rkey), be64_to_cpu(remote->raddr));
 }
 
-static void describe(struct scratch *s, struct mlxr_queue_pair *qp, u16 opcode, u16 counter)
+static void describe_failed_wqe(struct scratch *s, struct mlxr_queue_pair *qp, u16 opcode,
+				u16 counter)
 {
 	bool sends = opcode != IB_WC_RECV;
-	struct mlxr_object *queue = !sends && qp->srq ? &qp->srq->object : &qp->object;
+	struct mlxr_resource *queue = !sends && qp->srq ? &qp->srq->resource : &qp->resource;
 	u32 terminator = to_mlxr_dev(qp->ibqp.device)->caps.wq.terminator_key;
 	bool is_message = !sends || opcode == IB_WC_SEND;
 	struct mlxr_queue_view view;
@@ -89,11 +90,11 @@ void mlxr_log_failure(struct mlxr_queue_pair *qp, const struct mlx5_err_cqe *cqe
 		return;
 	s = kzalloc(sizeof(*s), GFP_ATOMIC | __GFP_NOWARN);
 	if (s)
-		describe(s, qp, opcode, counter);
+		describe_failed_wqe(s, qp, opcode, counter);
 	/* The connection manager makes most QPs, so the PD tells better whose one is. */
 	ibdev_warn(qp->ibqp.device,
 		   "QP %u of %s: %s failed: %s (WQE %u, syndrome 0x%02x, vendor syndrome 0x%02x)%s\n",
-		   qp->ibqp.qp_num, qp->ibqp.pd->res.kern_name, name_of(opcode),
+		   qp->ibqp.qp_num, qp->ibqp.pd->res.kern_name, wc_opcode_name(opcode),
 		   ib_wc_status_msg(mlxr_cqe_status(cqe)), counter, cqe->syndrome,
 		   cqe->vendor_err_synd, s ? s->text : "");
 	kfree(s);

@@ -5,14 +5,14 @@
 #include "datapath/queues.h"
 #include "wq/cqe.h"
 
-static void enlist(struct mlxr_cq *cq, struct list_head *queue, struct list_head *list)
+static void enlist_dead_queue(struct mlxr_cq *cq, struct list_head *queue, struct list_head *list)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(cq->ibcq.device);
 
 	spin_lock_irq(&cq->lock);
 	WRITE_ONCE(cq->is_dead, true);
 	if (list_empty(queue))
-		atomic_inc(&dev->fatal.unpolled);
+		atomic_inc(&dev->datapath->unpolled);
 	list_move_tail(queue, list);
 	spin_unlock_irq(&cq->lock);
 	queue_work(dev->event_queue, &cq->wake_work);
@@ -20,7 +20,7 @@ static void enlist(struct mlxr_cq *cq, struct list_head *queue, struct list_head
 
 void mlxr_cq_delist(struct mlxr_cq *cq, struct list_head *queue)
 {
-	atomic_t *unpolled = &to_mlxr_dev(cq->ibcq.device)->fatal.unpolled;
+	atomic_t *unpolled = &to_mlxr_dev(cq->ibcq.device)->datapath->unpolled;
 
 	if (list_empty(queue))
 		return;
@@ -35,7 +35,7 @@ void mlxr_cq_delist(struct mlxr_cq *cq, struct list_head *queue)
  */
 void mlxr_flush_await(struct mlxr_dev *dev)
 {
-	atomic_t *unpolled = &dev->fatal.unpolled;
+	atomic_t *unpolled = &dev->datapath->unpolled;
 
 	flush_workqueue(dev->event_queue);
 	wait_var_event_timeout(unpolled, !atomic_read(unpolled), HZ);
@@ -54,14 +54,14 @@ void mlxr_queues_flush(struct mlxr_queue_pair *qp, struct mlxr_cq *send_cq,
 	mlxr_rq_die(rq);
 	spin_unlock_irq(&rq->lock);
 
-	enlist(send_cq, &qp->send.in_dead_cq, &send_cq->dead_sends);
-	enlist(receive_cq, &qp->receive.in_dead_cq, &receive_cq->dead_receives);
+	enlist_dead_queue(send_cq, &qp->send.in_dead_cq, &send_cq->dead_sends);
+	enlist_dead_queue(receive_cq, &qp->receive.in_dead_cq, &receive_cq->dead_receives);
 }
 
 /* A shared receive belongs to no QP yet, so there is no completion for it. */
-void mlxr_srq_die(struct mlxr_object *object)
+void mlxr_srq_die(struct mlxr_resource *resource)
 {
-	struct mlxr_rq *rq = &container_of(object, struct mlxr_srq, object)->rq;
+	struct mlxr_rq *rq = &container_of(resource, struct mlxr_srq, resource)->rq;
 
 	spin_lock_irq(&rq->lock);
 	mlxr_rq_die(rq);
@@ -122,10 +122,10 @@ void mlxr_cq_wake(struct work_struct *work)
 	struct mlxr_cq *cq = container_of(work, struct mlxr_cq, wake_work);
 	bool has_work;
 
-	synchronize_irq(cq->core.irqn);
+	synchronize_irq(cq->fw.core.irqn);
 	spin_lock_irq(&cq->lock);
 	has_work = !list_empty(&cq->dead_sends) || !list_empty(&cq->dead_receives) ||
-		   mlxr_cqe_at(&cq->ring, cq->core.cons_index);
+		   mlxr_cqe_at(&cq->ring, cq->fw.core.cons_index);
 	spin_unlock_irq(&cq->lock);
 	/* Pairs with mlxr_arm_cq(), so that it sees the death or this sees the arm. */
 	smp_mb();

@@ -18,7 +18,7 @@ void mlxr_cq_notify(struct mlxr_cq *cq)
 /* A call that has seen the earlier count of QPs ends before this does. */
 static void await_handler(struct mlxr_cq *cq)
 {
-	synchronize_irq(cq->core.irqn);
+	synchronize_irq(cq->fw.core.irqn);
 	/* A flush would never end when an event handler, on the same queue, is the caller. */
 	if (cancel_work_sync(&cq->wake_work))
 		queue_work(to_mlxr_dev(cq->ibcq.device)->event_queue, &cq->wake_work);

@@ -10,14 +10,14 @@
 #define NO_QPN		(~QPN_BITS)
 
 /* Follows the consumer index to another fragment, lap or ring. */
-static noinline void open_window(struct mlxr_cq *cq)
+static noinline void open_cq_span(struct mlxr_cq *cq)
 {
-	struct mlxr_window window = mlxr_ring_window(&cq->ring, cq->core.cons_index,
-						     cq->ring.mask + 1);
+	struct mlxr_span span = mlxr_ring_span(&cq->ring, cq->fw.core.cons_index,
+					       cq->ring.mask + 1);
 
-	cq->window.end = window.end;
-	WRITE_ONCE(cq->window.next, window.next);
-	WRITE_ONCE(cq->owner, mlxr_cqe_lap(&cq->ring, cq->core.cons_index));
+	cq->span.end = span.end;
+	WRITE_ONCE(cq->span.next, span.next);
+	WRITE_ONCE(cq->owner, mlxr_cqe_lap(&cq->ring, cq->fw.core.cons_index));
 }
 
 void mlxr_cq_start(struct mlxr_cq *cq)
@@ -29,22 +29,22 @@ void mlxr_cq_start(struct mlxr_cq *cq)
 	INIT_LIST_HEAD(&cq->dead_sends);
 	INIT_LIST_HEAD(&cq->dead_receives);
 	INIT_WORK(&cq->wake_work, mlxr_cq_wake);
-	open_window(cq);
+	open_cq_span(cq);
 }
 
-static noinline bool look_up(struct mlxr_cq *cq, u32 qpn)
+static noinline bool look_up_qp(struct mlxr_cq *cq, u32 qpn)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(cq->ibcq.device);
 	/* The QP outlives our hold on the CQ's lock, since its destruction purges this CQ. */
-	struct mlxr_object *object = xa_load(&dev->qps, qpn);
+	struct mlxr_resource *resource = xa_load(&dev->qps, qpn);
 
-	if (unlikely(!object)) {
+	if (unlikely(!resource)) {
 		ibdev_warn_ratelimited(&dev->ibdev, "CQ %u has a completion of unknown QP %u\n",
-				       cq->core.cqn, qpn);
+				       cq->fw.core.cqn, qpn);
 		return false;
 	}
 	cq->last_qpn = cpu_to_be32(qpn);
-	cq->last_qp = container_of(object, struct mlxr_queue_pair, object);
+	cq->last_qp = container_of(resource, struct mlxr_queue_pair, resource);
 	return true;
 }
 
@@ -52,7 +52,7 @@ static noinline bool look_up(struct mlxr_cq *cq, u32 qpn)
 static __always_inline bool find_qp(struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe)
 {
 	return likely((READ_ONCE(cqe->sop_drop_qpn) & QPN_BITS) == cq->last_qpn) ||
-	       look_up(cq, mlxr_cqe_qpn(cqe));
+	       look_up_qp(cq, mlxr_cqe_qpn(cqe));
 }
 
 static noinline u64 retire_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
@@ -116,23 +116,25 @@ static bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib
 /* The transfer itself succeeds, and its consumer asks the MR afterwards. */
 static void note_signature_error(struct mlxr_dev *dev, const struct mlx5_cqe64 *cqe)
 {
+	static const char *const fields[] = {
+		[IB_SIG_BAD_GUARD] = "guard",
+		[IB_SIG_BAD_REFTAG] = "reference tag",
+		[IB_SIG_BAD_APPTAG] = "application tag",
+	};
 	struct ib_sig_err error = mlxr_cqe_signature_error((const void *)cqe);
 	struct mlxr_protection *protection;
 
-	xa_lock(&dev->signatures);
-	protection = xa_load(&dev->signatures, mlx5_mkey_to_idx(error.key));
+	xa_lock(&dev->datapath->signatures);
+	protection = xa_load(&dev->datapath->signatures, mlx5_mkey_to_idx(error.key));
 	if (protection) {
 		protection->error = error;
 		WRITE_ONCE(protection->failed, true);
 		WRITE_ONCE(protection->expected_errors, protection->expected_errors + 1);
 	}
-	xa_unlock(&dev->signatures);
+	xa_unlock(&dev->datapath->signatures);
 	ibdev_warn_ratelimited(&dev->ibdev, "key %#x: the %s at offset %llu is %#x, not %#x\n",
-			       error.key,
-			       error.err_type == IB_SIG_BAD_GUARD  ? "guard" :
-			       error.err_type == IB_SIG_BAD_REFTAG ? "reference tag" :
-								     "application tag",
-			       error.sig_err_offset, error.actual, error.expected);
+			       error.key, fields[error.err_type], error.sig_err_offset,
+			       error.actual, error.expected);
 }
 
 static noinline bool complete_unusual(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
@@ -146,11 +148,11 @@ static noinline bool complete_unusual(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe
 		break;
 	case MLX5_CQE_RESIZE_CQ:
 		cq->ring = cq->next_ring;
-		cq->window.end = NULL;
+		cq->span.end = NULL;
 		break;
 	default:
 		ibdev_warn_ratelimited(cq->ibcq.device, "CQ %u has an entry of unknown kind %u\n",
-				       cq->core.cqn, get_cqe_opcode(cqe));
+				       cq->fw.core.cqn, get_cqe_opcode(cqe));
 	}
 	return false;
 }
@@ -188,12 +190,12 @@ static __always_inline void complete_receive(struct mlxr_cq *cq, struct mlx5_cqe
 		describe_sender(qp, cqe, wc);
 }
 
-static __always_inline void give_back(struct mlxr_cq *cq)
+static __always_inline void publish_consumer_index(struct mlxr_cq *cq)
 {
 	/* Our reads and writes of the entries come before the card's next writes to them. */
 	dma_rmb();
 	dma_wmb();
-	mlx5_cq_set_ci(&cq->core);
+	mlx5_cq_set_ci(&cq->fw.core);
 }
 
 /* @taken completions lie before @wc, and there is room for @left more. Returns how many it adds. */
@@ -214,7 +216,7 @@ static noinline int take_completions(struct mlxr_cq *cq, int budget, struct ib_w
 
 	spin_lock_irqsave(&cq->lock, flags);
 	for (left = budget; left > 0;) {
-		struct mlx5_cqe64 *cqe = cq->window.next;
+		struct mlx5_cqe64 *cqe = cq->span.next;
 		u8 op_own = READ_ONCE(cqe->op_own), opcode = op_own >> 4;
 
 		if ((op_own ^ cq->owner) & MLX5_CQE_OWNER_MASK)
@@ -233,14 +235,14 @@ static noinline int take_completions(struct mlxr_cq *cq, int budget, struct ib_w
 			wc++;
 			left--;
 		}
-		cq->core.cons_index++;
+		cq->fw.core.cons_index++;
 		cqe = (void *)cqe + cq->stride;
-		if (likely((void *)cqe < cq->window.end))
-			WRITE_ONCE(cq->window.next, cqe);
+		if (likely((void *)cqe < cq->span.end))
+			WRITE_ONCE(cq->span.next, cqe);
 		else
-			open_window(cq);
+			open_cq_span(cq);
 	}
-	give_back(cq);
+	publish_consumer_index(cq);
 	if (unlikely(cq->is_dead) || trace_mlx5_rdma_completion_enabled())
 		left -= flush_and_trace(cq, wc, budget - left, left);
 	spin_unlock_irqrestore(&cq->lock, flags);
@@ -259,7 +261,7 @@ int mlxr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 
 	/* This keeps a resize from freeing the ring. */
 	rcu_read_lock_sched();
-	next = READ_ONCE(cq->window.next);
+	next = READ_ONCE(cq->span.next);
 	op_own = READ_ONCE(next->op_own);
 	rcu_read_unlock_sched();
 	if ((op_own ^ READ_ONCE(cq->owner)) & MLX5_CQE_OWNER_MASK && !READ_ONCE(cq->is_dead))
@@ -279,12 +281,12 @@ int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 		queue_work(to_mlxr_dev(ibcq->device)->event_queue, &cq->wake_work);
 		return 0;
 	}
-	mlx5_cq_arm(&cq->core, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT,
-		    cq->uar, READ_ONCE(cq->core.cons_index));
+	mlx5_cq_arm(&cq->fw.core, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT,
+		    cq->uar, READ_ONCE(cq->fw.core.cons_index));
 	return 0;
 }
 
-static void drop_entry(struct mlx5_cqe64 *cqe, void *context)
+static void drop_purged_cqe(struct mlx5_cqe64 *cqe, void *context)
 {
 	struct mlxr_queue_pair *qp = context;
 	u8 opcode = get_cqe_opcode(cqe);
@@ -295,21 +297,21 @@ static void drop_entry(struct mlx5_cqe64 *cqe, void *context)
 		retire_shared(qp->srq, cqe);
 }
 
-static void skip_to(struct mlxr_cq *cq, u32 consumed)
+static void skip_to_cqe(struct mlxr_cq *cq, u32 consumed)
 {
-	cq->core.cons_index = consumed;
-	give_back(cq);
-	open_window(cq);
+	cq->fw.core.cons_index = consumed;
+	publish_consumer_index(cq);
+	open_cq_span(cq);
 }
 
 /* A QP's two queues may be on different CQs, each under its own lock. */
-static void delist(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
+static void delist_dead_qp(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
 {
 	const struct ib_qp *ibqp = &qp->ibqp;
 
-	if (&cq->ibcq == (ibqp->send_cq ?: ibqp->recv_cq))
+	if (&cq->ibcq == ibqp->send_cq || !ibqp->send_cq)
 		mlxr_cq_delist(cq, &qp->send.in_dead_cq);
-	if (&cq->ibcq == (ibqp->recv_cq ?: ibqp->send_cq))
+	if (&cq->ibcq == ibqp->recv_cq || !ibqp->recv_cq)
 		mlxr_cq_delist(cq, &qp->receive.in_dead_cq);
 }
 
@@ -317,11 +319,11 @@ void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
 {
 	mutex_lock(&cq->resize_mutex);
 	spin_lock_irq(&cq->lock);
-	skip_to(cq, mlxr_cqe_ring_purge(&cq->ring, cq->core.cons_index, qp->object.number,
-					drop_entry, qp));
+	skip_to_cqe(cq, mlxr_cqe_ring_purge(&cq->ring, cq->fw.core.cons_index, qp->resource.number,
+					    drop_purged_cqe, qp));
 	cq->last_qpn = NO_QPN;
 	if (cq->is_dead)
-		delist(cq, qp);
+		delist_dead_qp(cq, qp);
 	spin_unlock_irq(&cq->lock);
 	mutex_unlock(&cq->resize_mutex);
 }
@@ -331,10 +333,11 @@ void mlxr_cq_finish_resize(struct mlxr_cq *cq)
 	spin_lock_irq(&cq->lock);
 	/* A poller that reached the old ring's last entry has moved on by itself. */
 	if (cq->ring.frags != cq->next_ring.frags) {
-		u32 consumed = mlxr_cqe_ring_move(&cq->ring, &cq->next_ring, cq->core.cons_index);
+		u32 consumed =
+			mlxr_cqe_ring_move(&cq->ring, &cq->next_ring, cq->fw.core.cons_index);
 
 		cq->ring = cq->next_ring;
-		skip_to(cq, consumed);
+		skip_to_cqe(cq, consumed);
 	}
 	spin_unlock_irq(&cq->lock);
 	synchronize_rcu();

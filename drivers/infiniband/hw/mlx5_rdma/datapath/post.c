@@ -17,7 +17,7 @@ static noinline __cold void trace_receives(const struct ib_device *ibdev, bool i
 		trace_mlx5_rdma_post_recv(ibdev, is_srq, number, wr);
 }
 
-static __always_inline struct mlxr_queue_pair *owner_of(struct mlxr_sq *sq)
+static __always_inline struct mlxr_queue_pair *qp_of_sq(struct mlxr_sq *sq)
 {
 	return container_of(sq, struct mlxr_queue_pair, send.sq);
 }
@@ -25,7 +25,7 @@ static __always_inline struct mlxr_queue_pair *owner_of(struct mlxr_sq *sq)
 static __always_inline void end_chain(struct mlxr_sq *sq)
 {
 	mlxr_sq_end_chain(sq);
-	mlxr_ring_doorbell(owner_of(sq)->send.record, sq->head, owner_of(sq)->send.doorbell,
+	mlxr_ring_doorbell(qp_of_sq(sq)->send.record, sq->head, qp_of_sq(sq)->send.doorbell,
 			   sq->last);
 }
 
@@ -36,7 +36,7 @@ static int stop_posting(struct mlxr_queue_pair *qp, const char *verb,
 
 	if (err != MLXR_MARKER_TAKEN)
 		return mlxr_log_refusal(dev, verb, qp->ibqp.qp_num, why, err);
-	mlxr_object_die(dev, &qp->object);
+	mlxr_resource_die(dev, &qp->resource);
 	return 0;
 }
 
@@ -46,10 +46,10 @@ static noinline __cold int stop_sends(struct mlxr_sq *sq, int err, unsigned long
 {
 	struct mlxr_refusal why = sq->refusal;
 
-	if (be32_to_cpu(*owner_of(sq)->send.record) != sq->head)
+	if (be32_to_cpu(*qp_of_sq(sq)->send.record) != sq->head)
 		end_chain(sq);
 	spin_unlock_irqrestore(&sq->lock, flags);
-	return stop_posting(owner_of(sq), "post_send", &why, err);
+	return stop_posting(qp_of_sq(sq), "post_send", &why, err);
 }
 
 int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
@@ -64,7 +64,7 @@ int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	/* The compiler would keep the QP's address beside this one, and save more registers. */
 	OPTIMIZER_HIDE_VAR(sq);
 	if (trace_mlx5_rdma_post_send_enabled())
-		trace_sends(&owner_of(sq)->ibqp, wr);
+		trace_sends(&qp_of_sq(sq)->ibqp, wr);
 	spin_lock_irqsave(&sq->lock, flags);
 	do {
 		if (likely(mlxr_sq_build_short(sq, wr)))
@@ -81,7 +81,7 @@ int mlxr_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	return 0;
 }
 
-static __always_inline void publish(struct mlxr_rq *rq)
+static __always_inline void publish_rq(struct mlxr_rq *rq)
 {
 	mlxr_publish_receives(container_of(rq, struct mlxr_queue_pair, receive.rq)->receive.record,
 			      rq->posted);
@@ -93,11 +93,11 @@ static noinline __cold int stop_receives(struct mlxr_rq *rq, int err, unsigned l
 	struct mlxr_queue_pair *qp = container_of(rq, struct mlxr_queue_pair, receive.rq);
 	struct mlxr_refusal why = rq->refusal;
 
-	publish(rq);
+	publish_rq(rq);
 	spin_unlock_irqrestore(&rq->lock, flags);
 	if (qp->srq)
 		err = mlxr_refuse_value(&why, -EINVAL, "receives go to SRQ",
-					qp->srq->object.number);
+					qp->srq->resource.number);
 	return stop_posting(qp, "post_recv", &why, err);
 }
 
@@ -122,7 +122,7 @@ int mlxr_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			return stop_receives(rq, err, flags);
 		}
 	}
-	publish(rq);
+	publish_rq(rq);
 	spin_unlock_irqrestore(&rq->lock, flags);
 	return 0;
 }
@@ -135,7 +135,7 @@ int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 	int err = 0;
 
 	if (trace_mlx5_rdma_post_recv_enabled())
-		trace_receives(ibsrq->device, true, srq->object.number, wr);
+		trace_receives(ibsrq->device, true, srq->resource.number, wr);
 	spin_lock_irqsave(&srq->rq.lock, flags);
 	for (; wr; wr = wr->next) {
 		err = mlxr_srq_build(&srq->rq, wr);

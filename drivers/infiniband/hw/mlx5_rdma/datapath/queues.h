@@ -7,23 +7,30 @@
 #ifndef MLXR_DATAPATH_QUEUES_H
 #define MLXR_DATAPATH_QUEUES_H
 
-#include <linux/mlx5/cq.h>
-
-#include "fw/object.h"
+#include "fw/cq.h"
+#include "fw/resource.h"
 #include "wq/receive.h"
 #include "wq/send.h"
+
+struct mlxr_datapath {
+	/* struct mlxr_protection, by its mkey's index. The lock also covers their errors. */
+	struct xarray signatures;
+	/* After the card's death: the queues whose flushed work still waits for a poll. */
+	atomic_t unpolled;
+};
 
 struct mlxr_srq {
 	struct ib_srq ibsrq;
 	/* Its lock also covers the record. */
 	struct mlxr_rq rq;
-	struct mlxr_queue_memory memory;
+	struct mlxr_memory memory;
+	struct mlxr_resource resource;
 	struct mlxr_object object;
 };
 
 struct mlxr_queue_pair {
 	struct ib_qp ibqp;
-	struct mlxr_object object;
+	struct mlxr_resource resource;
 	/* NULL when the QP has its own receive queue. */
 	struct mlxr_srq *srq;
 	bool is_datagram;
@@ -43,32 +50,49 @@ struct mlxr_queue_pair {
 	} send;
 };
 
+/**
+ * struct mlxr_cq - a completion queue. A process's uses only @fw, @resize_mutex and the next two.
+ * @ibcq: what the RDMA core sees
+ * @lock: the consumer index, @span, @last_qp, the dead queues, and retiring requests
+ * @owner: the owner bit that the entries of @span have once they are ours
+ * @is_dead: the card has died, and a QP of this CQ has been flushed
+ * @is_armed: the consumer waits for an event
+ * @span: the contiguous entries from the consumer index on
+ * @stride: the size of an entry
+ * @last_qpn: the number of @last_qp, as an entry has it
+ * @last_qp: completions come in runs, so this saves most look-ups
+ * @ring: the entries
+ * @fw: the CQ in the card
+ * @uar: the page on which it is armed
+ * @next_ring: the ring that follows the current one's resize entry
+ * @resize_mutex: keeps a purge away while entries lie in two rings
+ * @user_uar: a process's doorbell page, or NULL in the kernel
+ * @padded: the card writes all of a wide entry
+ * @dead_sends: after the card's death, the send queues that have work to flush
+ * @dead_receives: the same for receive queues
+ * @wake_work: stands in for a dead card's interrupt
+ * @queue_pairs: counts the kernel QPs that complete here
+ * @has_missed_event: an event came while there was none
+ */
 struct mlxr_cq {
 	struct ib_cq ibcq;
-	spinlock_t lock; /* the consumer index, the window, last_qp, and retiring requests */
-	/* The entries from the consumer index on, and their owner bit once they are ours. */
+	spinlock_t lock; /* see above */
 	u8 owner;
 	bool is_dead;
 	bool is_armed;
-	struct mlxr_window window;
+	struct mlxr_span span;
 	u32 stride;
-	/* Completions come in runs, so this saves most look-ups. It is as an entry has it. */
 	__be32 last_qpn;
 	struct mlxr_queue_pair *last_qp;
 	struct mlxr_ring ring;
-	struct mlx5_core_cq core;
+	struct mlxr_fw_cq fw;
 	void __iomem *uar;
-	struct mlxr_queue_memory memory;
-	struct mutex resize_mutex; /* keeps a purge away while entries lie in two rings */
-	/* The ring that follows the current one's resize entry. */
 	struct mlxr_ring next_ring;
-	/* Set when a process polls the CQ, which then uses only `core`, `memory` and the mutex. */
+	struct mutex resize_mutex; /* see above */
 	struct mlxr_uar *user_uar;
 	bool padded;
-	/* After the card's death: the queues that have work to flush, under the lock. */
 	struct list_head dead_sends, dead_receives;
 	struct work_struct wake_work;
-	/* The kernel QPs that complete here, and whether an event came while there was none. */
 	atomic_t queue_pairs;
 	bool has_missed_event;
 };
@@ -116,7 +140,7 @@ void mlxr_log_failure(struct mlxr_queue_pair *qp, const struct mlx5_err_cqe *cqe
 /* After the card's death: refuses new work, and has the CQs complete the old. */
 void mlxr_queues_flush(struct mlxr_queue_pair *qp, struct mlxr_cq *send_cq,
 		       struct mlxr_cq *receive_cq);
-void mlxr_srq_die(struct mlxr_object *object);
+void mlxr_srq_die(struct mlxr_resource *resource);
 /* The caller holds the lock, and has taken the card's own completions. */
 int mlxr_cq_flush(struct mlxr_cq *cq, int budget, struct ib_wc *wc);
 /* The caller holds the lock. @queue is a queue's `in_dead_cq`, listed or not. */

@@ -5,8 +5,9 @@
 #include <linux/auxiliary_bus.h>
 #include <linux/module.h>
 
-#include "device/device.h"
-#include "mem/key.h"
+#include "device/ibdev.h"
+#include "fw/deferred.h"
+#include "mem/fastreg.h"
 #include "port/port.h"
 
 #define AUXILIARY_NAME MLX5_ADEV_NAME ".rdma"
@@ -22,7 +23,7 @@ struct address {
 };
 
 /* Takes an address with or without its domain, as lspci prints them. */
-static bool parse_address(const char *text, struct address *at)
+static bool parse_pci_address(const char *text, struct address *at)
 {
 	char extra;
 
@@ -35,7 +36,7 @@ static bool parse_address(const char *text, struct address *at)
 	return at->bus <= 0xff && at->slot <= PCI_SLOT(0xff) && at->function <= PCI_FUNC(0xff);
 }
 
-static bool is_wanted(struct pci_dev *pdev)
+static bool function_is_wanted(struct pci_dev *pdev)
 {
 	struct address at;
 	bool wanted;
@@ -44,26 +45,25 @@ static bool is_wanted(struct pci_dev *pdev)
 	kernel_param_lock(THIS_MODULE);
 	wanted = !device_count;
 	for (i = 0; i < device_count && !wanted; i++)
-		wanted = devices[i] && parse_address(devices[i], &at) &&
+		wanted = devices[i] && parse_pci_address(devices[i], &at) &&
 			 at.domain == pci_domain_nr(pdev->bus) && at.bus == pdev->bus->number &&
 			 PCI_DEVFN(at.slot, at.function) == pdev->devfn;
 	kernel_param_unlock(THIS_MODULE);
 	return wanted;
 }
 
-static struct mlx5_core_dev *core_of(struct auxiliary_device *adev)
+static int mlxr_probe(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
 {
-	return container_of(adev, struct mlx5_adev, adev)->mdev;
-}
-
-static int probe(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
-{
-	struct mlx5_core_dev *mdev = core_of(adev);
+	struct mlx5_core_dev *mdev = container_of(adev, struct mlx5_adev, adev)->mdev;
 	struct mlxr_dev *dev;
 	const char *reason;
 
-	reason = is_wanted(mdev->pdev) ? (const char *)id->driver_data ?: mlxr_unsupported(mdev) :
-					 "it is not in the devices parameter";
+	if (!function_is_wanted(mdev->pdev))
+		reason = "it is not in the devices parameter";
+	else if (id->driver_data)
+		reason = (const char *)id->driver_data;
+	else
+		reason = mlxr_unsupported(mdev);
 	if (reason) {
 		pr_notice("leaving %s to mlx5_ib: %s\n", dev_name(mdev->device), reason);
 		return -ENODEV;
@@ -77,7 +77,7 @@ static int probe(struct auxiliary_device *adev, const struct auxiliary_device_id
 	return 0;
 }
 
-static void remove(struct auxiliary_device *adev)
+static void mlxr_remove(struct auxiliary_device *adev)
 {
 	mlxr_device_remove(auxiliary_get_drvdata(adev));
 }
@@ -93,8 +93,8 @@ static const struct auxiliary_device_id ids[] = {
 
 static struct auxiliary_driver driver = {
 	.name = "rdma",
-	.probe = probe,
-	.remove = remove,
+	.probe = mlxr_probe,
+	.remove = mlxr_remove,
 	.id_table = ids,
 };
 
@@ -121,22 +121,24 @@ static int __init mlxr_init(void)
 	int err, i;
 
 	for (i = 0; i < device_count; i++) {
-		if (!parse_address(devices[i], &at)) {
+		if (!parse_pci_address(devices[i], &at)) {
 			pr_err("devices: '%s' is not a PCI address such as 0000:3b:00.0\n",
 			       devices[i]);
 			return -EINVAL;
 		}
 	}
-	/* ib_uverbs copies an MR's keys and range straight to user space. */
-	mlxr_mr_slab = KMEM_CACHE_USERCOPY(mlxr_mr, 0, region.ibmr);
+	mlxr_mr_slab = KMEM_CACHE(mlxr_mr, 0);
 	if (!mlxr_mr_slab)
 		return -ENOMEM;
 	err = mlxr_netdevs_listen();
 	if (err)
 		goto destroy_slab;
-	err = auxiliary_driver_register(&driver);
+	err = mlxr_orphans_init();
 	if (err)
 		goto leave_netdevs;
+	err = auxiliary_driver_register(&driver);
+	if (err)
+		goto exit_orphans;
 
 	bus_for_each_dev(driver.driver.bus, NULL, &found, explain_owner);
 	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
@@ -145,6 +147,8 @@ static int __init mlxr_init(void)
 		pr_notice("no device to take yet: mlx5_core has no card with RDMA enabled\n");
 	return 0;
 
+exit_orphans:
+	mlxr_orphans_exit();
 leave_netdevs:
 	mlxr_netdevs_leave();
 destroy_slab:
@@ -156,6 +160,7 @@ module_init(mlxr_init);
 static void __exit mlxr_exit(void)
 {
 	auxiliary_driver_unregister(&driver);
+	mlxr_orphans_exit();
 	mlxr_netdevs_leave();
 	kmem_cache_destroy(mlxr_mr_slab);
 }

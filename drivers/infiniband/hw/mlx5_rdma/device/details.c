@@ -2,8 +2,8 @@
 /* What `rdma resource show -dd` adds for QPs, CQs and MRs. */
 #include <rdma/restrack.h>
 
-#include "device/device.h"
-#include "odp/mr.h"
+#include "device/ibdev.h"
+#include "odp/odp_mr.h"
 #include "qp/qp.h"
 
 struct detail {
@@ -40,14 +40,14 @@ static int describe_qp(struct sk_buff *message, struct ib_qp *ibqp)
 	const struct mlxr_qp *qp = to_mlxr_qp(ibqp);
 	const struct mlxr_rq *rq = &qp->queues.receive.rq;
 	const struct mlxr_sq *sq = &qp->queues.send.sq;
-	bool is_kernel = mlxr_qp_is_kernel(qp);
+	bool is_kernel = qp->kind == MLXR_QP_KERNEL, is_raw = qp->kind == MLXR_QP_RAW;
 
 	return put_details(message, (const struct detail[]){
-		{ "card_qpn", !qp->raw, qp->queues.object.number },
-		{ "send_cqn", true, qp->send_cqn },
-		{ "recv_cqn", true, qp->receive_cqn },
-		{ "sq_blocks", !qp->raw, qp->send_blocks },
-		{ "rq_entries", !qp->raw, qp->receive_entries },
+		{ "card_qpn", !is_raw, qp->queues.resource.number },
+		{ "send_cqn", true, qp->object.uses.cq.number },
+		{ "recv_cqn", true, qp->object.uses.recv_cq.number },
+		{ "sq_blocks", !is_raw, qp->shape.sq.entries },
+		{ "rq_entries", !is_raw, qp->shape.rq.entries },
 		{ "sends_pending", is_kernel, READ_ONCE(sq->posted) - READ_ONCE(sq->retired) },
 		{ "recvs_pending", is_kernel,
 		  (u16)(READ_ONCE(rq->posted) - READ_ONCE(rq->retired)) },
@@ -62,10 +62,10 @@ static int describe_cq(struct sk_buff *message, struct ib_cq *ibcq)
 	const struct mlxr_cq *cq = to_mlxr_cq(ibcq);
 
 	return put_details(message, (const struct detail[]){
-		{ "card_cqn", true, cq->core.cqn },
-		{ "entry_bytes", true, cq->core.cqe_sz },
-		{ "irq", true, cq->core.irqn },
-		{ "polled", !cq->user_uar, READ_ONCE(cq->core.cons_index) },
+		{ "card_cqn", true, cq->fw.core.cqn },
+		{ "entry_bytes", true, cq->fw.core.cqe_sz },
+		{ "irq", true, cq->fw.core.irqn },
+		{ "polled", !cq->user_uar, READ_ONCE(cq->fw.core.cons_index) },
 		{ "armed", !cq->user_uar, READ_ONCE(cq->is_armed) },
 		{}
 	});
@@ -74,20 +74,20 @@ static int describe_cq(struct sk_buff *message, struct ib_cq *ibcq)
 static int describe_mr(struct sk_buff *message, struct ib_mr *ibmr)
 {
 	static const char *const kinds[] = {
-		[IB_MR_TYPE_MEM_REG] = "pages", [IB_MR_TYPE_SG_GAPS] = "gaps",
-		[IB_MR_TYPE_USER] = "pinned", [IB_MR_TYPE_DMA] = "dma",
-		[IB_MR_TYPE_INTEGRITY] = "integrity",
+		[MLXR_MR_DMA] = "dma", [MLXR_MR_PAGES] = "pages", [MLXR_MR_GAPS] = "gaps",
+		[MLXR_MR_INTEGRITY] = "integrity", [MLXR_MR_PINNED] = "pinned",
+		[MLXR_MR_ODP] = "paged",
 	};
 	const struct mlxr_mr *mr = to_mlxr_mr(ibmr);
-	const struct mlxr_odp_mr *paged = container_of(mr, struct mlxr_odp_mr, base);
+	const struct mlxr_odp_mr *odp = container_of(mr, struct mlxr_odp_mr, base);
+	bool is_odp = mr->kind == MLXR_MR_ODP;
 
 	return put_details(message, (const struct detail[]){
-		{ "kind", true, .text = mr->is_paged ? "paged" : kinds[ibmr->type] },
+		{ "kind", true, .text = kinds[mr->kind] },
 		{ "key_index", true, mlx5_mkey_to_idx(ibmr->lkey) },
 		{ "page_shift", mr->region.page_shift, mr->region.page_shift },
 		{ "max_entries", mr->max_entries, mr->max_entries },
-		{ "odp", mr->is_paged,
-		  .text = mr->is_paged && paged->is_implicit ? "implicit" : "explicit" },
+		{ "odp", is_odp, .text = is_odp && odp->is_implicit ? "implicit" : "explicit" },
 		{}
 	});
 }

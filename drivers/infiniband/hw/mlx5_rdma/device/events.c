@@ -2,7 +2,7 @@
 /* The port's changes. Those of a RoCE port come from its netdev, and the others from firmware. */
 #include <rdma/ib_cache.h>
 
-#include "device/device.h"
+#include "device/ibdev.h"
 #include "port/port.h"
 #include "qp/qp.h"
 
@@ -18,25 +18,16 @@ static const struct {
 	{ MLX5_PORT_CHANGE_SUBTYPE_CLIENT_REREG, IB_EVENT_CLIENT_REREGISTER },
 };
 
-/* Consumers learn of a key only when QP1 can send under it. */
-static void follow_pkeys(struct work_struct *work)
+static int take_port_change(struct notifier_block *notifier, unsigned long type, void *data)
 {
-	struct mlxr_dev *dev = container_of(work, struct mlxr_dev, fabric.pkey_work);
-
-	mlxr_qp1_follow_pkeys(dev);
-	mlxr_report(dev, IB_EVENT_PKEY_CHANGE);
-}
-
-static int take_change(struct notifier_block *notifier, unsigned long type, void *data)
-{
-	struct mlxr_dev *dev = container_of(notifier, struct mlxr_dev, fabric.notifier);
+	struct mlxr_dev *dev = container_of(notifier, struct mlxr_port, notifier)->dev;
 	const struct mlx5_eqe *eqe = data;
 	int i;
 
 	if (type != MLX5_EVENT_TYPE_PORT_CHANGE)
 		return NOTIFY_DONE;
 	if (eqe->sub_type == MLX5_PORT_CHANGE_SUBTYPE_PKEY)
-		queue_work(system_long_wq, &dev->fabric.pkey_work);
+		queue_work(system_long_wq, &dev->gsi->pkey_work);
 	for (i = 0; i < ARRAY_SIZE(changes); i++)
 		if (changes[i].firmware == eqe->sub_type)
 			mlxr_report(dev, changes[i].verbs);
@@ -45,16 +36,11 @@ static int take_change(struct notifier_block *notifier, unsigned long type, void
 
 int mlxr_events_start(struct mlxr_dev *dev)
 {
-	struct mlxr_fabric *fabric = &dev->fabric;
-
 	if (!mlxr_is_infiniband(&dev->caps))
 		return mlxr_roce_start(dev);
-	mutex_init(&fabric->mask_mutex);
-	mutex_init(&fabric->mutex);
-	xa_init(&fabric->aliases);
-	INIT_WORK(&fabric->pkey_work, follow_pkeys);
-	fabric->notifier.notifier_call = take_change;
-	return mlx5_notifier_register(dev->mdev, &fabric->notifier);
+	mlxr_gsi_init(dev);
+	dev->port->notifier.notifier_call = take_port_change;
+	return mlx5_notifier_register(dev->mdev, &dev->port->notifier);
 }
 
 void mlxr_events_stop(struct mlxr_dev *dev)
@@ -63,8 +49,8 @@ void mlxr_events_stop(struct mlxr_dev *dev)
 		mlxr_roce_stop(dev);
 		return;
 	}
-	mlx5_notifier_unregister(dev->mdev, &dev->fabric.notifier);
-	cancel_work_sync(&dev->fabric.pkey_work);
+	mlx5_notifier_unregister(dev->mdev, &dev->port->notifier);
+	cancel_work_sync(&dev->gsi->pkey_work);
 }
 
 int mlxr_events_catch_up(struct mlxr_dev *dev)

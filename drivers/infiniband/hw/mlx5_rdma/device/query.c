@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "device/device.h"
+#include "device/ibdev.h"
 #include "ethernet/interface.h"
+#include "port/port.h"
 #include "verbs/verbs.h"
 
 static void describe_limits(const struct mlxr_dev *dev, struct ib_device_attr *attr)
@@ -53,8 +54,8 @@ static void describe_features(const struct mlxr_caps *caps, struct ib_device_att
 				 (caps->blocks_loopback ? IBK_BLOCK_MULTICAST_LOOPBACK : 0);
 	if (caps->key_lists)
 		attr->device_cap_flags |= IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B;
-	attr->odp_caps = caps->paging;
-	if (caps->paging.general_caps)
+	attr->odp_caps = caps->odp;
+	if (caps->odp.general_caps)
 		attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
 	if (caps->xrc)
 		attr->device_cap_flags |= IB_DEVICE_XRC;
@@ -88,14 +89,14 @@ static void describe_ethernet(const struct mlxr_dev *dev, struct ib_device_attr 
 				  (caps->raw_checksums ? IB_DEVICE_RAW_IP_CSUM : 0);
 }
 
-static int describe(struct mlxr_dev *dev, struct ib_device_attr *attr)
+static int describe_device(struct mlxr_dev *dev, struct ib_device_attr *attr)
 {
 	struct mlx5_core_dev *mdev = dev->mdev;
 
 	*attr = (struct ib_device_attr){
 		.fw_ver = (u64)fw_rev_maj(mdev) << 32 | (u32)fw_rev_min(mdev) << 16 |
 			  fw_rev_sub(mdev),
-		.sys_image_guid = dev->system_image_guid,
+		.sys_image_guid = dev->port->system_image_guid,
 		.vendor_part_id = mdev->pdev->device,
 		.hw_ver = mdev->pdev->revision,
 		.device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_PORT_ACTIVE_EVENT |
@@ -114,10 +115,10 @@ static int describe(struct mlxr_dev *dev, struct ib_device_attr *attr)
 	return mlx5_core_query_vendor_id(mdev, &attr->vendor_id);
 }
 
-static int write_reply(const struct mlxr_caps *caps, struct ib_udata *udata)
+static int write_device_reply(const struct mlxr_caps *caps, struct ib_udata *udata)
 {
 	struct mlx5_ib_query_device_resp reply;
-	struct mlxr_refusal why;
+	struct mlxr_refusal why = {};
 
 	memset(&reply, 0, sizeof(reply));
 	reply.response_length = min(udata->outlen, sizeof(reply));
@@ -133,17 +134,18 @@ static int write_reply(const struct mlxr_caps *caps, struct ib_udata *udata)
 		reply.rss_caps.rx_hash_fields_mask = MLXR_HASH_FIELDS;
 		reply.rss_caps.rx_hash_function = MLX5_RX_HASH_FUNC_TOEPLITZ;
 	}
-	return mlxr_user_read_nothing(udata, &why) ?:
-	       mlxr_user_write(udata, &reply, sizeof(reply), 0, &why);
+	if (mlxr_user_read_nothing(udata))
+		return -EOPNOTSUPP;
+	return mlxr_user_write(udata, &reply, sizeof(reply), 0, &why);
 }
 
 int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, struct ib_udata *udata)
 {
 	/* The core asks once for its own copy, which then serves every process. */
 	if (attr == &ibdev->attrs)
-		return describe(to_mlxr_dev(ibdev), attr);
+		return describe_device(to_mlxr_dev(ibdev), attr);
 	*attr = ibdev->attrs;
-	return udata ? write_reply(&to_mlxr_dev(ibdev)->caps, udata) : 0;
+	return udata ? write_device_reply(&to_mlxr_dev(ibdev)->caps, udata) : 0;
 }
 
 void mlxr_get_firmware_version(struct ib_device *ibdev, char *text)
@@ -154,7 +156,7 @@ void mlxr_get_firmware_version(struct ib_device *ibdev, char *text)
 		 upper_16_bits(version), lower_16_bits(version));
 }
 
-static struct mlx5_core_dev *core_of(struct device *device)
+static struct mlx5_core_dev *sysfs_core_dev(struct device *device)
 {
 	return rdma_device_to_drv_device(device, struct mlxr_dev, ibdev)->mdev;
 }
@@ -162,31 +164,31 @@ static struct mlx5_core_dev *core_of(struct device *device)
 /* ibstat and monitoring tools read these. */
 static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *text)
 {
-	return sysfs_emit(text, "MT%u\n", core_of(device)->pdev->device);
+	return sysfs_emit(text, "MT%u\n", sysfs_core_dev(device)->pdev->device);
 }
 static DEVICE_ATTR_RO(hca_type);
 
 static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr, char *text)
 {
-	return sysfs_emit(text, "%x\n", core_of(device)->pdev->revision);
+	return sysfs_emit(text, "%x\n", sysfs_core_dev(device)->pdev->revision);
 }
 static DEVICE_ATTR_RO(hw_rev);
 
 static ssize_t board_id_show(struct device *device, struct device_attribute *attr, char *text)
 {
-	return sysfs_emit(text, "%.*s\n", MLX5_BOARD_ID_LEN, core_of(device)->board_id);
+	return sysfs_emit(text, "%.*s\n", MLX5_BOARD_ID_LEN, sysfs_core_dev(device)->board_id);
 }
 static DEVICE_ATTR_RO(board_id);
 
 static ssize_t fw_pages_show(struct device *device, struct device_attribute *attr, char *text)
 {
-	return sysfs_emit(text, "%u\n", core_of(device)->priv.fw_pages);
+	return sysfs_emit(text, "%u\n", sysfs_core_dev(device)->priv.fw_pages);
 }
 static DEVICE_ATTR_RO(fw_pages);
 
 static ssize_t reg_pages_show(struct device *device, struct device_attribute *attr, char *text)
 {
-	return sysfs_emit(text, "%d\n", atomic_read(&core_of(device)->priv.reg_pages));
+	return sysfs_emit(text, "%d\n", atomic_read(&sysfs_core_dev(device)->priv.reg_pages));
 }
 static DEVICE_ATTR_RO(reg_pages);
 

@@ -37,7 +37,7 @@ struct mlxr_flow {
 	} rules[2];
 };
 
-static struct mlx5_flow_table *create_table(struct mlxr_dev *dev, enum table index)
+static struct mlx5_flow_table *create_flow_table(struct mlxr_dev *dev, enum table index)
 {
 	bool is_bypass = index <= TABLE_MULTICAST;
 	struct mlx5_flow_table_attr attr = {
@@ -53,23 +53,23 @@ static struct mlx5_flow_table *create_table(struct mlxr_dev *dev, enum table ind
 	return space ? mlx5_create_auto_grouped_flow_table(space, &attr) : ERR_PTR(-EOPNOTSUPP);
 }
 
-static void put_table(struct mlxr_dev *dev, enum table index)
+static void put_flow_table(struct mlxr_dev *dev, enum table index)
 {
-	struct mlxr_flow_table *table = &dev->ethernet.tables[index];
+	struct mlxr_flow_table *table = &dev->ethernet->tables[index];
 
 	if (!--table->rules)
 		mlx5_destroy_flow_table(table->core);
 }
 
-static int add_rule(struct mlxr_flow *flow, enum table index, const struct mlxr_match *match,
-		    u32 action)
+static int add_flow_rule(struct mlxr_flow *flow, enum table index, const struct mlxr_match *match,
+			 u32 action)
 {
-	struct mlxr_flow_table *table = &flow->dev->ethernet.tables[index];
+	struct mlxr_flow_table *table = &flow->dev->ethernet->tables[index];
 	struct mlx5_flow_act act = { .action = action };
 	struct mlx5_flow_handle *handle;
 
 	if (!table->rules)
-		table->core = create_table(flow->dev, index);
+		table->core = create_flow_table(flow->dev, index);
 	if (IS_ERR(table->core))
 		return PTR_ERR(table->core);
 	table->rules++;
@@ -77,16 +77,16 @@ static int add_rule(struct mlxr_flow *flow, enum table index, const struct mlxr_
 	handle = mlx5_add_flow_rules(table->core, &match->spec, &act,
 				     match->drops ? NULL : &flow->destination, !match->drops);
 	if (IS_ERR(handle)) {
-		put_table(flow->dev, index);
-		return mlxr_firmware(flow->dev, "create_flow", "rule", 0, PTR_ERR(handle));
+		put_flow_table(flow->dev, index);
+		return mlxr_log_command(flow->dev, "create_flow", "rule", 0, PTR_ERR(handle));
 	}
 	flow->rules[flow->count].handle = handle;
 	flow->rules[flow->count++].table = index;
 	return 0;
 }
 
-static int add_normal(struct mlxr_flow *flow, const struct mlxr_match *match, u32 priority,
-		      bool goes_on, struct mlxr_refusal *why)
+static int add_normal_rule(struct mlxr_flow *flow, const struct mlxr_match *match, u32 priority,
+			   bool goes_on, struct mlxr_refusal *why)
 {
 	u32 action = match->drops ? MLX5_FLOW_CONTEXT_ACTION_DROP :
 				    MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
@@ -97,38 +97,46 @@ static int add_normal(struct mlxr_flow *flow, const struct mlxr_match *match, u3
 		return mlxr_refuse_value(why, -EINVAL, "a rule that drops cannot have flag",
 					 IB_FLOW_ATTR_FLAGS_DONT_TRAP);
 	if (goes_on)
-		return add_rule(flow, 2 * priority, match,
-				action | MLX5_FLOW_CONTEXT_ACTION_FWD_NEXT_PRIO);
-	return add_rule(flow, mlxr_match_is_multicast(match) ? TABLE_MULTICAST : 2 * priority + 1,
-			match, action);
+		return add_flow_rule(flow, 2 * priority, match,
+				     action | MLX5_FLOW_CONTEXT_ACTION_FWD_NEXT_PRIO);
+	return add_flow_rule(flow,
+			     mlxr_match_is_multicast(match) ? TABLE_MULTICAST : 2 * priority + 1,
+			     match, action);
 }
 
-static int add_leftovers(struct mlxr_flow *flow, struct mlxr_match *match, bool multicast)
+static int add_leftovers_rule(struct mlxr_flow *flow, struct mlxr_match *match, bool multicast)
 {
 	mlxr_match_cast(match, multicast);
-	return add_rule(flow, TABLE_LEFTOVERS, match, MLX5_FLOW_CONTEXT_ACTION_FWD_DEST);
+	return add_flow_rule(flow, TABLE_LEFTOVERS, match, MLX5_FLOW_CONTEXT_ACTION_FWD_DEST);
 }
 
-static int add_rules(struct mlxr_flow *flow, struct mlxr_match *match,
-		     const struct ib_flow_attr *attr, struct mlxr_refusal *why)
+static int add_flow_rules(struct mlxr_flow *flow, struct mlxr_match *match,
+			  const struct ib_flow_attr *attr, struct mlxr_refusal *why)
 {
+	const u32 forward = MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
+	int err;
+
 	if (attr->flags & ~IB_FLOW_ATTR_FLAGS_DONT_TRAP)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks flags", attr->flags);
-	if (attr->type == IB_FLOW_ATTR_NORMAL)
-		return mlxr_match_specs(match, attr, why) ?:
-		       add_normal(flow, match, attr->priority, attr->flags, why);
-	if (attr->type == IB_FLOW_ATTR_MC_DEFAULT)
-		return add_leftovers(flow, match, true);
-	if (attr->type == IB_FLOW_ATTR_ALL_DEFAULT)
-		return add_leftovers(flow, match, true) ?: add_leftovers(flow, match, false);
-	if (attr->type == IB_FLOW_ATTR_SNIFFER && flow->dev->caps.sniffing)
-		return add_rule(flow, TABLE_SNIFF_IN, match, MLX5_FLOW_CONTEXT_ACTION_FWD_DEST) ?:
-		       add_rule(flow, TABLE_SNIFF_OUT, match, MLX5_FLOW_CONTEXT_ACTION_FWD_DEST);
+	if (attr->type == IB_FLOW_ATTR_NORMAL) {
+		err = mlxr_match_specs(match, attr, why);
+		return err ? err : add_normal_rule(flow, match, attr->priority, attr->flags, why);
+	}
+	if (attr->type == IB_FLOW_ATTR_MC_DEFAULT || attr->type == IB_FLOW_ATTR_ALL_DEFAULT) {
+		err = add_leftovers_rule(flow, match, true);
+		if (err || attr->type == IB_FLOW_ATTR_MC_DEFAULT)
+			return err;
+		return add_leftovers_rule(flow, match, false);
+	}
+	if (attr->type == IB_FLOW_ATTR_SNIFFER && flow->dev->caps.sniffing) {
+		err = add_flow_rule(flow, TABLE_SNIFF_IN, match, forward);
+		return err ? err : add_flow_rule(flow, TABLE_SNIFF_OUT, match, forward);
+	}
 	return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks type", attr->type);
 }
 
-/* Takes the mutex, which finish() releases. */
-static struct mlxr_flow *begin(struct mlxr_dev *dev, u32 tir)
+/* Takes the mutex, which finish_flow() releases. */
+static struct mlxr_flow *begin_flow(struct mlxr_dev *dev, u32 tir)
 {
 	struct mlxr_flow *flow = kzalloc(sizeof(*flow), GFP_KERNEL);
 
@@ -137,13 +145,13 @@ static struct mlxr_flow *begin(struct mlxr_dev *dev, u32 tir)
 	flow->dev = dev;
 	flow->destination.type = MLX5_FLOW_DESTINATION_TYPE_TIR;
 	flow->destination.tir_num = tir;
-	mutex_lock(&dev->ethernet.mutex);
+	mutex_lock(&dev->ethernet->mutex);
 	return flow;
 }
 
-static struct ib_flow *finish(struct mlxr_flow *flow, int err)
+static struct ib_flow *finish_flow(struct mlxr_flow *flow, int err)
 {
-	mutex_unlock(&flow->dev->ethernet.mutex);
+	mutex_unlock(&flow->dev->ethernet->mutex);
 	if (!err)
 		return &flow->ibflow;
 	mlxr_destroy_flow(&flow->ibflow);
@@ -154,8 +162,8 @@ struct ib_flow *mlxr_flow_create(struct mlxr_dev *dev, u32 tir, const struct ib_
 				 struct mlxr_refusal *why)
 {
 	struct mlxr_match *match = kzalloc(sizeof(*match), GFP_KERNEL);
-	struct mlxr_flow *flow = match ? begin(dev, tir) : NULL;
-	struct ib_flow *made = flow ? finish(flow, add_rules(flow, match, attr, why)) :
+	struct mlxr_flow *flow = match ? begin_flow(dev, tir) : NULL;
+	struct ib_flow *made = flow ? finish_flow(flow, add_flow_rules(flow, match, attr, why)) :
 				      ERR_PTR(-ENOMEM);
 
 	kfree(match);
@@ -165,9 +173,9 @@ struct ib_flow *mlxr_flow_create(struct mlxr_dev *dev, u32 tir, const struct ib_
 struct ib_flow *mlxr_flow_of_match(struct mlxr_dev *dev, u32 tir, const struct mlxr_match *match,
 				   u32 priority, struct mlxr_refusal *why)
 {
-	struct mlxr_flow *flow = begin(dev, tir);
+	struct mlxr_flow *flow = begin_flow(dev, tir);
 
-	return flow ? finish(flow, add_normal(flow, match, priority, false, why)) :
+	return flow ? finish_flow(flow, add_normal_rule(flow, match, priority, false, why)) :
 		      ERR_PTR(-ENOMEM);
 }
 
@@ -175,12 +183,12 @@ int mlxr_destroy_flow(struct ib_flow *ibflow)
 {
 	struct mlxr_flow *flow = container_of(ibflow, struct mlxr_flow, ibflow);
 
-	mutex_lock(&flow->dev->ethernet.mutex);
+	mutex_lock(&flow->dev->ethernet->mutex);
 	while (flow->count--) {
 		mlx5_del_flow_rules(flow->rules[flow->count].handle);
-		put_table(flow->dev, flow->rules[flow->count].table);
+		put_flow_table(flow->dev, flow->rules[flow->count].table);
 	}
-	mutex_unlock(&flow->dev->ethernet.mutex);
+	mutex_unlock(&flow->dev->ethernet->mutex);
 	kfree(flow);
 	return 0;
 }

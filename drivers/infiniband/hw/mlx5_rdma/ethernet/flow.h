@@ -6,6 +6,20 @@
 #include "ethernet/match.h"
 #include "fw/device.h"
 
+/* One for each priority ahead of the netdev, one after it, and two for sniffing. */
+#define MLXR_FLOW_TABLES (MLX5_BY_PASS_NUM_PRIOS + 3)
+
+struct mlxr_flow_table {
+	struct mlx5_flow_table *core;
+	unsigned int rules;
+};
+
+struct mlxr_ethernet {
+	struct mutex mutex; /* everything here, transport domains, and the states of RWQs */
+	unsigned int loopback_parties;
+	struct mlxr_flow_table tables[MLXR_FLOW_TABLES];
+};
+
 struct ib_flow *mlxr_flow_create(struct mlxr_dev *dev, u32 tir, const struct ib_flow_attr *attr,
 				 struct mlxr_refusal *why);
 struct ib_flow *mlxr_flow_of_match(struct mlxr_dev *dev, u32 tir, const struct mlxr_match *match,

@@ -19,7 +19,7 @@ struct field {
 #define BYTE_OF(name) MLX5_BYTE_OFF(fte_match_param, outer_headers.name)
 
 /* Adds to what a field within one word must hold. */
-static void demand(struct mlxr_match *match, struct field field, u32 mask, u32 value)
+static void match_field(struct mlxr_match *match, struct field field, u32 mask, u32 value)
 {
 	__be32 *masks = (__be32 *)match->spec.match_criteria + field.offset / 32;
 	__be32 *values = (__be32 *)match->spec.match_value + field.offset / 32;
@@ -35,59 +35,60 @@ static void demand(struct mlxr_match *match, struct field field, u32 mask, u32 v
 		match->spec.match_criteria_enable |= BIT(field.offset / 32 / PART_WORDS);
 }
 
-static void demand_bytes(struct mlxr_match *match, u32 byte, const void *mask, const void *value,
-			 u32 length)
+static void match_bytes(struct mlxr_match *match, u32 byte, const void *mask, const void *value,
+			u32 length)
 {
 	u32 i;
 
 	for (i = 0; i < length; i++)
-		demand(match, (struct field){ 8 * (byte + i), 8 }, ((const u8 *)mask)[i],
-		       ((const u8 *)value)[i]);
+		match_field(match, (struct field){ 8 * (byte + i), 8 }, ((const u8 *)mask)[i],
+			    ((const u8 *)value)[i]);
 }
 
 /* Both sides of a filter hold the field in network order. */
-#define DEMAND_BYTES(match, byte, filter, ...) ({ \
+#define MATCH_BYTES(match, byte, filter, ...) ({ \
 	typeof(filter) sides = (filter); \
-	demand_bytes(match, byte, &sides->mask.__VA_ARGS__, &sides->val.__VA_ARGS__, \
+	match_bytes(match, byte, &sides->mask.__VA_ARGS__, &sides->val.__VA_ARGS__, \
 		     sizeof(sides->val.__VA_ARGS__)); \
 })
 
-static void demand_ip(struct mlxr_match *match, u16 ethertype, u8 class_mask, u8 class)
+static void match_ip(struct mlxr_match *match, u16 ethertype, u8 class_mask, u8 class)
 {
-	demand(match, HEADER(ethertype), U16_MAX, ethertype);
-	demand(match, HEADER(ip_dscp), class_mask >> 2, class >> 2);
-	demand(match, HEADER(ip_ecn), class_mask, class);
+	match_field(match, HEADER(ethertype), U16_MAX, ethertype);
+	match_field(match, HEADER(ip_dscp), class_mask >> 2, class >> 2);
+	match_field(match, HEADER(ip_ecn), class_mask, class);
 }
 
 /* Each returns whether the card can match all that the specification names. */
 static bool match_ethernet(struct mlxr_match *match, const union ib_flow_spec *spec)
 {
-	DEMAND_BYTES(match, BYTE_OF(dmac_47_16), &spec->eth, dst_mac);
-	DEMAND_BYTES(match, BYTE_OF(smac_47_16), &spec->eth, src_mac);
-	DEMAND_BYTES(match, BYTE_OF(ethertype), &spec->eth, ether_type);
+	MATCH_BYTES(match, BYTE_OF(dmac_47_16), &spec->eth, dst_mac);
+	MATCH_BYTES(match, BYTE_OF(smac_47_16), &spec->eth, src_mac);
+	MATCH_BYTES(match, BYTE_OF(ethertype), &spec->eth, ether_type);
 	/* Priority, CFI and VLAN lie as they do in the tag. */
-	DEMAND_BYTES(match, BYTE_OF(first_prio), &spec->eth, vlan_tag);
-	demand(match, HEADER(cvlan_tag), !!spec->eth.mask.vlan_tag, 1);
+	MATCH_BYTES(match, BYTE_OF(first_prio), &spec->eth, vlan_tag);
+	match_field(match, HEADER(cvlan_tag), !!spec->eth.mask.vlan_tag, 1);
 	return true;
 }
 
 static bool match_ipv4(struct mlxr_match *match, const union ib_flow_spec *spec)
 {
-	demand_ip(match, ETH_P_IP, spec->ipv4.mask.tos, spec->ipv4.val.tos);
-	DEMAND_BYTES(match, BYTE_OF(ip_protocol), &spec->ipv4, proto);
-	DEMAND_BYTES(match, BYTE_OF(src_ipv4_src_ipv6.ipv4_layout.ipv4), &spec->ipv4, src_ip);
-	DEMAND_BYTES(match, BYTE_OF(dst_ipv4_dst_ipv6.ipv4_layout.ipv4), &spec->ipv4, dst_ip);
+	match_ip(match, ETH_P_IP, spec->ipv4.mask.tos, spec->ipv4.val.tos);
+	MATCH_BYTES(match, BYTE_OF(ip_protocol), &spec->ipv4, proto);
+	MATCH_BYTES(match, BYTE_OF(src_ipv4_src_ipv6.ipv4_layout.ipv4), &spec->ipv4, src_ip);
+	MATCH_BYTES(match, BYTE_OF(dst_ipv4_dst_ipv6.ipv4_layout.ipv4), &spec->ipv4, dst_ip);
 	return !spec->ipv4.mask.ttl && !spec->ipv4.mask.flags;
 }
 
 static bool match_ipv6(struct mlxr_match *match, const union ib_flow_spec *spec)
 {
-	demand_ip(match, ETH_P_IPV6, spec->ipv6.mask.traffic_class, spec->ipv6.val.traffic_class);
-	DEMAND_BYTES(match, BYTE_OF(ip_protocol), &spec->ipv6, next_hdr);
-	DEMAND_BYTES(match, BYTE_OF(src_ipv4_src_ipv6), &spec->ipv6, src_ip);
-	DEMAND_BYTES(match, BYTE_OF(dst_ipv4_dst_ipv6), &spec->ipv6, dst_ip);
-	demand(match, FIELD(misc_parameters.outer_ipv6_flow_label),
-	       be32_to_cpu(spec->ipv6.mask.flow_label), be32_to_cpu(spec->ipv6.val.flow_label));
+	match_ip(match, ETH_P_IPV6, spec->ipv6.mask.traffic_class, spec->ipv6.val.traffic_class);
+	MATCH_BYTES(match, BYTE_OF(ip_protocol), &spec->ipv6, next_hdr);
+	MATCH_BYTES(match, BYTE_OF(src_ipv4_src_ipv6), &spec->ipv6, src_ip);
+	MATCH_BYTES(match, BYTE_OF(dst_ipv4_dst_ipv6), &spec->ipv6, dst_ip);
+	match_field(match, FIELD(misc_parameters.outer_ipv6_flow_label),
+		    be32_to_cpu(spec->ipv6.mask.flow_label),
+		    be32_to_cpu(spec->ipv6.val.flow_label));
 	return !spec->ipv6.mask.hop_limit;
 }
 
@@ -95,11 +96,11 @@ static bool match_ports(struct mlxr_match *match, const union ib_flow_spec *spec
 {
 	bool is_tcp = spec->type == IB_FLOW_SPEC_TCP;
 
-	demand(match, HEADER(ip_protocol), U8_MAX, is_tcp ? IPPROTO_TCP : IPPROTO_UDP);
-	DEMAND_BYTES(match, is_tcp ? BYTE_OF(tcp_sport) : BYTE_OF(udp_sport), &spec->tcp_udp,
-		     src_port);
-	DEMAND_BYTES(match, is_tcp ? BYTE_OF(tcp_dport) : BYTE_OF(udp_dport), &spec->tcp_udp,
-		     dst_port);
+	match_field(match, HEADER(ip_protocol), U8_MAX, is_tcp ? IPPROTO_TCP : IPPROTO_UDP);
+	MATCH_BYTES(match, is_tcp ? BYTE_OF(tcp_sport) : BYTE_OF(udp_sport), &spec->tcp_udp,
+		    src_port);
+	MATCH_BYTES(match, is_tcp ? BYTE_OF(tcp_dport) : BYTE_OF(udp_dport), &spec->tcp_udp,
+		    dst_port);
 	return true;
 }
 
@@ -184,7 +185,7 @@ int mlxr_match_check_given(struct mlxr_match *match, struct mlxr_refusal *why)
 void mlxr_match_cast(struct mlxr_match *match, bool multicast)
 {
 	memset(match, 0, sizeof(*match));
-	demand(match, HEADER(dmac_47_16), MULTICAST_BIT, multicast ? MULTICAST_BIT : 0);
+	match_field(match, HEADER(dmac_47_16), MULTICAST_BIT, multicast ? MULTICAST_BIT : 0);
 }
 
 bool mlxr_match_is_multicast(const struct mlxr_match *match)

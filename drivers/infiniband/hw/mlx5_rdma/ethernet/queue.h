@@ -3,34 +3,22 @@
 #ifndef MLXR_ETHERNET_QUEUE_H
 #define MLXR_ETHERNET_QUEUE_H
 
-#include "fw/object.h"
-#include "user/context.h"
+#include "fw/kinds.h"
+#include "fw/resource.h"
+#include "user/ucontext.h"
 
 struct mlxr_eth_queue {
 	struct mlxr_object object;
-	struct mlxr_queue_memory memory;
-	u32 number;
-	bool sends;
-	bool exists;
+	struct mlxr_memory memory;
+	struct mlxr_resource resource;
+	/* Where the process has put them. */
+	u64 ring, record;
 };
 
-struct mlxr_eth_shape {
-	struct mlxr_wq_size size;
-	u64 ring;
-	u64 record;
-	u32 pdn;
-	u32 cqn;
-	u32 user_index;
-	/* Of a send queue. */
-	u32 uar_page;
-	u32 tis;
-	/* Of a receive queue. */
-	bool strips_vlan;
-};
-
-/* The caller has set `sends` and `object.report`. */
-int mlxr_eth_queue_create(struct mlxr_context *context, struct mlxr_eth_queue *queue,
-			  const struct mlxr_eth_shape *shape, struct mlxr_refusal *why);
+/* The caller has set those two, `object.uses` and `resource.report`, and destroys a failure. */
+int mlxr_eth_queue_create(struct mlxr_ucontext *ucontext, struct mlxr_eth_queue *queue,
+			  enum mlxr_kind kind, const struct mlxr_wq_shape *shape,
+			  struct mlxr_refusal *why);
 
 /* These take a queue that does not exist too. Its state is always RESET. */
 int mlxr_eth_queue_state(struct mlxr_dev *dev, struct mlxr_eth_queue *queue,

@@ -33,13 +33,16 @@ static bool has_planes(struct mlx5_core_dev *mdev)
 		return false;
 	MLX5_SET(query_hca_vport_context_in, query, opcode, MLX5_CMD_OP_QUERY_HCA_VPORT_CONTEXT);
 	return !mlx5_cmd_exec_inout(mdev, query_hca_vport_context, query, reply) &&
-	       MLX5_GET(mlxr_vport, vport, planes);
+	       MLX5_GET(mlxr_vport, vport, num_port_plane);
 }
 
 const char *mlxr_unsupported(struct mlx5_core_dev *mdev)
 {
 	bool is_roce = port_kind(mdev) == MLXR_PORT_ROCE;
 
+	/* It has no bus mastering of its own, so nothing could stop its DMA. */
+	if (mdev->coredev_type == MLX5_COREDEV_SF)
+		return "it is a subfunction";
 	if (is_roce && !mlx5_get_roce_state(mdev))
 		return "RoCE is off (devlink parameter enable_roce)";
 	if (is_roce && (MLX5_CAP_ROCE(mdev, l3_type) & BOTH_IP_VERSIONS) != BOTH_IP_VERSIONS)
@@ -138,9 +141,9 @@ static void read_pacing(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	if (!mlx5_rl_is_supported(mdev))
 		return;
 	caps->pacing = (struct mlxr_pacing_caps){
-		.types = (caps->raw_packets ? BIT(IB_QPT_RAW_PACKET) : 0) |
-			 (MLX5_GET(mlxr_qos_cap, qos, paces_ud) ? BIT(IB_QPT_UD) : 0) |
-			 (MLX5_GET(mlxr_qos_cap, qos, paces_uc) ? BIT(IB_QPT_UC) : 0),
+		.types = caps->raw_packets << IB_QPT_RAW_PACKET |
+			 MLX5_GET(mlxr_qos_cap, qos, packet_pacing_req_ud) << IB_QPT_UD |
+			 MLX5_GET(mlxr_qos_cap, qos, packet_pacing_req_uc) << IB_QPT_UC,
 		.min_rate = max(table->min_rate, 1U),
 		.max_rate = table->max_rate,
 		.table_entries = table->max_size,
@@ -149,7 +152,7 @@ static void read_pacing(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	};
 }
 
-static u32 paged_operations(u32 word)
+static u32 odp_support(u32 word)
 {
 	return bitrev32(word) & GENMASK(ilog2(IB_ODP_SUPPORT_SRQ_RECV), 0);
 }
@@ -163,7 +166,7 @@ static u32 max_list_entries(struct mlx5_core_dev *mdev)
 	return min_t(u64, min(offered, mappable), LIST_ENTRIES_LIMIT);
 }
 
-static void read_paging(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+static void read_odp(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
 	const void *page = mdev->caps.hca[MLX5_CAP_ODP]->cur, *scheme;
 
@@ -175,18 +178,18 @@ static void read_paging(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		dev_info(mdev->device, "no on-demand paging, as DMA may use bounce buffers\n");
 		return;
 	}
-	caps->memory_faults = MLX5_GET(mlxr_paging_cap, page, memory_scheme);
+	caps->memory_faults = MLX5_GET(mlxr_odp_cap, page, mem_page_fault);
 	caps->max_key_depth = MLX5_CAP_GEN(mdev, max_indirection);
-	scheme = page + caps->memory_faults * MLX5_ST_SZ_BYTES(mlxr_paging_scheme);
-	caps->paging = (struct ib_odp_caps){ IB_ODP_SUPPORT, {
-		.rc_odp_caps = paged_operations(MLX5_GET(mlxr_paging_scheme, scheme, rc)),
-		.uc_odp_caps = paged_operations(MLX5_GET(mlxr_paging_scheme, scheme, uc)),
-		.ud_odp_caps = paged_operations(MLX5_GET(mlxr_paging_scheme, scheme, ud)),
-		.xrc_odp_caps = paged_operations(MLX5_GET(mlxr_paging_scheme, scheme, xrc)),
+	scheme = page + caps->memory_faults * MLX5_ST_SZ_BYTES(mlxr_odp_scheme_cap);
+	caps->odp = (struct ib_odp_caps){ IB_ODP_SUPPORT, {
+		.rc_odp_caps = odp_support(MLX5_GET(mlxr_odp_scheme_cap, scheme, rc_odp_caps)),
+		.uc_odp_caps = odp_support(MLX5_GET(mlxr_odp_scheme_cap, scheme, uc_odp_caps)),
+		.ud_odp_caps = odp_support(MLX5_GET(mlxr_odp_scheme_cap, scheme, ud_odp_caps)),
+		.xrc_odp_caps = odp_support(MLX5_GET(mlxr_odp_scheme_cap, scheme, xrc_odp_caps)),
 	} };
 	if (MLX5_CAP_GEN(mdev, fixed_buffer_size) && MLX5_CAP_GEN(mdev, null_mkey) &&
 	    !MLX5_CAP_GEN(mdev, umr_indirect_mkey_disabled))
-		caps->paging.general_caps |= IB_ODP_SUPPORT_IMPLICIT;
+		caps->odp.general_caps |= IB_ODP_SUPPORT_IMPLICIT;
 }
 
 int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
@@ -233,7 +236,7 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	read_atomics(mdev, caps);
 	read_ethernet(mdev, caps);
 	read_pacing(mdev, caps);
-	read_paging(mdev, caps);
+	read_odp(mdev, caps);
 	caps->timestamps = !(caps->timestamp_format | caps->eth_timestamp_formats[0] |
 			     caps->eth_timestamp_formats[1]);
 	return mlxr_query_terminator(mdev, &caps->wq.terminator_key);

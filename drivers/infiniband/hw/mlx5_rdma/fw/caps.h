@@ -31,7 +31,7 @@ struct mlxr_caps {
 	struct mlxr_wq_caps wq;
 	struct mlxr_pacing_caps pacing;
 	/* All zero without on-demand paging. */
-	struct ib_odp_caps paging;
+	struct ib_odp_caps odp;
 	/* Whether page faults name keys, and not the WQEs and packets that use them. */
 	bool memory_faults;
 	u8 max_key_depth;

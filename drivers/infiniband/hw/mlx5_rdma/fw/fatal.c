@@ -1,24 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "fw/aside.h"
+#include <linux/iopoll.h>
+#include <mlxr/ifc.h>
+
+#include "fw/deferred.h"
 #include "fw/fatal.h"
-#include "fw/object.h"
+#include "fw/kinds.h"
+#include "fw/resource.h"
 
-static bool core_has_given_up(const struct mlxr_dev *dev)
-{
-	return READ_ONCE(dev->mdev->state) == MLX5_DEVICE_STATE_INTERNAL_ERROR ||
-	       pci_channel_offline(dev->mdev->pdev);
-}
+/* mlx5_core looks at the card every two or three seconds. */
+#define NOTICE_US (10 * USEC_PER_SEC)
 
-/* A subfunction shares its parent's, which is not ours to turn off. */
-static bool owns_bus_mastering(const struct mlxr_dev *dev)
-{
-	return dev->mdev->device == &dev->mdev->pdev->dev;
-}
-
-static void stop(struct mlxr_dev *dev)
+static void stop_dma(struct mlxr_dev *dev)
 {
 	mutex_lock(&dev->fatal.mutex);
-	if (!dev->fatal.is_stopped && owns_bus_mastering(dev)) {
+	if (!dev->fatal.is_stopped) {
 		pci_clear_master(dev->mdev->pdev);
 		/* The answer to a read comes after the writes that the card has already sent. */
 		if (pci_device_is_present(dev->mdev->pdev))
@@ -30,50 +25,73 @@ static void stop(struct mlxr_dev *dev)
 	mlxr_fatal_suspect(dev);
 }
 
-bool mlxr_card_is_dead(struct mlxr_dev *dev)
+void mlxr_card_check(struct mlxr_dev *dev)
 {
-	/* Pairs with stop(). */
-	if (smp_load_acquire(&dev->fatal.is_stopped))
-		return true;
-	if (likely(!core_has_given_up(dev)))
-		return false;
-	stop(dev);
-	return true;
+	if (unlikely(mlxr_core_has_given_up(dev)) && !mlxr_card_is_dead(dev))
+		stop_dma(dev);
 }
 
-void mlxr_card_stop(struct mlxr_dev *dev, const char *kind, u32 number)
+void mlxr_card_reset(struct mlxr_dev *dev, struct mlxr_id culprit)
 {
+	bool has_noticed;
+
+	mlxr_card_check(dev);
 	if (mlxr_card_is_dead(dev))
 		return;
 	dev_crit(dev->mdev->device,
-		 "mlx5_rdma: %s %#x will not let go of its memory, so all DMA is stopped until the card is reset\n",
-		 kind, number);
-	stop(dev);
+		 "mlx5_rdma: %s %#x will not let go of its memory, so the function is reset\n",
+		 mlxr_kinds[culprit.kind].name, culprit.number);
+	dev->fatal.needs_reset = true;
+	stop_dma(dev);
+	/* Until the core has noticed, each command that it sends would sit out its time-out. */
+	readx_poll_timeout(mlxr_core_has_given_up, dev, has_noticed, has_noticed,
+			   20 * USEC_PER_MSEC, NOTICE_US);
 }
 
-static void announce(struct mlxr_dev *dev)
+/* mlx5_core takes a function that was reset under it for dead, and recovers it. */
+static void reset_function(struct pci_dev *pdev)
+{
+	int err;
+
+	pci_save_state(pdev);
+	err = pcie_reset_flr(pdev, PCI_RESET_DO_RESET);
+	pci_restore_state(pdev);
+	if (err) {
+		pci_crit(pdev, "mlx5_rdma: the reset failed (%pe), so all DMA stays off\n",
+			 ERR_PTR(err));
+		return;
+	}
+	pci_set_master(pdev);
+	/* The recovery restores this. */
+	pci_save_state(pdev);
+}
+
+static void announce_death(struct mlxr_dev *dev)
 {
 	/* At a shutdown mlx5_core closes a healthy card by force, and calls that an error. */
 	if (system_state <= SYSTEM_RUNNING)
 		dev_err(dev->mdev->device,
 			"mlx5_rdma: the card is dead, so all its work is flushed\n");
-	mlxr_objects_die(dev);
-	mlxr_aside_settle(dev);
+	mlxr_resources_die(dev);
 	mlxr_report(dev, IB_EVENT_DEVICE_FATAL);
+	if (dev->fatal.needs_reset)
+		reset_function(dev->mdev->pdev);
+	mlxr_deferred_free(dev);
 }
 
-static void look(struct work_struct *work)
+static void examine_card(struct work_struct *work)
 {
 	struct mlxr_dev *dev = container_of(work, struct mlxr_dev, fatal.work.work);
 
+	mlxr_card_check(dev);
 	if (!mlxr_card_is_dead(dev) && !pci_device_is_present(dev->mdev->pdev))
-		stop(dev);
+		stop_dma(dev);
 	if (!mlxr_card_is_dead(dev)) {
 		if (READ_ONCE(dev->fatal.is_watched))
 			queue_delayed_work(system_long_wq, &dev->fatal.work, HZ);
 	} else if (!dev->fatal.is_announced) {
 		dev->fatal.is_announced = true;
-		announce(dev);
+		announce_death(dev);
 	}
 }
 
@@ -92,13 +110,26 @@ void mlxr_fatal_watch(struct mlxr_dev *dev)
 void mlxr_fatal_start(struct mlxr_dev *dev)
 {
 	mutex_init(&dev->fatal.mutex);
-	INIT_DELAYED_WORK(&dev->fatal.work, look);
+	INIT_DELAYED_WORK(&dev->fatal.work, examine_card);
 }
 
-/* mlx5_core needs DMA to start the card again, and only it knows that firmware has been reset. */
+/* Firmware reports the interface as disabled once it has dropped the function's queues. */
+static bool function_is_reset(struct mlx5_core_dev *mdev)
+{
+	u32 word = ioread32be(&mdev->iseg->cmdq_addr_l_sz);
+
+	return FIELD_GET(MLXR_NIC_INTERFACE, word) == MLX5_INITIAL_SEG_NIC_INTERFACE_DISABLED;
+}
+
+/* `devlink dev reload` needs DMA to start the card again, but the queues' memory is freed. */
 void mlxr_fatal_stop(struct mlxr_dev *dev)
 {
 	cancel_delayed_work_sync(&dev->fatal.work);
-	if (dev->fatal.is_stopped && core_has_given_up(dev) && owns_bus_mastering(dev))
+	if (!mlxr_card_is_dead(dev))
+		return;
+	if (function_is_reset(dev->mdev))
 		pci_set_master(dev->mdev->pdev);
+	else if (system_state <= SYSTEM_RUNNING)
+		dev_warn(dev->mdev->device,
+			 "mlx5_rdma: the card is not reset, so DMA stays off until mlx5_core recovers it\n");
 }

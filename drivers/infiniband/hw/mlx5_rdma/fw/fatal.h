@@ -15,9 +15,21 @@ void mlxr_fatal_suspect(struct mlxr_dev *dev);
 /* Keeps looking, since mlx5_core stops its own checks before it removes a function. */
 void mlxr_fatal_watch(struct mlxr_dev *dev);
 
-/* Stops the card if mlx5_core has given it up, and returns whether it is stopped. */
-bool mlxr_card_is_dead(struct mlxr_dev *dev);
+static inline bool mlxr_core_has_given_up(const struct mlxr_dev *dev)
+{
+	return READ_ONCE(dev->mdev->state) == MLX5_DEVICE_STATE_INTERNAL_ERROR ||
+	       pci_channel_offline(dev->mdev->pdev);
+}
+
+static inline bool mlxr_card_is_dead(const struct mlxr_dev *dev)
+{
+	/* Pairs with stop_dma(). */
+	return smp_load_acquire(&dev->fatal.is_stopped);
+}
+
+/* Stops the card if mlx5_core has given it up. It may sleep. */
+void mlxr_card_check(struct mlxr_dev *dev);
 /* The last resort, when a live card will not let go of memory that is about to be reused. */
-void mlxr_card_stop(struct mlxr_dev *dev, const char *kind, u32 number);
+void mlxr_card_reset(struct mlxr_dev *dev, struct mlxr_id culprit);
 
 #endif

@@ -26,10 +26,10 @@ int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
 }
 
 /* mlx5_core's own line has the command and its syndrome, but neither the verb nor the object. */
-int mlxr_firmware(struct mlxr_dev *dev, const char *verb, const char *kind, u32 number, int err)
+int mlxr_log_command(struct mlxr_dev *dev, const char *verb, const char *kind, u32 number, int err)
 {
 	/* A device has no name until it is registered, and its failed stage is logged. */
-	if (likely(!err) || !dev_name(&dev->ibdev.dev) || mlxr_card_is_dead(dev))
+	if (likely(!err) || !dev_name(&dev->ibdev.dev) || mlxr_core_has_given_up(dev))
 		return err;
 	if (number)
 		ibdev_warn_ratelimited(&dev->ibdev, "%s: firmware refused it for %s %u (%pe)\n",

@@ -4,30 +4,40 @@
 #define RECORD_BYTES	8
 #define OFFSET_UNIT	(MLX5_ADAPTER_PAGE_SIZE / 64)
 
-struct mlxr_record_page {
-	struct list_head link;
-	struct mutex *mutex; /* that of its list */
-	struct ib_umem *umem;
-	unsigned int users;
+struct mlxr_record_pages {
+	struct kref kref;
+	struct ib_device *ibdev;
+	/* By page number. The lock is never held while a page comes in. */
+	struct xarray pinned;
 };
 
-int mlxr_memory_alloc_ring(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory, u32 bytes)
+struct mlxr_record_page {
+	refcount_t users;
+	struct mlxr_record_pages *pages;
+	struct ib_umem *umem;
+};
+
+int mlxr_memory_alloc_ring(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes)
 {
-	memory->buffer = (struct mlx5_frag_buf){ .page_shift = PAGE_SHIFT };
-	return bytes ? mlx5_frag_buf_alloc_node(mdev, bytes, &memory->buffer,
-						mdev->priv.numa_node) : 0;
+	struct mlx5_frag_buf buffer = { .page_shift = PAGE_SHIFT };
+	int err = 0;
+
+	if (bytes)
+		err = mlx5_frag_buf_alloc_node(mdev, bytes, &buffer, mdev->priv.numa_node);
+	if (!err)
+		memory->buffer = buffer;
+	return err;
 }
 
-int mlxr_memory_alloc(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory, u32 bytes)
+int mlxr_memory_alloc(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes)
 {
-	int err = mlx5_db_alloc(mdev, &memory->record);
+	int err;
 
+	memset(memory, 0, sizeof(*memory));
+	err = mlx5_db_alloc(mdev, &memory->record);
 	if (err)
 		return err;
-	err = mlxr_memory_alloc_ring(mdev, memory, bytes);
-	if (err)
-		mlx5_db_free(mdev, &memory->record);
-	return err;
+	return mlxr_memory_alloc_ring(mdev, memory, bytes);
 }
 
 static int check_alignment(struct mlxr_refusal *why, const char *what, u64 address, u32 alignment)
@@ -37,7 +47,7 @@ static int check_alignment(struct mlxr_refusal *why, const char *what, u64 addre
 	return mlxr_refuse(why, -EINVAL, what, address, "is not a multiple of", alignment);
 }
 
-int mlxr_memory_pin_ring(struct ib_device *ibdev, struct mlxr_queue_memory *memory, u64 ring,
+int mlxr_memory_pin_ring(struct ib_device *ibdev, struct mlxr_memory *memory, u64 ring,
 			 u32 bytes, struct mlxr_refusal *why)
 {
 	u32 offset = ring % MLX5_ADAPTER_PAGE_SIZE;
@@ -68,15 +78,41 @@ int mlxr_memory_pin_ring(struct ib_device *ibdev, struct mlxr_queue_memory *memo
 	return 0;
 }
 
-static struct mlxr_record_page *find_or_pin_page(struct mlxr_record_pages *pages, u64 address)
+struct mlxr_record_pages *mlxr_record_pages_alloc(struct ib_device *ibdev)
+{
+	struct mlxr_record_pages *pages = kzalloc(sizeof(*pages), GFP_KERNEL);
+
+	if (!pages)
+		return NULL;
+	kref_init(&pages->kref);
+	pages->ibdev = ibdev;
+	xa_init(&pages->pinned);
+	return pages;
+}
+
+static void free_record_pages(struct kref *kref)
+{
+	kfree(container_of(kref, struct mlxr_record_pages, kref));
+}
+
+void mlxr_record_pages_put(struct mlxr_record_pages *pages)
+{
+	kref_put(&pages->kref, free_record_pages);
+}
+
+static struct mlxr_record_page *get_record_page(struct mlxr_record_pages *pages, u64 address)
 {
 	struct mlxr_record_page *page;
 	struct ib_umem *umem;
 
-	/* Processes can share a context, and the newest page is the likeliest. */
-	list_for_each_entry(page, &pages->list, link)
-		if (page->umem->address == address && page->umem->owning_mm == current->mm)
-			return page;
+	xa_lock(&pages->pinned);
+	page = xa_load(&pages->pinned, PFN_DOWN(address));
+	/* Processes can share a ucontext. */
+	if (page && (page->umem->owning_mm != current->mm || !refcount_inc_not_zero(&page->users)))
+		page = NULL;
+	xa_unlock(&pages->pinned);
+	if (page)
+		return page;
 
 	umem = ib_umem_get_va(pages->ibdev, address, PAGE_SIZE, IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
@@ -86,89 +122,66 @@ static struct mlxr_record_page *find_or_pin_page(struct mlxr_record_pages *pages
 		ib_umem_release(umem);
 		return ERR_PTR(-ENOMEM);
 	}
-	page->mutex = pages->mutex;
+	refcount_set(&page->users, 1);
+	page->pages = pages;
 	page->umem = umem;
-	list_add(&page->link, &pages->list);
+	kref_get(&pages->kref);
+	/* A page that is not found here is only pinned once more. */
+	xa_store(&pages->pinned, PFN_DOWN(address), page, GFP_KERNEL);
 	return page;
 }
 
-static void put_page_of_records(struct mlxr_record_page *page)
+static void put_record_page(struct mlxr_record_page *page)
 {
-	struct mutex *mutex = page->mutex;
-
-	mutex_lock(mutex);
-	if (!--page->users) {
-		list_del(&page->link);
-		ib_umem_release(page->umem);
-		kfree(page);
-	}
-	mutex_unlock(mutex);
+	if (!refcount_dec_and_test(&page->users))
+		return;
+	xa_cmpxchg(&page->pages->pinned, PFN_DOWN(page->umem->address), page, NULL, 0);
+	mlxr_record_pages_put(page->pages);
+	ib_umem_release(page->umem);
+	kfree(page);
 }
 
-int mlxr_memory_pin(struct mlxr_record_pages *pages, struct mlxr_queue_memory *memory, u64 ring,
+int mlxr_memory_pin(struct mlxr_record_pages *pages, struct mlxr_memory *memory, u64 ring,
 		    u32 bytes, u64 record, struct mlxr_refusal *why)
 {
 	struct mlxr_record_page *page;
-	int err;
 
 	if (check_alignment(why, "db_addr", record, RECORD_BYTES))
 		return -EINVAL;
-	mutex_lock(pages->mutex);
-	page = find_or_pin_page(pages, record & PAGE_MASK);
-	if (!IS_ERR(page))
-		page->users++;
-	mutex_unlock(pages->mutex);
+	page = get_record_page(pages, record & PAGE_MASK);
 	if (IS_ERR(page))
 		return mlxr_refuse_value(why, PTR_ERR(page), "cannot pin the record at", record);
-
 	memory->record_page = page;
 	memory->record.dma = sg_dma_address(page->umem->sgt_append.sgt.sgl) +
 			     offset_in_page(record);
-	err = mlxr_memory_pin_ring(pages->ibdev, memory, ring, bytes, why);
-	if (err)
-		put_page_of_records(page);
-	return err;
+	return mlxr_memory_pin_ring(pages->ibdev, memory, ring, bytes, why);
 }
 
-static void free_ring(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory)
+void mlxr_memory_free(struct mlx5_core_dev *mdev, struct mlxr_memory *memory)
 {
 	if (memory->umem)
 		ib_umem_release(memory->umem);
 	else if (memory->buffer.npages)
 		mlx5_frag_buf_free(mdev, &memory->buffer);
-}
-
-void mlxr_memory_free(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory)
-{
-	free_ring(mdev, memory);
 	if (memory->record_page)
-		put_page_of_records(memory->record_page);
+		put_record_page(memory->record_page);
 	else if (memory->record.db)
 		mlx5_db_free(mdev, &memory->record);
+	if (memory->rate.rate)
+		mlx5_rl_remove_rate(mdev, &memory->rate);
 }
 
-void mlxr_list_pinned_pages(struct ib_umem *umem, u8 page_shift, __be64 *list)
+void mlxr_memory_list_pages(struct mlxr_memory *memory, __be64 *list)
 {
 	struct ib_block_iter block;
 	size_t i = 0;
 
-	rdma_umem_for_each_dma_block(umem, &block, BIT(page_shift))
-		list[i++] = cpu_to_be64(rdma_block_iter_dma_address(&block));
-}
-
-void *mlxr_memory_command(struct mlxr_queue_memory *memory, size_t fixed_bytes, int *length)
-{
-	void *command;
-	__be64 *list;
-
-	*length = fixed_bytes + memory->buffer.npages * sizeof(*list);
-	command = kvzalloc(*length, GFP_KERNEL);
-	if (!command)
-		return NULL;
-	list = command + fixed_bytes;
-	if (memory->umem)
-		mlxr_list_pinned_pages(memory->umem, memory->buffer.page_shift, list);
-	else
+	if (!memory->buffer.npages)
+		return;
+	if (!memory->umem) {
 		mlx5_fill_page_frag_array(&memory->buffer, list);
-	return command;
+		return;
+	}
+	rdma_umem_for_each_dma_block(memory->umem, &block, BIT(memory->buffer.page_shift))
+		list[i++] = cpu_to_be64(rdma_block_iter_dma_address(&block));
 }

@@ -1,52 +1,51 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The memory of a queue: its ring and its doorbell record, from the kernel or from a process. */
+/* The memory that the card reaches through an object, from the kernel or from a process. */
 #ifndef MLXR_FW_MEMORY_H
 #define MLXR_FW_MEMORY_H
 
 #include <linux/mlx5/driver.h>
 
-#include "compat/memory.h"
+#include "compat/umem.h"
 #include "wq/refusal.h"
 
-struct mlxr_queue_memory {
-	/* Of a process's queue, these hold only the count and size of pages, and the address. */
+/**
+ * struct mlxr_memory - a queue's ring and doorbell record, or an MR's pinned pages
+ * @buffer: the kernel's ring. Of @umem it holds the size and the count of the listed pages.
+ * @record: the kernel's doorbell record. Of a process's it holds the DMA address.
+ * @umem: a process's pages
+ * @record_page: the pinned page with a process's record
+ * @rate: an entry of the rate table that no command would take from a dying queue
+ * @takes_page_offset: set beforehand to allow a ring that starts inside a page, as a QP's may
+ * @page_offset: where it starts, in 64ths of a page
+ */
+struct mlxr_memory {
 	struct mlx5_frag_buf buffer;
 	struct mlx5_db record;
 	struct ib_umem *umem;
 	struct mlxr_record_page *record_page;
-	/* Set beforehand to allow a ring that starts inside a page, which only a QP's may. */
+	struct mlx5_rate_limit rate;
 	bool takes_page_offset;
-	/* In 64ths of a page. */
 	u8 page_offset;
 };
 
-/* The pages that hold one context's records. Each is pinned once. */
-struct mlxr_record_pages {
-	struct ib_device *ibdev;
-	/* Covers the list and each page's users. It is the device's, as a page may outlive this. */
-	struct mutex *mutex;
-	struct list_head list;
-};
+/* The pages that hold one ucontext's records. A deferred queue's may outlive the ucontext. */
+struct mlxr_record_pages *mlxr_record_pages_alloc(struct ib_device *ibdev);
+void mlxr_record_pages_put(struct mlxr_record_pages *pages);
 
 /* The ring has page-sized fragments. It and the record are zeroed. */
-int mlxr_memory_alloc(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory, u32 bytes);
-int mlxr_memory_pin(struct mlxr_record_pages *pages, struct mlxr_queue_memory *memory, u64 ring,
+int mlxr_memory_alloc(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes);
+int mlxr_memory_pin(struct mlxr_record_pages *pages, struct mlxr_memory *memory, u64 ring,
 		    u32 bytes, u64 record, struct mlxr_refusal *why);
-void mlxr_memory_free(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory);
-
 /* The same for a ring without its record. */
-int mlxr_memory_alloc_ring(struct mlx5_core_dev *mdev, struct mlxr_queue_memory *memory, u32 bytes);
-int mlxr_memory_pin_ring(struct ib_device *ibdev, struct mlxr_queue_memory *memory, u64 ring,
-			 u32 bytes, struct mlxr_refusal *why);
+int mlxr_memory_alloc_ring(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes);
+int mlxr_memory_pin_ring(struct ib_device *ibdev, struct mlxr_memory *memory, u64 ring, u32 bytes,
+			 struct mlxr_refusal *why);
+/* Also frees what a failure of the above has left. */
+void mlxr_memory_free(struct mlx5_core_dev *mdev, struct mlxr_memory *memory);
 
-void mlxr_list_pinned_pages(struct ib_umem *umem, u8 page_shift, __be64 *list);
-/*
- * Allocates a create command of @fixed_bytes, which the page list then follows. The caller
- * frees it with kvfree().
- */
-void *mlxr_memory_command(struct mlxr_queue_memory *memory, size_t fixed_bytes, int *length);
+void mlxr_memory_list_pages(struct mlxr_memory *memory, __be64 *list);
 
-static inline u32 mlxr_memory_log_page_size(const struct mlxr_queue_memory *memory)
+static inline u32 mlxr_memory_log_page_size(const struct mlxr_memory *memory)
 {
 	return memory->buffer.page_shift - MLX5_ADAPTER_PAGE_SHIFT;
 }

@@ -1,187 +1,98 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/wait_bit.h>
-#include <mlxr/wqe.h>
-
+#include "fw/command.h"
+#include "fw/deferred.h"
 #include "fw/fatal.h"
-#include "fw/object.h"
+#include "fw/kinds.h"
 
-/* In the order in which they can happen, which is the order in which they are reported. */
-static const struct {
-	u8 firmware;
-	u8 verbs;
-	bool on_srq;
-} events[] = {
-	{ MLX5_EVENT_TYPE_COMM_EST, IB_EVENT_COMM_EST },
-	{ MLX5_EVENT_TYPE_PATH_MIG, IB_EVENT_PATH_MIG },
-	{ MLX5_EVENT_TYPE_PATH_MIG_FAILED, IB_EVENT_PATH_MIG_ERR },
-	{ MLX5_EVENT_TYPE_WQ_CATAS_ERROR, IB_EVENT_QP_FATAL },
-	{ MLX5_EVENT_TYPE_WQ_INVAL_REQ_ERROR, IB_EVENT_QP_REQ_ERR },
-	{ MLX5_EVENT_TYPE_WQ_ACCESS_ERROR, IB_EVENT_QP_ACCESS_ERR },
-	{ MLX5_EVENT_TYPE_SRQ_LAST_WQE, IB_EVENT_QP_LAST_WQE_REACHED },
-	{ MLX5_EVENT_TYPE_SRQ_RQ_LIMIT, IB_EVENT_SRQ_LIMIT_REACHED, true },
-	{ MLX5_EVENT_TYPE_SRQ_CATAS_ERROR, IB_EVENT_SRQ_ERR, true },
-};
-
-static void report_events(struct work_struct *work)
+/* Commands on every kind of object keep the opcode, the uid and the number where a PD's do. */
+static int send_create(struct mlxr_dev *dev, struct mlxr_object *object, void *in, int length)
 {
-	struct mlxr_object *object = container_of(work, struct mlxr_object, event_work);
-	unsigned long pending = xchg(&object->pending_events, 0);
-	int i;
+	u32 out[MLX5_ST_SZ_DW(alloc_pd_out)] = {};
+	int err = mlx5_cmd_exec(dev->mdev, in, length, out, sizeof(out));
 
-	for (i = 0; i < ARRAY_SIZE(events); i++)
-		if (pending & BIT(events[i].verbs))
-			object->report(object, events[i].verbs);
-	if (pending & BIT(IB_EVENT_DEVICE_FATAL) && object->die)
-		object->die(object);
+	if (!err)
+		object->id.number = MLX5_GET(alloc_pd_out, out, pd);
+	return err;
 }
 
-static void queue_event(struct mlxr_dev *dev, struct xarray *table, u32 number, u8 event)
+int mlxr_object_create(struct mlxr_dev *dev, struct mlxr_object *object, enum mlxr_kind kind,
+		       const void *shape)
 {
-	struct mlxr_object *object;
-	unsigned long flags;
+	const struct mlxr_kind_info *info = &mlxr_kinds[kind];
+	int length = info->in_bytes, err;
+	void *in;
 
-	xa_lock_irqsave(table, flags);
-	object = xa_load(table, number);
-	if (object) {
-		set_bit(event, &object->pending_events);
-		queue_work(dev->event_queue, &object->event_work);
+	if (info->list_bytes)
+		length += info->list_bytes(object, shape);
+	in = kvzalloc(length, GFP_KERNEL);
+	if (!in)
+		return -ENOMEM;
+	MLX5_SET(alloc_pd_in, in, opcode, info->create);
+	MLX5_SET(alloc_pd_in, in, uid, object->uid);
+	if (info->encode)
+		info->encode(in, &dev->caps, object, shape);
+	if (object->memory)
+		mlxr_memory_list_pages(object->memory, in + info->in_bytes);
+
+	if (info->send_create)
+		err = info->send_create(dev, object, in, length);
+	else
+		err = send_create(dev, object, in, length);
+	kvfree(in);
+	if (!err) {
+		object->id.kind = kind;
+		return 0;
 	}
-	xa_unlock_irqrestore(table, flags);
+
+	mlxr_card_check(dev);
+	/* The command may yet run, and make an object whose number nobody learns. */
+	if (err == -ETIMEDOUT)
+		mlxr_object_release(dev, object, err);
+	if (info->verb)
+		mlxr_log_command(dev, info->verb, info->name, 0, err);
+	return err;
 }
 
-void mlxr_object_die(struct mlxr_dev *dev, struct mlxr_object *qp)
+int mlxr_object_send_destroy(struct mlxr_dev *dev, struct mlxr_object *object)
 {
-	queue_event(dev, &dev->qps, qp->number, IB_EVENT_DEVICE_FATAL);
-}
-
-void mlxr_objects_die(struct mlxr_dev *dev)
-{
-	unsigned long number;
-	void *object;
-
-	xa_for_each(&dev->srqs, number, object)
-		queue_event(dev, &dev->srqs, number, IB_EVENT_DEVICE_FATAL);
-	xa_for_each(&dev->qps, number, object)
-		queue_event(dev, &dev->qps, number, IB_EVENT_DEVICE_FATAL);
-}
-
-static int take_event(struct notifier_block *notifier, unsigned long type, void *data)
-{
-	struct mlxr_dev *dev = container_of(notifier, struct mlxr_dev, event_notifier);
-	const struct mlx5_eqe *eqe = data;
-	int i;
-
-	if (type == MLX5_DEV_EVENT_SYS_ERROR)
-		mlxr_fatal_suspect(dev);
-	for (i = 0; i < ARRAY_SIZE(events); i++) {
-		u32 number;
-
-		if (events[i].firmware != type)
-			continue;
-		number = be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & MLXR_QPN_MASK;
-		if (events[i].on_srq)
-			queue_event(dev, &dev->srqs, number, events[i].verbs);
-		else
-			queue_event(dev, &dev->qps, mlxr_queue_index(eqe->data.qp_srq.type, number),
-				    events[i].verbs);
-		return NOTIFY_OK;
-	}
-	return NOTIFY_DONE;
-}
-
-int mlxr_objects_start(struct mlxr_dev *dev)
-{
+	const struct mlxr_kind_info *info = &mlxr_kinds[object->id.kind];
 	int err;
 
-	xa_init_flags(&dev->qps, XA_FLAGS_LOCK_IRQ);
-	xa_init_flags(&dev->srqs, XA_FLAGS_LOCK_IRQ);
-	xa_init_flags(&dev->signatures, XA_FLAGS_LOCK_IRQ);
-	xa_init_flags(&dev->paged_keys, XA_FLAGS_LOCK_IRQ);
-	/* Storage consumers destroy QPs, and so wait for this queue, on the way to reclaim. */
-	dev->event_queue = alloc_ordered_workqueue("mlx5_rdma", WQ_MEM_RECLAIM);
-	if (!dev->event_queue)
-		return -ENOMEM;
-
-	mlxr_fatal_start(dev);
-	dev->event_notifier.notifier_call = take_event;
-	err = mlx5_notifier_register(dev->mdev, &dev->event_notifier);
-	if (err)
-		destroy_workqueue(dev->event_queue);
-	return err;
-}
-
-void mlxr_objects_stop(struct mlxr_dev *dev)
-{
-	mlx5_notifier_unregister(dev->mdev, &dev->event_notifier);
-	mlxr_fatal_stop(dev);
-	destroy_workqueue(dev->event_queue);
-	xa_destroy(&dev->qps);
-	xa_destroy(&dev->srqs);
-	xa_destroy(&dev->signatures);
-	xa_destroy(&dev->paged_keys);
-}
-
-int mlxr_object_publish(struct xarray *table, struct mlxr_object *object)
-{
-	static atomic64_t generations;
-
-	if (!object->generation)
-		object->generation = atomic64_inc_return(&generations);
-	INIT_WORK(&object->event_work, report_events);
-	return xa_insert_irq(table, object->number, object, GFP_KERNEL);
-}
-
-void mlxr_object_unpublish(struct xarray *table, struct mlxr_object *object)
-{
-	xa_erase_irq(table, object->number);
-	cancel_work_sync(&object->event_work);
-	wait_var_event(&object->holds, !atomic_read(&object->holds));
-}
-
-u64 mlxr_object_generation(struct xarray *table, u32 number)
-{
-	struct mlxr_object *object;
-	u64 generation;
-
-	xa_lock_irq(table);
-	object = xa_load(table, number);
-	generation = object ? object->generation : 0;
-	xa_unlock_irq(table);
-	return generation;
-}
-
-struct mlxr_object *mlxr_object_hold(struct xarray *table, u32 number, u64 generation)
-{
-	struct mlxr_object *object;
-
-	xa_lock_irq(table);
-	object = xa_load(table, number);
-	if (object && object->generation == generation)
-		atomic_inc(&object->holds);
+	if (!mlxr_object_exists(object))
+		return 0;
+	if (info->send_destroy)
+		err = info->send_destroy(dev, object);
 	else
-		object = NULL;
-	xa_unlock_irq(table);
-	return object;
+		err = mlxr_deferred_send_destroy(dev, object);
+	mlxr_card_check(dev);
+	return mlxr_card_is_dead(dev) ? 0 : err;
 }
 
-void mlxr_object_put(struct mlxr_object *object)
+void mlxr_object_release(struct mlxr_dev *dev, struct mlxr_object *object, int err)
 {
-	if (atomic_dec_and_test(&object->holds))
-		wake_up_var(&object->holds);
+	if (err && !mlxr_card_is_dead(dev))
+		mlxr_deferred_add(dev, object, err);
+	else if (object->memory)
+		mlxr_memory_free(dev->mdev, object->memory);
+	object->id = (struct mlxr_id){};
+	object->memory = NULL;
 }
 
-/* The copy is made under the lock, so destroying a queue never waits for a page fault. */
-int mlxr_object_read_wqe(struct xarray *table, u32 number, bool sends, u16 counter,
-			 struct mlxr_queue_view *view, struct mlxr_wqe_copy *wqe)
+int mlxr_object_destroy(struct mlxr_dev *dev, struct mlxr_object *object)
 {
-	struct mlxr_object *object;
-	int err = -ENOENT;
+	int err = mlxr_object_send_destroy(dev, object);
 
-	xa_lock_irq(table);
-	object = xa_load(table, number);
-	if (object)
-		err = object->view && object->view(object, sends, view) ?
-		      mlxr_wqe_read(view, counter, wqe) : -EOPNOTSUPP;
-	xa_unlock_irq(table);
+	mlxr_object_release(dev, object, err);
 	return err;
+}
+
+int mlxr_object_try_destroy(struct mlxr_dev *dev, struct mlxr_object *object, bool may_fail)
+{
+	int err = mlxr_object_send_destroy(dev, object);
+
+	/* After a time-out the number may come to name another's object, so there is no retry. */
+	if (may_fail && err && err != -ETIMEDOUT)
+		return err;
+	mlxr_object_release(dev, object, err);
+	return 0;
 }

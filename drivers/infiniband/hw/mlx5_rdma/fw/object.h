@@ -1,51 +1,75 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Finding a QP or an SRQ by its number, and bringing it the firmware's events. */
+/* The one way to make and to destroy an object in firmware. fw/kinds.c describes each kind. */
 #ifndef MLXR_FW_OBJECT_H
 #define MLXR_FW_OBJECT_H
 
-#include "fw/device.h"
-#include "wq/reader.h"
+#include "fw/memory.h"
 
-struct mlxr_object {
-	u32 number;
-	/* It tells the queue from the others that have had its number, and is never zero. */
-	u64 generation;
-	atomic_t holds;
-	/* enum ib_event_type, as bits. An event needs no allocation, so none is lost. */
-	unsigned long pending_events;
-	struct work_struct event_work;
-	/* Runs in process context. */
-	void (*report)(struct mlxr_object *object, enum ib_event_type event);
-	/* The same after the card's death, and again on request. It may be NULL. */
-	void (*die)(struct mlxr_object *object);
-	/* Runs under the table's lock. It is NULL, or returns false, for an unreadable queue. */
-	bool (*view)(struct mlxr_object *object, bool sends, struct mlxr_queue_view *view);
+struct mlxr_dev;
+
+enum mlxr_kind {
+	MLXR_NO_OBJECT,
+	MLXR_PD,
+	MLXR_XRCD,
+	MLXR_UAR,
+	MLXR_COUNTER_SET,
+	MLXR_TRANSPORT_DOMAIN,
+	MLXR_MKEY,
+	MLXR_PSV,
+	MLXR_CQ,
+	MLXR_QP,
+	MLXR_RMP,
+	MLXR_XRC_SRQ,
+	MLXR_SQ,
+	MLXR_RQ,
+	MLXR_RQT,
+	MLXR_TIS,
+	MLXR_TIR,
+	MLXR_KINDS
 };
 
-/* QPs, SQs and RQs have numbers of their own. @type is MLX5_EVENT_QUEUE_TYPE_*, zero for a QP. */
-static inline u32 mlxr_queue_index(u8 type, u32 number)
+struct mlxr_id {
+	u32 number:24;
+	u32 kind:8;
+};
+
+/* `domain` is an XRC or a transport domain, or the PD to which a revoked mkey goes. */
+union mlxr_uses {
+	struct {
+		struct mlxr_id pd, domain, cq, recv_cq, queue, uar, counter_set;
+	};
+	struct mlxr_id all[7];
+};
+
+/**
+ * struct mlxr_object - the handle of a firmware object, which starts zeroed
+ * @id: its kind and number. Both are zero until it is made, and after its destroy.
+ * @uses: the objects that it names. None of them is destroyed while its own destroy is deferred.
+ * @uid: the firmware user context of its commands. Zero is the kernel's.
+ * @memory: what the card reaches through it, or NULL. Only the destroy frees that.
+ */
+struct mlxr_object {
+	struct mlxr_id id;
+	union mlxr_uses uses;
+	u16 uid;
+	struct mlxr_memory *memory;
+};
+
+static inline bool mlxr_object_exists(const struct mlxr_object *object)
 {
-	return (u32)type << 24 | number;
+	return object->id.kind != MLXR_NO_OBJECT;
 }
 
-int mlxr_objects_start(struct mlxr_dev *dev);
-void mlxr_objects_stop(struct mlxr_dev *dev);
+/* The caller has set `uses` and `memory`. After a failure too, a destroy frees the memory. */
+int mlxr_object_create(struct mlxr_dev *dev, struct mlxr_object *object, enum mlxr_kind kind,
+		       const void *shape);
+/* Leaves the handle empty. An error means that the card has kept the object, which is deferred. */
+int mlxr_object_destroy(struct mlxr_dev *dev, struct mlxr_object *object);
+/* The same, but an error means that nothing has changed, and comes only with @may_fail. */
+int mlxr_object_try_destroy(struct mlxr_dev *dev, struct mlxr_object *object, bool may_fail);
 
-/* Has `die` run for every QP and SRQ, or for one QP. */
-void mlxr_objects_die(struct mlxr_dev *dev);
-void mlxr_object_die(struct mlxr_dev *dev, struct mlxr_object *qp);
-
-/* The caller has set `number` and `report`. */
-int mlxr_object_publish(struct xarray *table, struct mlxr_object *object);
-/* Once this returns, `report` does not run and will not. */
-void mlxr_object_unpublish(struct xarray *table, struct mlxr_object *object);
-/* Zero when no queue has the number. */
-u64 mlxr_object_generation(struct xarray *table, u32 number);
-/* Keeps a queue from being unpublished, for the time of a command. NULL when it is gone. */
-struct mlxr_object *mlxr_object_hold(struct xarray *table, u32 number, u64 generation);
-void mlxr_object_put(struct mlxr_object *object);
-/* A destroyed queue gives -ENOENT. Of @view, only the kind, the type and the PD stay valid. */
-int mlxr_object_read_wqe(struct xarray *table, u32 number, bool sends, u16 counter,
-			 struct mlxr_queue_view *view, struct mlxr_wqe_copy *wqe);
+/* The two halves of a destroy. The second frees the memory, or after an @err defers that. */
+int mlxr_object_send_destroy(struct mlxr_dev *dev, struct mlxr_object *object);
+void mlxr_object_release(struct mlxr_dev *dev, struct mlxr_object *object, int err);
 
 #endif

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "fw/command.h"
 #include "mem/cache.h"
 
 /* Firmware takes host pages for a key's list, so the cache is bounded, and lets go when idle. */
@@ -15,7 +14,7 @@ struct spare_key {
 	u32 key;
 };
 
-struct mlxr_key_cache {
+struct mlxr_mkey_cache {
 	struct mlxr_dev *dev;
 	struct delayed_work ageing;
 	spinlock_t lock; /* everything below */
@@ -25,7 +24,15 @@ struct mlxr_key_cache {
 	struct list_head classes[MLXR_TRAIT_SETS][ORDERS];
 };
 
-static u32 take_out(struct mlxr_key_cache *cache, struct spare_key *spare)
+static void destroy_spare_key(struct mlxr_dev *dev, u32 key)
+{
+	struct mlxr_mkey mkey = {};
+
+	mlxr_mkey_adopt(dev, &mkey, NULL, key);
+	mlxr_object_destroy(dev, &mkey.object);
+}
+
+static u32 take_spare_key(struct mlxr_mkey_cache *cache, struct spare_key *spare)
 {
 	u32 key = spare->key;
 
@@ -36,7 +43,7 @@ static u32 take_out(struct mlxr_key_cache *cache, struct spare_key *spare)
 	return key;
 }
 
-static void destroy_keys(struct mlxr_key_cache *cache, bool only_idle)
+static void shrink_mkey_cache(struct mlxr_mkey_cache *cache, bool only_idle)
 {
 	struct spare_key *oldest;
 
@@ -48,37 +55,37 @@ static void destroy_keys(struct mlxr_key_cache *cache, bool only_idle)
 			queue_delayed_work(system_long_wq, &cache->ageing, HZ);
 			break;
 		}
-		key = take_out(cache, oldest);
+		key = take_spare_key(cache, oldest);
 		spin_unlock(&cache->lock);
-		mlxr_cmd_destroy_key(cache->dev, key);
+		destroy_spare_key(cache->dev, key);
 		spin_lock(&cache->lock);
 	}
 	spin_unlock(&cache->lock);
 }
 
-static void age(struct work_struct *work)
+static void age_mkey_cache(struct work_struct *work)
 {
-	destroy_keys(container_of(work, struct mlxr_key_cache, ageing.work), true);
+	shrink_mkey_cache(container_of(work, struct mlxr_mkey_cache, ageing.work), true);
 }
 
-bool mlxr_cache_take(struct mlxr_dev *dev, struct mlxr_key_class class, u32 *key)
+bool mlxr_cache_take(struct mlxr_dev *dev, struct mlxr_mkey_class class, u32 *key)
 {
-	struct mlxr_key_cache *cache = dev->key_cache;
+	struct mlxr_mkey_cache *cache = dev->mem->cache;
 	struct spare_key *newest;
 
 	spin_lock(&cache->lock);
 	newest = list_first_entry_or_null(&cache->classes[class.traits][class.order],
 					  struct spare_key, in_class);
 	if (newest)
-		*key = take_out(cache, newest);
+		*key = take_spare_key(cache, newest);
 	spin_unlock(&cache->lock);
 	return newest;
 }
 
-void mlxr_cache_give(struct mlxr_dev *dev, struct mlxr_key_class class, u32 key)
+void mlxr_cache_give(struct mlxr_dev *dev, struct mlxr_mkey_class class, u32 key)
 {
 	struct spare_key *spare = kmalloc(sizeof(*spare), GFP_KERNEL);
-	struct mlxr_key_cache *cache = dev->key_cache;
+	struct mlxr_mkey_cache *cache = dev->mem->cache;
 	bool fits;
 
 	spin_lock(&cache->lock);
@@ -95,30 +102,30 @@ void mlxr_cache_give(struct mlxr_dev *dev, struct mlxr_key_class class, u32 key)
 	spin_unlock(&cache->lock);
 	if (!fits) {
 		kfree(spare);
-		mlxr_cmd_destroy_key(dev, key);
+		destroy_spare_key(dev, key);
 	}
 }
 
 int mlxr_cache_start(struct mlxr_dev *dev)
 {
-	struct mlxr_key_cache *cache = kzalloc(sizeof(*cache), GFP_KERNEL);
+	struct mlxr_mkey_cache *cache = kzalloc(sizeof(*cache), GFP_KERNEL);
 	int i;
 
 	if (!cache)
 		return -ENOMEM;
 	cache->dev = dev;
-	INIT_DELAYED_WORK(&cache->ageing, age);
+	INIT_DELAYED_WORK(&cache->ageing, age_mkey_cache);
 	spin_lock_init(&cache->lock);
 	INIT_LIST_HEAD(&cache->by_age);
 	for (i = 0; i < MLXR_TRAIT_SETS * ORDERS; i++)
 		INIT_LIST_HEAD(&cache->classes[i / ORDERS][i % ORDERS]);
-	dev->key_cache = cache;
+	dev->mem->cache = cache;
 	return 0;
 }
 
 void mlxr_cache_stop(struct mlxr_dev *dev)
 {
-	cancel_delayed_work_sync(&dev->key_cache->ageing);
-	destroy_keys(dev->key_cache, false);
-	kfree(dev->key_cache);
+	cancel_delayed_work_sync(&dev->mem->cache->ageing);
+	shrink_mkey_cache(dev->mem->cache, false);
+	kfree(dev->mem->cache);
 }

@@ -3,7 +3,7 @@
 #ifndef MLXR_MEM_CACHE_H
 #define MLXR_MEM_CACHE_H
 
-#include "fw/device.h"
+#include "mem/mkey.h"
 
 /* What a UMR cannot change in a key. */
 enum mlxr_key_trait {
@@ -17,7 +17,7 @@ enum mlxr_key_trait {
 #define MLXR_CACHE_MIN_ORDER	3
 #define MLXR_CACHE_MAX_ORDER	17
 
-struct mlxr_key_class {
+struct mlxr_mkey_class {
 	u8 traits;
 	/* The list has room for 2^order pages. */
 	u8 order;
@@ -25,8 +25,8 @@ struct mlxr_key_class {
 
 int mlxr_cache_start(struct mlxr_dev *dev);
 void mlxr_cache_stop(struct mlxr_dev *dev);
-bool mlxr_cache_take(struct mlxr_dev *dev, struct mlxr_key_class class, u32 *key);
+bool mlxr_cache_take(struct mlxr_dev *dev, struct mlxr_mkey_class class, u32 *key);
 /* The key is free, and in the driver's PD. One that finds no room is destroyed. */
-void mlxr_cache_give(struct mlxr_dev *dev, struct mlxr_key_class class, u32 key);
+void mlxr_cache_give(struct mlxr_dev *dev, struct mlxr_mkey_class class, u32 key);
 
 #endif

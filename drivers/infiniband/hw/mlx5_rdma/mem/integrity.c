@@ -1,43 +1,48 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* MRs that check, insert or strip T10 protection information. */
-#include "fw/command.h"
-#include "mem/key.h"
-#include "mem/mr.h"
-#include "wq/segments.h"
+#include "datapath/queues.h"
+#include "mem/fastreg.h"
+
+struct integrity_parts {
+	struct mlxr_protection protection;
+	/* Of the memory domain, and of the wire's. */
+	struct mlxr_object psvs[2];
+};
 
 static void free_protection(struct mlxr_dev *dev, struct mlxr_protection *protection)
 {
-	mlxr_key_destroy(to_mlxr_mr(&protection->inner->ibmr));
-	mlxr_cmd_destroy(dev, MLX5_CMD_OP_DESTROY_PSV, "PSV", protection->memory_psv);
-	mlxr_cmd_destroy(dev, MLX5_CMD_OP_DESTROY_PSV, "PSV", protection->wire_psv);
-	kfree(protection);
+	struct integrity_parts *parts = container_of(protection, typeof(*parts), protection);
+
+	mlxr_kernel_mr_destroy(to_mlxr_mr(&protection->inner->ibmr));
+	mlxr_object_destroy(dev, &parts->psvs[0]);
+	mlxr_object_destroy(dev, &parts->psvs[1]);
+	kfree(parts);
 }
 
 static struct mlxr_protection *alloc_protection(struct mlxr_dev *dev, struct ib_pd *pd, u32 entries)
 {
-	struct mlxr_protection *protection = kzalloc(sizeof(*protection), GFP_KERNEL);
+	struct integrity_parts *parts = kzalloc(sizeof(*parts), GFP_KERNEL);
 	struct mlxr_mr *inner;
-	u32 psvs[2];
 	int err;
 
-	if (!protection)
+	if (!parts)
 		return ERR_PTR(-ENOMEM);
-	inner = mlxr_key_create(pd, MLX5_MKC_ACCESS_MODE_KLMS, entries, 0, NULL);
-	err = PTR_ERR_OR_ZERO(inner) ?:
-	      mlxr_firmware(dev, "alloc_mr_integrity", "pair of seeds", 0,
-			    mlx5_core_create_psv(dev->mdev, mlxr_pd_number(pd), ARRAY_SIZE(psvs),
-						 psvs));
+	inner = mlxr_kernel_mr_create(pd, MLXR_MR_GAPS, entries, 0);
+	if (IS_ERR(inner)) {
+		kfree(parts);
+		return ERR_CAST(inner);
+	}
+	parts->protection.inner = &inner->region;
+	parts->psvs[0].uses.pd = mlxr_pd_id(pd);
+	err = mlxr_object_create(dev, parts->psvs, MLXR_PSV, NULL);
 	if (err) {
-		if (!IS_ERR(inner))
-			mlxr_key_destroy(inner);
-		kfree(protection);
+		free_protection(dev, &parts->protection);
 		return ERR_PTR(err);
 	}
-	protection->inner = &inner->region;
-	protection->memory_psv = psvs[0];
-	protection->wire_psv = psvs[1];
-	protection->expected_errors = 1;
-	return protection;
+	parts->protection.memory_psv = parts->psvs[0].id.number;
+	parts->protection.wire_psv = parts->psvs[1].id.number;
+	parts->protection.expected_errors = 1;
+	return &parts->protection;
 }
 
 struct ib_mr *mlxr_alloc_mr_integrity(struct ib_pd *pd, u32 data_entries, u32 meta_entries)
@@ -57,16 +62,19 @@ struct ib_mr *mlxr_alloc_mr_integrity(struct ib_pd *pd, u32 data_entries, u32 me
 	protection = alloc_protection(dev, pd, data_entries + meta_entries);
 	if (IS_ERR(protection))
 		return ERR_CAST(protection);
-	mr = mlxr_key_create(pd, MLX5_MKC_ACCESS_MODE_KLMS, 0, 0, protection);
-	err = PTR_ERR_OR_ZERO(mr) ?:
-	      xa_insert_irq(&dev->signatures, mlx5_mkey_to_idx(mr->key), protection, GFP_KERNEL);
-	if (!err)
-		return &mr->region.ibmr;
-
-	if (!IS_ERR(mr))
-		mlxr_key_destroy(mr);
-	free_protection(dev, protection);
-	return ERR_PTR(err);
+	mr = mlxr_kernel_mr_create(pd, MLXR_MR_INTEGRITY, 0, 0);
+	if (IS_ERR(mr)) {
+		free_protection(dev, protection);
+		return ERR_CAST(mr);
+	}
+	mr->region.protection = protection;
+	err = xa_insert_irq(&dev->datapath->signatures, mr->mkey.object.id.number, protection,
+			    GFP_KERNEL);
+	if (err) {
+		mlxr_integrity_destroy(&mr->region.ibmr);
+		return ERR_PTR(err);
+	}
+	return &mr->region.ibmr;
 }
 
 void mlxr_integrity_destroy(struct ib_mr *ibmr)
@@ -76,8 +84,8 @@ void mlxr_integrity_destroy(struct ib_mr *ibmr)
 	struct mlxr_protection *protection = mr->region.protection;
 
 	/* Firmware reuses the index at once. */
-	xa_erase_irq(&dev->signatures, mlx5_mkey_to_idx(mr->key));
-	mlxr_key_destroy(mr);
+	xa_erase_irq(&dev->datapath->signatures, mr->mkey.object.id.number);
+	mlxr_kernel_mr_destroy(mr);
 	free_protection(dev, protection);
 }
 
@@ -100,7 +108,7 @@ static int inner_range(struct mlxr_mr *inner, struct scatterlist *sg, int count,
 	u64 start = ibmr->length;
 	bool whole = !count || mlxr_list_add_ranges(inner, sg, count, offset) == count;
 
-	*range = (struct ib_sge){ start, ibmr->length - start, inner->key };
+	*range = (struct ib_sge){ start, ibmr->length - start, inner->mkey.key };
 	return whole && ibmr->length <= MLXR_SGE_MAX_BYTES ? 0 : -ENOMEM;
 }
 
@@ -117,8 +125,9 @@ int mlxr_map_mr_sg_pi(struct ib_mr *ibmr, struct scatterlist *data, int data_cou
 	protection->needs_inner = data_count > 1 || meta_count > 1;
 	if (protection->needs_inner) {
 		mlxr_list_open(inner);
-		err = inner_range(inner, data, data_count, data_offset, &protection->data) ?:
-		      inner_range(inner, meta, meta_count, meta_offset, &protection->meta);
+		err = inner_range(inner, data, data_count, data_offset, &protection->data);
+		if (!err)
+			err = inner_range(inner, meta, meta_count, meta_offset, &protection->meta);
 		mlxr_list_close(inner);
 	} else {
 		protection->data = direct_range(ibmr, data, data_count, data_offset);
@@ -138,7 +147,7 @@ int mlxr_map_mr_sg_pi(struct ib_mr *ibmr, struct scatterlist *data, int data_cou
 int mlxr_check_mr_status(struct ib_mr *ibmr, u32 mask, struct ib_mr_status *status)
 {
 	struct mlxr_protection *protection = to_mlxr_region(ibmr)->protection;
-	struct xarray *signatures = &to_mlxr_dev(ibmr->device)->signatures;
+	struct xarray *signatures = &to_mlxr_dev(ibmr->device)->datapath->signatures;
 	unsigned long flags;
 
 	status->fail_status = 0;

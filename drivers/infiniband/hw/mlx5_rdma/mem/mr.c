@@ -1,19 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include "fw/device.h"
-#include "mem/key.h"
-#include "mem/mr.h"
-#include "wq/segments.h"
+#include "mem/fastreg.h"
 
-static struct ib_mr *create_mr(struct ib_pd *pd, u8 mode, u32 max_entries, int access)
+static struct ib_mr *create_mr(struct ib_pd *pd, enum mlxr_mr_kind kind, u32 entries, int access)
 {
-	struct mlxr_mr *mr = mlxr_key_create(pd, mode, max_entries, access, NULL);
+	struct mlxr_mr *mr = mlxr_kernel_mr_create(pd, kind, entries, access);
 
 	return IS_ERR(mr) ? ERR_CAST(mr) : &mr->region.ibmr;
 }
 
 struct ib_mr *mlxr_get_dma_mr(struct ib_pd *pd, int access)
 {
-	return create_mr(pd, MLX5_MKC_ACCESS_MODE_PA, 0, access);
+	return create_mr(pd, MLXR_MR_DMA, 0, access);
 }
 
 struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entries)
@@ -30,18 +27,19 @@ struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entr
 	if (err)
 		return ERR_PTR(mlxr_log_refusal(dev, "alloc_mr", 0, &why, err));
 
-	return create_mr(pd, gaps ? MLX5_MKC_ACCESS_MODE_KLMS : MLX5_MKC_ACCESS_MODE_MTT,
-			 max(max_entries, 1U), 0);
+	return create_mr(pd, gaps ? MLXR_MR_GAPS : MLXR_MR_PAGES, max(max_entries, 1U), 0);
 }
 
 int mlxr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
-	if (to_mlxr_mr(ibmr)->umem)
-		return mlxr_user_mr_destroy(ibmr, udata);
-	if (to_mlxr_region(ibmr)->protection)
+	struct mlxr_mr *mr = to_mlxr_mr(ibmr);
+
+	if (mr->kind == MLXR_MR_PINNED)
+		return mlxr_pinned_mr_destroy(ibmr, udata);
+	if (mr->kind == MLXR_MR_INTEGRITY)
 		mlxr_integrity_destroy(ibmr);
 	else
-		mlxr_key_destroy(to_mlxr_mr(ibmr));
+		mlxr_kernel_mr_destroy(mr);
 	return 0;
 }
 
@@ -52,7 +50,7 @@ static int add_page(struct ib_mr *ibmr, u64 address)
 
 	if (unlikely(mr->entries == mr->max_entries))
 		return -ENOMEM;
-	pages[mr->entries++].ptag = mlxr_page_entry(address);
+	pages[mr->entries++].ptag = mlxr_mtt(address);
 	return 0;
 }
 
@@ -71,7 +69,7 @@ static bool list_whole(struct mlxr_mr *mr, struct scatterlist *sg, int count, u3
 		do {
 			if (unlikely(entry == limit))
 				return false;
-			*entry++ = mlxr_page_entry(page);
+			*entry++ = mlxr_mtt(page);
 			page += page_size;
 		} while (page < end);
 		if (!--count)

@@ -4,7 +4,48 @@
 #define MLXR_MEM_MR_H
 
 #include "compat/rdma.h"
-#include "mem/paged.h"
+#include "mem/mkey.h"
+#include "wq/region.h"
+
+enum mlxr_mr_kind {
+	MLXR_MR_DMA,
+	/* A work request registers these: a list of pages, one of ranges, and a signature. */
+	MLXR_MR_PAGES,
+	MLXR_MR_GAPS,
+	MLXR_MR_INTEGRITY,
+	/* These are the base of a larger structure. */
+	MLXR_MR_PINNED,
+	MLXR_MR_ODP,
+};
+
+/**
+ * struct mlxr_mr - a memory region of any kind
+ * @region: what posting reads
+ * @mkey: its key. An ODP MR keeps its keys elsewhere.
+ * @kind: which of the verbs made it
+ * @entries: the MTTs or KLMs in a kernel MR's list
+ * @max_entries: the most that the consumer may map
+ * @capacity: the size of the list's buffer, in bytes
+ */
+struct mlxr_mr {
+	struct mlxr_region region;
+	struct mlxr_mkey mkey;
+	enum mlxr_mr_kind kind;
+	u32 entries;
+	u32 max_entries;
+	u32 capacity;
+};
+
+static inline struct mlxr_mr *to_mlxr_mr(struct ib_mr *ibmr)
+{
+	return container_of(ibmr, struct mlxr_mr, region.ibmr);
+}
+
+/* Programs ask for the atomic right along with the others, whatever the card can do. */
+static inline int mlxr_usable_access(const struct mlxr_caps *caps, int access)
+{
+	return caps->atomic_mode ? access : access & ~IB_ACCESS_REMOTE_ATOMIC;
+}
 
 struct ib_mr *mlxr_get_dma_mr(struct ib_pd *pd, int access);
 struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entries);
@@ -26,12 +67,12 @@ struct ib_mr *mlxr_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length, u64 i
 				 int access, MLXR_REG_DMABUF_DATA *user);
 struct ib_mr *mlxr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 				 int access, struct ib_pd *pd, struct ib_udata *udata);
-int mlxr_user_mr_destroy(struct ib_mr *ibmr, struct ib_udata *udata);
+int mlxr_pinned_mr_destroy(struct ib_mr *ibmr, struct ib_udata *udata);
 
 struct mlxr_mw {
 	struct ib_mw ibmw;
-	/* It may be bound to an on-demand MR. */
-	struct mlxr_paged_key key;
+	/* It may be bound to an ODP MR. */
+	struct mlxr_odp_key key;
 	struct mlxr_key_owner owner;
 };
 

@@ -3,7 +3,7 @@
 #ifndef MLXR_MEM_UMR_H
 #define MLXR_MEM_UMR_H
 
-#include "fw/device.h"
+#include "mem/mkey.h"
 
 /* A change to a key. The fields outside @mask are ignored. */
 struct mlxr_key_change {

@@ -20,6 +20,12 @@ struct leaf {
 	struct page *pages[LEAF_PAGES];
 };
 
+/* A failed invalidation costs a mirror its key. */
+static bool mirror_has_key(const struct mlxr_mirror *mirror)
+{
+	return mlxr_object_exists(&mirror->key.mkey.object);
+}
+
 static void fill_from_leaf(const void *source, __be64 *words, u64 first, u32 count)
 {
 	const struct leaf *leaf = source;
@@ -36,17 +42,17 @@ static enum dma_data_direction direction_for(bool is_writable)
 }
 
 /* Here and below, @from and @to count from the start of the leaf at @index. */
-static int load(struct mlxr_mirror *mirror, unsigned long index, u32 from, u32 to)
+static int load_leaf(struct mlxr_mirror *mirror, unsigned long index, u32 from, u32 to)
 {
 	const struct mlxr_key_change change = {
-		.key = mirror->key.key,
+		.key = mirror->key.mkey.key,
 		.fill = fill_from_leaf,
 		.source = xa_load(&mirror->leaves, index),
 		.first = (u64)index * LEAF_PAGES + ALIGN_DOWN(from, UNIT_PAGES),
 		.count = ALIGN(to, UNIT_PAGES) - ALIGN_DOWN(from, UNIT_PAGES),
 	};
 
-	if (!mirror->has_key)
+	if (!mirror_has_key(mirror))
 		return -EIO;
 	/* A failure resets the queue, so a second try is worth making. */
 	return mlxr_umr_apply(mirror->set->dev, &change) ?
@@ -54,19 +60,18 @@ static int load(struct mlxr_mirror *mirror, unsigned long index, u32 from, u32 t
 }
 
 /* The pages are about to be freed, so the card must lose them by any means. */
-static void cut_off(struct mlxr_mirror *mirror)
+static void cut_mirror_off(struct mlxr_mirror *mirror)
 {
 	struct mlxr_dev *dev = mirror->set->dev;
 	unsigned int flags = memalloc_noreclaim_save();
-	bool destroyed = mlxr_paged_key_destroy(dev, &mirror->key);
+	int err = mlxr_odp_key_destroy(dev, &mirror->key);
 
 	memalloc_noreclaim_restore(flags);
-	mirror->has_key = false;
-	if (!destroyed)
-		mlxr_card_stop(dev, "key", mirror->key.key);
+	if (err)
+		mlxr_card_reset(dev, mlxr_mkey_id(mirror->key.mkey.key));
 	else if (!mlxr_card_is_dead(dev))
 		ibdev_err(&dev->ibdev, "key %#x would not give up its pages, and was destroyed\n",
-			  mirror->key.key);
+			  mirror->key.mkey.key);
 }
 
 static void drop_from_leaf(struct mlxr_mirror *mirror, unsigned long index, u32 from, u32 to)
@@ -84,8 +89,8 @@ static void drop_from_leaf(struct mlxr_mirror *mirror, unsigned long index, u32 
 		__assign_bit(i, written, leaf->entries[i] & MLX5_EN_WR);
 		leaf->entries[i] &= ~(u64)RIGHTS;
 	}
-	if (from < to && mirror->has_key && load(mirror, index, from, to))
-		cut_off(mirror);
+	if (from < to && mirror_has_key(mirror) && load_leaf(mirror, index, from, to))
+		cut_mirror_off(mirror);
 
 	for (i = from; i < to; i++) {
 		if (!leaf->pages[i])
@@ -101,13 +106,13 @@ static void drop_from_leaf(struct mlxr_mirror *mirror, unsigned long index, u32 
 	}
 }
 
-static void note_if_empty(const struct mlxr_mirror *mirror)
+static void reap_if_empty(const struct mlxr_mirror *mirror)
 {
 	if (mirror->set->reaper && !READ_ONCE(mirror->mapped_pages))
 		schedule_delayed_work(mirror->set->reaper, MLXR_IDLE_DELAY);
 }
 
-static void drop(struct mlxr_mirror *mirror, u64 first, u64 last)
+static void drop_mirrored_pages(struct mlxr_mirror *mirror, u64 first, u64 last)
 {
 	unsigned long index;
 	struct leaf *leaf;
@@ -120,8 +125,8 @@ static void drop(struct mlxr_mirror *mirror, u64 first, u64 last)
 	}
 }
 
-static bool invalidate(struct mmu_interval_notifier *notifier,
-		       const struct mmu_notifier_range *range, unsigned long sequence)
+static bool invalidate_mirror(struct mmu_interval_notifier *notifier,
+			      const struct mmu_notifier_range *range, unsigned long sequence)
 {
 	struct mlxr_mirror *mirror = container_of(notifier, struct mlxr_mirror, notifier);
 	u8 shift = mirror->set->page_shift;
@@ -130,14 +135,15 @@ static bool invalidate(struct mmu_interval_notifier *notifier,
 		return false;
 	mutex_lock(&mirror->mutex);
 	mmu_interval_set_seq(notifier, sequence);
-	drop(mirror, (max(range->start, mirror->start) - mirror->start) >> shift,
-	     (range->end - 1 - mirror->start) >> shift);
-	note_if_empty(mirror);
+	drop_mirrored_pages(mirror, (max(range->start, mirror->start) - mirror->start) >> shift,
+			    (range->end - 1 - mirror->start) >> shift);
+	reap_if_empty(mirror);
 	mutex_unlock(&mirror->mutex);
 	return true;
 }
 
-static const struct mmu_interval_notifier_ops notifier_operations = { .invalidate = invalidate };
+static const struct mmu_interval_notifier_ops notifier_operations = { .invalidate =
+									      invalidate_mirror };
 
 static struct leaf *need_leaf(struct mlxr_mirror *mirror, u64 page)
 {
@@ -195,7 +201,7 @@ static int enter_pages(struct mlxr_mirror *mirror, struct leaf *leaf, u64 first,
 {
 	unsigned long index = first / LEAF_PAGES;
 	u32 from = first % LEAF_PAGES, i;
-	int added = 0;
+	int added = 0, err;
 
 	if (any_gains_writing(mirror->set, leaf->entries + from, pfns, count))
 		drop_from_leaf(mirror, index, from, from + count);
@@ -206,7 +212,8 @@ static int enter_pages(struct mlxr_mirror *mirror, struct leaf *leaf, u64 first,
 		if (added > 0 && counter)
 			atomic64_inc(counter);
 	}
-	return load(mirror, index, from, from + count) ?: min(added, 0);
+	err = load_leaf(mirror, index, from, from + count);
+	return err ? err : min(added, 0);
 }
 
 static bool any_is_present(const unsigned long *pfns, u32 count)
@@ -218,8 +225,8 @@ static bool any_is_present(const unsigned long *pfns, u32 count)
 }
 
 /* Maps pages of one leaf. -EBUSY means that an invalidation came between. */
-static int try_mapping(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u32 count,
-		       atomic64_t *counter)
+static int try_mapping_pages(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first,
+			     u32 count, atomic64_t *counter)
 {
 	struct mm_struct *mm = mirror->set->mm;
 	struct leaf *leaf;
@@ -249,22 +256,23 @@ static int try_mapping(struct mlxr_mirror *mirror, struct hmm_range *range, u64 
  * The clock starts only once a single page has failed, as that try may have waited for a disk.
  * Returns how many pages were mapped.
  */
-static int map_some(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u32 count,
-		    atomic64_t *counter)
+static int map_some_pages(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u32 count,
+			  atomic64_t *counter)
 {
 	unsigned long deadline;
 	int err;
 
-	while ((err = try_mapping(mirror, range, first, count, counter)) == -EBUSY && count > 1) {
+	while ((err = try_mapping_pages(mirror, range, first, count, counter)) == -EBUSY &&
+	       count > 1) {
 		count /= 2;
 		cond_resched();
 	}
 	deadline = jiffies + msecs_to_jiffies(HMM_RANGE_DEFAULT_TIMEOUT);
 	while (err == -EBUSY && time_before(jiffies, deadline)) {
 		cond_resched();
-		err = try_mapping(mirror, range, first, count, counter);
+		err = try_mapping_pages(mirror, range, first, count, counter);
 	}
-	return err ?: (int)count;
+	return err ? err : (int)count;
 }
 
 static int map_leaves(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u64 end,
@@ -279,7 +287,7 @@ static int map_leaves(struct mlxr_mirror *mirror, struct hmm_range *range, u64 f
 
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		mapped = map_some(mirror, range, first, count, counter);
+		mapped = map_some_pages(mirror, range, first, count, counter);
 		if (mapped < 0)
 			return mapped == -EBUSY || mapped == -ENOMEM ? -EAGAIN : mapped;
 		first += mapped;
@@ -306,7 +314,7 @@ int mlxr_mirror_map(struct mlxr_mirror *mirror, u64 first, u64 end, enum mlxr_ma
 		mmput_async(mirror->set->mm);
 	}
 	kfree(range.hmm_pfns);
-	note_if_empty(mirror);
+	reap_if_empty(mirror);
 	return err;
 }
 
@@ -315,7 +323,7 @@ bool mlxr_mirror_is_idle(struct mlxr_mirror *mirror)
 	bool is_idle;
 
 	mutex_lock(&mirror->mutex);
-	is_idle = mirror->has_key && !mirror->mapped_pages;
+	is_idle = mirror_has_key(mirror) && !mirror->mapped_pages;
 	mutex_unlock(&mirror->mutex);
 	return is_idle;
 }
@@ -340,7 +348,6 @@ int mlxr_mirror_start(struct mlxr_mirror *mirror, u64 pages)
 
 	mutex_init(&mirror->mutex);
 	xa_init(&mirror->leaves);
-	mirror->has_key = true;
 	if (!mmget_not_zero(mm))
 		return -EFAULT;
 	err = mmu_interval_notifier_insert(&mirror->notifier, mm, mirror->start,
@@ -355,11 +362,10 @@ void mlxr_mirror_stop(struct mlxr_mirror *mirror)
 	struct leaf *leaf;
 
 	mutex_lock(&mirror->mutex);
-	drop(mirror, 0, U64_MAX);
+	drop_mirrored_pages(mirror, 0, U64_MAX);
 	mutex_unlock(&mirror->mutex);
 	mmu_interval_notifier_remove(&mirror->notifier);
-	if (mirror->has_key)
-		mlxr_paged_key_destroy(mirror->set->dev, &mirror->key);
+	mlxr_odp_key_destroy(mirror->set->dev, &mirror->key);
 	xa_for_each(&mirror->leaves, index, leaf)
 		kvfree(leaf);
 	xa_destroy(&mirror->leaves);

@@ -10,7 +10,7 @@
 
 #include <linux/mmu_notifier.h>
 
-#include "mem/paged.h"
+#include "mem/mkey.h"
 
 #define MLXR_IDLE_DELAY HZ
 
@@ -35,11 +35,10 @@ struct mlxr_mirror_set {
 struct mlxr_mirror {
 	struct mmu_interval_notifier notifier;
 	struct mlxr_mirror_set *set;
-	struct mlxr_paged_key key;
+	struct mlxr_odp_key key;
 	/* The address of page 0. */
 	unsigned long start;
-	struct mutex mutex; /* the leaves' contents, the key's list, and the next two */
-	bool has_key;
+	struct mutex mutex; /* the leaves' contents, the key and its list, and the count */
 	u64 mapped_pages;
 	struct xarray leaves;
 };

@@ -6,7 +6,7 @@
 #include "fw/device.h"
 
 /* These take the place of the operations that know only pinned memory. */
-extern const struct ib_device_ops mlxr_paging_operations;
+extern const struct ib_device_ops mlxr_odp_operations;
 
 int mlxr_faults_start(struct mlxr_dev *dev);
 void mlxr_faults_stop(struct mlxr_dev *dev);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Registration, prefetching and counters of on-demand MRs. */
+/* Registration, prefetching and counters of ODP MRs. */
 #include <rdma/restrack.h>
 
 #include "mem/mr.h"
-#include "odp/mr.h"
 #include "odp/odp.h"
+#include "odp/odp_mr.h"
 #include "user/abi.h"
 
 struct prefetch {
@@ -21,22 +21,23 @@ static struct mlxr_odp_mr *odp_mr_of(struct ib_mr *ibmr)
 {
 	struct mlxr_mr *mr = to_mlxr_mr(ibmr);
 
-	return mr->is_paged ? container_of(mr, struct mlxr_odp_mr, base) : NULL;
+	return mr->kind == MLXR_MR_ODP ? container_of(mr, struct mlxr_odp_mr, base) : NULL;
 }
 
-static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				 MLXR_REG_MR_UDATA *udata)
+static struct ib_mr *odp_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				     MLXR_REG_MR_UDATA *udata)
 {
-	struct mlxr_refusal why;
 	int err;
 
 	if (!(access & IB_ACCESS_ON_DEMAND))
 		return mlxr_reg_pinned_mr(pd, start, length, iova, access, udata);
-	err = mlxr_user_read_nothing(udata, &why) ?: mlxr_faults_listen(to_mlxr_dev(pd->device));
+	if (mlxr_user_read_nothing(udata))
+		return ERR_PTR(-EOPNOTSUPP);
+	err = mlxr_faults_listen(to_mlxr_dev(pd->device));
 	return err ? ERR_PTR(err) : mlxr_odp_register(pd, start, length, iova, access);
 }
 
-static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+static int odp_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	if (!odp_mr_of(ibmr))
 		return mlxr_dereg_mr(ibmr, udata);
@@ -44,16 +45,16 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	return 0;
 }
 
-static int add_part(struct prefetch *prefetch, struct ib_pd *pd, const struct ib_sge *sge,
-		    struct mlxr_refusal *why)
+static int add_prefetch_part(struct prefetch *prefetch, struct ib_pd *pd, const struct ib_sge *sge,
+			     struct mlxr_refusal *why)
 {
 	struct mlxr_key_owner *owner = mlxr_owner_get(to_mlxr_dev(pd->device), sge->lkey);
-	struct mlxr_odp_mr *mr = owner && !owner->ranges ? to_mlxr_odp_mr(owner) : NULL;
+	struct mlxr_odp_mr *mr = owner && !owner->klms ? to_mlxr_odp_mr(owner) : NULL;
 	int err = 0;
 
 	if (!mr)
 		err = mlxr_refuse_value(why, -ENOENT, "no on-demand MR has key", sge->lkey);
-	else if (owner->pdn != mlxr_pd_number(pd))
+	else if (owner->pdn != mlxr_pd_id(pd).number)
 		err = mlxr_refuse_value(why, -EPERM, "another PD has key", sge->lkey);
 	else if (prefetch->mode == MLXR_MAP_FOR_WRITING && !mr->set.is_writable)
 		err = mlxr_refuse_value(why, -EPERM, "nothing may write through key", sge->lkey);
@@ -71,7 +72,7 @@ static int add_part(struct prefetch *prefetch, struct ib_pd *pd, const struct ib
 }
 
 /* Maps the parts until one fails, or none after an earlier @err, and frees the prefetch. */
-static int finish(struct prefetch *prefetch, int err)
+static int finish_prefetch(struct prefetch *prefetch, int err)
 {
 	u32 i;
 
@@ -79,21 +80,22 @@ static int finish(struct prefetch *prefetch, int err)
 		const struct ib_sge *sge = &prefetch->parts[i].sge;
 		struct mlxr_odp_mr *mr = prefetch->parts[i].mr;
 
-		err = err ?: mlxr_odp_map(mr, sge->addr, sge->length, prefetch->mode,
-					  &mr->set.counters.prefetch);
+		if (!err)
+			err = mlxr_odp_map(mr, sge->addr, sge->length, prefetch->mode,
+					   &mr->set.counters.prefetch);
 		mlxr_owner_put(&mr->owner);
 	}
 	kvfree(prefetch);
 	return err;
 }
 
-static void finish_later(struct work_struct *work)
+static void finish_prefetch_later(struct work_struct *work)
 {
-	finish(container_of(work, struct prefetch, work), 0);
+	finish_prefetch(container_of(work, struct prefetch, work), 0);
 }
 
-static int advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
-		     struct ib_sge *sges, u32 count, struct uverbs_attr_bundle *attrs)
+static int odp_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+			 struct ib_sge *sges, u32 count, struct uverbs_attr_bundle *attrs)
 {
 	static const u8 modes[] = {
 		[IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH] = MLXR_MAP_FOR_READING,
@@ -112,10 +114,10 @@ static int advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u
 		return -ENOMEM;
 	prefetch->mode = modes[advice];
 	while (prefetch->count < count && !err)
-		err = add_part(prefetch, pd, &sges[prefetch->count], &why);
+		err = add_prefetch_part(prefetch, pd, &sges[prefetch->count], &why);
 	if (err || !count || flags & IB_UVERBS_ADVISE_MR_FLAG_FLUSH)
-		return mlxr_log_refusal(dev, "advise_mr", 0, &why, finish(prefetch, err));
-	INIT_WORK(&prefetch->work, finish_later);
+		return mlxr_log_refusal(dev, "advise_mr", 0, &why, finish_prefetch(prefetch, err));
+	INIT_WORK(&prefetch->work, finish_prefetch_later);
 	mlxr_faults_defer(dev, &prefetch->work);
 	return 0;
 }
@@ -133,7 +135,7 @@ static bool put_counters(struct sk_buff *message, const struct ib_odp_counters *
 }
 
 /* For `rdma stat show mr`. */
-static int count_mr(struct sk_buff *message, struct ib_mr *ibmr)
+static int odp_fill_stat_mr(struct sk_buff *message, struct ib_mr *ibmr)
 {
 	const struct mlxr_odp_mr *mr = odp_mr_of(ibmr);
 	struct nlattr *table;
@@ -149,9 +151,9 @@ static int count_mr(struct sk_buff *message, struct ib_mr *ibmr)
 	return 0;
 }
 
-const struct ib_device_ops mlxr_paging_operations = {
-	.reg_user_mr = reg_user_mr,
-	.dereg_mr = dereg_mr,
-	.advise_mr = advise_mr,
-	.fill_stat_mr_entry = count_mr,
+const struct ib_device_ops mlxr_odp_operations = {
+	.reg_user_mr = odp_reg_user_mr,
+	.dereg_mr = odp_dereg_mr,
+	.advise_mr = odp_advise_mr,
+	.fill_stat_mr_entry = odp_fill_stat_mr,
 };

@@ -47,13 +47,13 @@ struct mlxr_counters {
 	struct rdma_stat_desc names[ARRAY_SIZE(known)];
 };
 
-static int query(struct mlxr_dev *dev, enum group group, u32 set, void *reply)
+static int query_counter_group(struct mlxr_dev *dev, enum group group, u32 set, void *reply)
 {
 	u32 command[MLX5_ST_SZ_DW(query_q_counter_in)] = {};
 
 	if (group == CONGESTION)
-		return mlxr_cmd_on(dev, MLX5_CMD_OP_QUERY_CONG_STATISTICS, 0, reply,
-				   MLX5_ST_SZ_BYTES(query_cong_statistics_out));
+		return mlxr_cmd_query(dev, MLX5_CMD_OP_QUERY_CONG_STATISTICS, NULL, reply,
+				      MLX5_ST_SZ_BYTES(query_cong_statistics_out));
 	if (group == FRAMES) {
 		memset(reply, 0, MLX5_ST_SZ_BYTES(ppcnt_reg));
 		MLX5_SET(ppcnt_reg, reply, grp, MLX5_ETHERNET_EXTENDED_COUNTERS_GROUP);
@@ -65,7 +65,8 @@ static int query(struct mlxr_dev *dev, enum group group, u32 set, void *reply)
 	return mlx5_cmd_exec_inout(dev->mdev, query_q_counter, command, reply);
 }
 
-static int read_up_to(struct mlxr_dev *dev, enum group last, u32 set, struct rdma_hw_stats *stats)
+static int read_counters(struct mlxr_dev *dev, enum group last, u32 set,
+			 struct rdma_hw_stats *stats)
 {
 	union {
 		u8 of_set[MLX5_ST_SZ_BYTES(query_q_counter_out)];
@@ -81,7 +82,7 @@ static int read_up_to(struct mlxr_dev *dev, enum group last, u32 set, struct rdm
 
 		if (counter->group > last)
 			break;
-		err = source == loaded ? 0 : query(dev, source, set, &reply);
+		err = source == loaded ? 0 : query_counter_group(dev, source, set, &reply);
 		if (err)
 			return err;
 		loaded = source;
@@ -94,7 +95,7 @@ static int read_up_to(struct mlxr_dev *dev, enum group last, u32 set, struct rdm
 
 static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ibdev, u32 port)
 {
-	const struct mlxr_counters *counters = to_mlxr_dev(ibdev)->counters;
+	const struct mlxr_counters *counters = to_mlxr_dev(ibdev)->port->counters;
 
 	return rdma_alloc_hw_stats_struct(counters->names, counters->count,
 					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
@@ -104,8 +105,9 @@ static struct rdma_hw_stats *alloc_port_stats(struct ib_device *ibdev, u32 port)
 static int get_port_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
+	int err = read_counters(dev, FRAMES, dev->port->counter_set.id.number, stats);
 
-	return read_up_to(dev, FRAMES, dev->counter_set, stats) ?: stats->num_counters;
+	return err ? err : stats->num_counters;
 }
 
 static struct rdma_hw_stats *alloc_set_stats(struct rdma_counter *set)
@@ -115,19 +117,16 @@ static struct rdma_hw_stats *alloc_set_stats(struct rdma_counter *set)
 
 static int update_set_stats(struct rdma_counter *set)
 {
-	return set->id ? read_up_to(to_mlxr_dev(set->device), ERRORS, set->id, set->stats) : 0;
-}
-
-static void free_set(struct mlxr_dev *dev, u32 number)
-{
-	mlxr_cmd_destroy(dev, MLX5_CMD_OP_DEALLOC_Q_COUNTER, "counter set", number);
+	return set->id ? read_counters(to_mlxr_dev(set->device), ERRORS, set->id, set->stats) : 0;
 }
 
 /* The core lists a set for a little longer, and reads it under this lock. */
-static int dealloc_set(struct rdma_counter *set)
+static int dealloc_counter_set(struct rdma_counter *set)
 {
+	struct mlxr_object object = { .id = { set->id, MLXR_COUNTER_SET } };
+
 	mutex_lock(&set->lock);
-	free_set(to_mlxr_dev(set->device), set->id);
+	mlxr_object_destroy(to_mlxr_dev(set->device), &object);
 	set->id = 0;
 	mutex_unlock(&set->lock);
 	return 0;
@@ -138,7 +137,7 @@ const struct ib_device_ops mlxr_counter_operations = {
 	.get_hw_stats = get_port_stats,
 	.counter_alloc_stats = alloc_set_stats,
 	.counter_update_stats = update_set_stats,
-	.counter_dealloc = dealloc_set,
+	.counter_dealloc = dealloc_counter_set,
 	MLXR_COUNTER_ALLOCATION
 };
 
@@ -156,8 +155,9 @@ int mlxr_counters_start(struct mlxr_dev *dev)
 	struct mlxr_counters *counters = kzalloc(sizeof(*counters), GFP_KERNEL);
 	int err, i;
 
-	err = counters ? mlxr_cmd_alloc(dev, MLX5_CMD_OP_ALLOC_Q_COUNTER, &dev->counter_set) :
-			 -ENOMEM;
+	if (!counters)
+		return -ENOMEM;
+	err = mlxr_object_create(dev, &dev->port->counter_set, MLXR_COUNTER_SET, NULL);
 	if (err) {
 		kfree(counters);
 		return err;
@@ -166,12 +166,12 @@ int mlxr_counters_start(struct mlxr_dev *dev)
 		if (offered[known[i].group])
 			counters->names[counters->count++] =
 				(struct rdma_stat_desc){ known[i].name, .priv = &known[i] };
-	dev->counters = counters;
+	dev->port->counters = counters;
 	return 0;
 }
 
 void mlxr_counters_stop(struct mlxr_dev *dev)
 {
-	free_set(dev, dev->counter_set);
-	kfree(dev->counters);
+	mlxr_object_destroy(dev, &dev->port->counter_set);
+	kfree(dev->port->counters);
 }

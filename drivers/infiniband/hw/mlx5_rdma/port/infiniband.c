@@ -20,7 +20,7 @@ int mlxr_describe_link(struct mlxr_dev *dev, struct ib_port_attr *attr)
 	width = ffs(MLX5_GET(ptys_reg, ptys, ib_link_width_oper)) - 1;
 	/* Verbs have no value for a link that is down. */
 	attr->active_width = width < ARRAY_SIZE(widths) ? widths[width] : IB_WIDTH_4X;
-	attr->active_speed = MLX5_GET(ptys_reg, ptys, ib_proto_oper) ?: IB_SPEED_SDR;
+	attr->active_speed = max_t(u16, MLX5_GET(ptys_reg, ptys, ib_proto_oper), IB_SPEED_SDR);
 	attr->max_msg_sz = BIT(dev->caps.log_max_message);
 	attr->gid_tbl_len = dev->caps.gid_entries;
 	attr->pkey_tbl_len = dev->caps.last_pkey_index + 1;

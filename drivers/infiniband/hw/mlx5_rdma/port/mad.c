@@ -31,7 +31,7 @@ int mlxr_ask_firmware(struct mlxr_dev *dev, int flags, const void *in, void *out
 	return err;
 }
 
-static int describe_class(struct mlxr_dev *dev, void *data)
+static int describe_pma_class(struct mlxr_dev *dev, void *data)
 {
 	struct ib_class_port_info *info = data;
 
@@ -42,7 +42,7 @@ static int describe_class(struct mlxr_dev *dev, void *data)
 }
 
 /* The register holds the attribute's own bytes, from the first counter on. */
-static int read_errors(struct mlxr_dev *dev, void *data)
+static int read_pma_errors(struct mlxr_dev *dev, void *data)
 {
 	const size_t first = offsetof(struct ib_pma_portcounters, symbol_error_counter);
 	u32 group[MLX5_ST_SZ_DW(ppcnt_reg)] = {};
@@ -55,7 +55,7 @@ static int read_errors(struct mlxr_dev *dev, void *data)
 	return err;
 }
 
-static int read_traffic(struct mlxr_dev *dev, void *data)
+static int read_pma_traffic(struct mlxr_dev *dev, void *data)
 {
 	/* In the order of the reply, in which each is a count of packets and one of bytes. */
 	enum { UNICAST_IN, UNICAST_OUT, MULTICAST_IN, MULTICAST_OUT, FLOWS };
@@ -86,9 +86,9 @@ static const struct {
 	__be16 attribute;
 	int (*read)(struct mlxr_dev *dev, void *data);
 } counters[] = {
-	{ IB_PMA_CLASS_PORT_INFO, describe_class },
-	{ IB_PMA_PORT_COUNTERS, read_errors },
-	{ IB_PMA_PORT_COUNTERS_EXT, read_traffic },
+	{ IB_PMA_CLASS_PORT_INFO, describe_pma_class },
+	{ IB_PMA_PORT_COUNTERS, read_pma_errors },
+	{ IB_PMA_PORT_COUNTERS_EXT, read_pma_traffic },
 };
 
 static int answer_from_counters(struct mlxr_dev *dev, const struct ib_pma_mad *in,

@@ -39,7 +39,7 @@ static bool is_udp(const struct rdma_ah_attr *address)
 }
 
 /* UCX sets the bits above the label too, so they cannot be refused. */
-static u32 label_of(const struct ib_global_route *route)
+static u32 flow_label_of(const struct ib_global_route *route)
 {
 	return route->flow_label & MLXR_AV_FLOW_LABEL;
 }
@@ -49,7 +49,7 @@ static bool has_grh(const struct rdma_ah_attr *address)
 	return address->ah_flags & IB_AH_GRH;
 }
 
-static int check_roce(const struct rdma_ah_attr *address, struct mlxr_refusal *why)
+static int check_roce_address(const struct rdma_ah_attr *address, struct mlxr_refusal *why)
 {
 	if (address->type != RDMA_AH_ATTR_TYPE_ROCE || !has_grh(address) || !address->grh.sgid_attr)
 		return mlxr_refuse_value(why, -EINVAL, "RoCE needs a GRH, unlike address type",
@@ -68,9 +68,10 @@ int mlxr_path_check(const struct mlxr_caps *caps, const struct rdma_ah_attr *add
 		return mlxr_refuse_value(why, -EINVAL, "there is no static rate",
 					 address->static_rate);
 	if (!mlxr_is_infiniband(caps))
-		return check_roce(address, why);
-	return mlxr_check_range(why, "sl", address->sl, 0, MLXR_AV_SERVICE_LEVEL) ?:
-	       mlxr_check_range(why, "src_path_bits", address->ib.src_path_bits, 0, MLXR_PATH_BITS);
+		return check_roce_address(address, why);
+	if (mlxr_check_range(why, "sl", address->sl, 0, MLXR_AV_SERVICE_LEVEL))
+		return -EINVAL;
+	return mlxr_check_range(why, "src_path_bits", address->ib.src_path_bits, 0, MLXR_PATH_BITS);
 }
 
 void mlxr_path_to_av(const struct mlxr_caps *caps, const struct rdma_ah_attr *address,
@@ -84,7 +85,7 @@ void mlxr_path_to_av(const struct mlxr_caps *caps, const struct rdma_ah_attr *ad
 	if (has_grh(address)) {
 		av->tclass = route->traffic_class;
 		av->hop_limit = route->hop_limit;
-		av->grh_gid_fl = cpu_to_be32(MLXR_AV_HAS_GRH | label_of(route) |
+		av->grh_gid_fl = cpu_to_be32(MLXR_AV_HAS_GRH | flow_label_of(route) |
 					     FIELD_PREP(MLXR_AV_GID_INDEX, route->sgid_index));
 		memcpy(av->rgid, route->dgid.raw, sizeof(av->rgid));
 	}
@@ -100,8 +101,8 @@ void mlxr_path_to_av(const struct mlxr_caps *caps, const struct rdma_ah_attr *ad
 	if (!is_udp(address))
 		return;
 	av->tclass |= MLXR_AV_ECN_CAPABLE;
-	av->udp_sport = cpu_to_be16(label_of(route) ?
-				    rdma_flow_label_to_udp_sport(label_of(route)) :
+	av->udp_sport = cpu_to_be16(flow_label_of(route) ?
+				    rdma_flow_label_to_udp_sport(flow_label_of(route)) :
 				    caps->min_udp_port);
 }
 
@@ -143,7 +144,7 @@ void mlxr_path_to_ads(const struct mlxr_caps *caps, const struct rdma_ah_attr *a
 	if (has_grh(address)) {
 		memcpy(MLX5_ADDR_OF(ads, ads, rgid_rip), route->dgid.raw, sizeof(route->dgid));
 		MLX5_SET(ads, ads, src_addr_index, route->sgid_index);
-		MLX5_SET(ads, ads, flow_label, label_of(route));
+		MLX5_SET(ads, ads, flow_label, flow_label_of(route));
 		MLX5_SET(ads, ads, tclass, route->traffic_class);
 		MLX5_SET(ads, ads, hop_limit, route->hop_limit);
 	}
@@ -161,7 +162,7 @@ void mlxr_path_to_ads(const struct mlxr_caps *caps, const struct rdma_ah_attr *a
 		return;
 	MLX5_SET(ads, ads, dscp, route->traffic_class >> 2);
 	/* The port spreads connections over the network's paths. */
-	MLX5_SET(ads, ads, udp_sport, rdma_get_udp_sport(label_of(route), qpn, remote_qpn));
+	MLX5_SET(ads, ads, udp_sport, rdma_get_udp_sport(flow_label_of(route), qpn, remote_qpn));
 }
 
 void mlxr_path_from_ads(const struct mlxr_caps *caps, const void *ads, struct rdma_ah_attr *address)

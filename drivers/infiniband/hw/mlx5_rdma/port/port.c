@@ -10,6 +10,8 @@ static const struct mlxr_port_type *const types[] = {
 
 int mlxr_port_identify(struct mlxr_dev *dev)
 {
+	dev->port->dev = dev;
+	mutex_init(&dev->port->cap_mask_mutex);
 	return types[dev->caps.port_kind]->identify(dev);
 }
 
@@ -25,7 +27,8 @@ int mlxr_read_description(struct mlxr_dev *dev)
 }
 
 /* Firmware gives the description to the subnet, and tells the manager of a change. */
-static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
+static int modify_node_description(struct ib_device *ibdev, int mask,
+				   struct ib_device_modify *change)
 {
 	char text[IB_DEVICE_NODE_DESC_MAX];
 	int err;
@@ -39,7 +42,7 @@ static int modify_device(struct ib_device *ibdev, int mask, struct ib_device_mod
 	return err;
 }
 
-static int get_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *fixed)
+static int get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *fixed)
 {
 	const struct mlxr_caps *caps = &to_mlxr_dev(ibdev)->caps;
 
@@ -63,9 +66,9 @@ static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, u32 port)
 void mlxr_port_set_operations(struct mlxr_dev *dev)
 {
 	static const struct ib_device_ops common = {
-		.get_port_immutable = get_immutable,
+		.get_port_immutable = get_port_immutable,
 		.get_link_layer = get_link_layer,
-		.modify_device = modify_device,
+		.modify_device = modify_node_description,
 		.process_mad = mlxr_process_mad,
 	};
 

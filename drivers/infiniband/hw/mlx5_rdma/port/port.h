@@ -7,6 +7,30 @@
 
 #include "fw/device.h"
 
+/**
+ * struct mlxr_port - the device's port
+ * @dev: the device
+ * @system_image_guid: as the port reports it
+ * @counters: the names of those that the card has
+ * @counter_set: where queues count, unless they are bound to a set of their own
+ * @notifier: takes an InfiniBand port's changes from firmware
+ * @cap_mask_mutex: changing its capability mask
+ * @follower: links a RoCE port into the module's list. It and the next two change under the RTNL.
+ * @netdev: its netdev, or NULL
+ * @reported_state: the state that consumers heard of last
+ */
+struct mlxr_port {
+	struct mlxr_dev *dev;
+	__be64 system_image_guid;
+	struct mlxr_counters *counters;
+	struct mlxr_object counter_set;
+	struct notifier_block notifier;
+	struct mutex cap_mask_mutex; /* see above */
+	struct list_head follower;
+	struct net_device __rcu *netdev;
+	enum ib_port_state reported_state;
+};
+
 /* What differs between the kinds of port. */
 struct mlxr_port_type {
 	const struct ib_device_ops operations;

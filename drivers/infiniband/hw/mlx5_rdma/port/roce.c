@@ -36,7 +36,7 @@ static const struct {
 	{ 0x00000000, 0x00180000, IB_WIDTH_8X, IB_SPEED_NDR },
 };
 
-static int query_rate(struct mlxr_dev *dev, struct ib_port_attr *attr)
+static int roce_query_rate(struct mlxr_dev *dev, struct ib_port_attr *attr)
 {
 	u32 ptys[MLX5_ST_SZ_DW(ptys_reg)] = {};
 	int err, i;
@@ -58,13 +58,13 @@ static int query_rate(struct mlxr_dev *dev, struct ib_port_attr *attr)
 	return err;
 }
 
-static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+static int roce_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
 	struct net_device *netdev;
 
 	rcu_read_lock();
-	netdev = rcu_dereference(dev->netdev);
+	netdev = rcu_dereference(dev->port->netdev);
 	attr->state = mlxr_netdev_state(netdev);
 	attr->active_mtu = netdev ? iboe_get_mtu(READ_ONCE(netdev->mtu)) : IB_MTU_256;
 	rcu_read_unlock();
@@ -77,34 +77,36 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 	attr->ip_gids = true;
 	attr->gid_tbl_len = dev->caps.gid_entries;
 	attr->pkey_tbl_len = 1;
-	return query_rate(dev, attr);
+	return roce_query_rate(dev, attr);
 }
 
-static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+static int roce_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 {
 	*pkey = IB_DEFAULT_PKEY_FULL;
 	return index ? -EINVAL : 0;
 }
 
-static int identify(struct mlxr_dev *dev)
+static int roce_identify(struct mlxr_dev *dev)
 {
 	u64 reply[MLX5_ST_SZ_QW(query_nic_vport_context_out)] = {};
 	void *vport = MLX5_ADDR_OF(query_nic_vport_context_out, reply, nic_vport_context);
-	/* Number zero is the function's own port. */
-	int err = mlxr_cmd_on(dev, MLX5_CMD_OP_QUERY_NIC_VPORT_CONTEXT, 0, reply, sizeof(reply));
+	int err;
 
+	err = mlxr_cmd_query(dev, MLX5_CMD_OP_QUERY_NIC_VPORT_CONTEXT, NULL, reply, sizeof(reply));
+	if (err)
+		return err;
 	dev->ibdev.node_guid = MLX5_GET64_BE(nic_vport_context, vport, node_guid);
-	dev->system_image_guid = MLX5_GET64_BE(nic_vport_context, vport, system_image_guid);
-	return err ?: mlxr_read_description(dev);
+	dev->port->system_image_guid = MLX5_GET64_BE(nic_vport_context, vport, system_image_guid);
+	return mlxr_read_description(dev);
 }
 
 const struct mlxr_port_type mlxr_roce_port = {
 	.operations = {
-		.query_port = query_port,
-		.query_pkey = query_pkey,
+		.query_port = roce_query_port,
+		.query_pkey = roce_query_pkey,
 		.add_gid = mlxr_add_gid,
 		.del_gid = mlxr_del_gid,
 		MLXR_OWN_PORT_EVENTS
 	},
-	.identify = identify,
+	.identify = roce_identify,
 };

@@ -18,7 +18,7 @@ union attribute_data {
 	struct ib_port_info port;
 };
 
-static int get(struct mlxr_dev *dev, __be16 attribute, u32 modifier, void *data)
+static int smp_get(struct mlxr_dev *dev, __be16 attribute, u32 modifier, void *data)
 {
 	struct ib_smp smp = {
 		.base_version = IB_MGMT_BASE_VERSION,
@@ -31,16 +31,18 @@ static int get(struct mlxr_dev *dev, __be16 attribute, u32 modifier, void *data)
 	int err = mlxr_ask_firmware(dev, IB_MAD_IGNORE_ALL, &smp, &smp);
 
 	memcpy(data, smp.data, sizeof(smp.data));
-	return err ?: smp.status ? -EIO : 0;
+	return !err && smp.status ? -EIO : err;
 }
 
-static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+static int smp_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
 	union attribute_data data;
 	const struct ib_port_info *info = &data.port;
-	int err = get(dev, IB_SMP_ATTR_PORT_INFO, MLXR_PORT, &data);
+	int err = smp_get(dev, IB_SMP_ATTR_PORT_INFO, MLXR_PORT, &data);
 
+	if (err)
+		return err;
 	*attr = (struct ib_port_attr){
 		.state = info->linkspeed_portstate & 0xf,
 		.phys_state = info->portphysstate_linkdown >> 4,
@@ -58,16 +60,18 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 		.bad_pkey_cntr = be16_to_cpu(info->pkey_violations),
 		.qkey_viol_cntr = be16_to_cpu(info->qkey_violations),
 	};
-	return err ?: mlxr_describe_link(dev, attr);
+	return mlxr_describe_link(dev, attr);
 }
 
-static int query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid *gid)
+static int smp_query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid *gid)
 {
+	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
 	union attribute_data info, block;
 	int err;
 
-	err = get(to_mlxr_dev(ibdev), IB_SMP_ATTR_PORT_INFO, MLXR_PORT, &info) ?:
-	      get(to_mlxr_dev(ibdev), IB_SMP_ATTR_GUID_INFO, index / GUIDS_PER_BLOCK, &block);
+	err = smp_get(dev, IB_SMP_ATTR_PORT_INFO, MLXR_PORT, &info);
+	if (!err)
+		err = smp_get(dev, IB_SMP_ATTR_GUID_INFO, index / GUIDS_PER_BLOCK, &block);
 	if (err)
 		return err;
 	gid->global.subnet_prefix = info.port.gid_prefix;
@@ -75,7 +79,7 @@ static int query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid 
 	return 0;
 }
 
-static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+static int smp_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
 	union attribute_data block;
@@ -83,53 +87,57 @@ static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 
 	if (index > dev->caps.last_pkey_index)
 		return -EINVAL;
-	err = get(dev, IB_SMP_ATTR_PKEY_TABLE, index / PKEYS_PER_BLOCK, &block);
+	err = smp_get(dev, IB_SMP_ATTR_PKEY_TABLE, index / PKEYS_PER_BLOCK, &block);
 	*pkey = be16_to_cpu(block.words[index % PKEYS_PER_BLOCK]);
 	return err;
 }
 
 /* Firmware takes only a whole mask. */
-static int modify_port(struct ib_device *ibdev, u32 port, int mask, struct ib_port_modify *change)
+static int smp_modify_port(struct ib_device *ibdev, u32 port, int mask,
+			   struct ib_port_modify *change)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
 	union attribute_data data;
 	u32 bits;
 	int err;
 
-	mutex_lock(&dev->fabric.mask_mutex);
-	err = mlxr_check_port_change(dev, mask, change, U32_MAX) ?:
-	      get(dev, IB_SMP_ATTR_PORT_INFO, MLXR_PORT, &data);
+	err = mlxr_check_port_change(dev, mask, change, U32_MAX);
+	if (err)
+		return err;
+	mutex_lock(&dev->port->cap_mask_mutex);
+	err = smp_get(dev, IB_SMP_ATTR_PORT_INFO, MLXR_PORT, &data);
 	if (!err) {
 		bits = be32_to_cpu(data.port.cap_mask) | change->set_port_cap_mask;
 		err = mlx5_set_port_caps(dev->mdev, MLXR_PORT, bits & ~change->clr_port_cap_mask);
 	}
-	mutex_unlock(&dev->fabric.mask_mutex);
+	mutex_unlock(&dev->port->cap_mask_mutex);
 	return err;
 }
 
-static int identify(struct mlxr_dev *dev)
+static int smp_identify(struct mlxr_dev *dev)
 {
 	union attribute_data data, info;
 	int err;
 
-	err = get(dev, IB_SMP_ATTR_NODE_INFO, 0, &data) ?:
-	      get(dev, IB_SMP_ATTR_PORT_INFO, MLXR_PORT, &info);
+	err = smp_get(dev, IB_SMP_ATTR_NODE_INFO, 0, &data);
+	if (!err)
+		err = smp_get(dev, IB_SMP_ATTR_PORT_INFO, MLXR_PORT, &info);
 	if (err)
 		return err;
 	dev->ibdev.node_guid = data.node.node_guid;
-	dev->system_image_guid = data.node.sys_guid;
+	dev->port->system_image_guid = data.node.sys_guid;
 	dev->caps.last_pkey_index = be16_to_cpu(data.node.partition_cap) - 1;
 	dev->caps.gid_entries = info.port.guid_cap;
 	dev->caps.sends_smps = true;
-	return get(dev, IB_SMP_ATTR_NODE_DESC, 0, dev->ibdev.node_desc);
+	return smp_get(dev, IB_SMP_ATTR_NODE_DESC, 0, dev->ibdev.node_desc);
 }
 
 const struct mlxr_port_type mlxr_physical_port = {
 	.operations = {
-		.query_port = query_port,
-		.query_gid = query_gid,
-		.query_pkey = query_pkey,
-		.modify_port = modify_port,
+		.query_port = smp_query_port,
+		.query_gid = smp_query_gid,
+		.query_pkey = smp_query_pkey,
+		.modify_port = smp_modify_port,
 	},
-	.identify = identify,
+	.identify = smp_identify,
 };

@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What every QP's creation and destruction share. */
-#include <mlxr/ifc.h>
-
-#include "fw/command.h"
 #include "fw/fatal.h"
 #include "fw/placeholders.h"
-#include "qp/context.h"
+#include "port/port.h"
 #include "qp/qp.h"
+#include "qp/qpc.h"
 #include "verbs/verbs.h"
-
-static bool is_xrc(enum ib_qp_type type)
-{
-	return type == IB_QPT_XRC_INI || type == IB_QPT_XRC_TGT;
-}
 
 void mlxr_qp_report(struct ib_qp *ibqp, enum ib_event_type type)
 {
@@ -22,189 +15,107 @@ void mlxr_qp_report(struct ib_qp *ibqp, enum ib_event_type type)
 		ibqp->event_handler(&event, ibqp->qp_context);
 }
 
-static void report_event(struct mlxr_object *object, enum ib_event_type type)
+static void report_qp_event(struct mlxr_resource *resource, enum ib_event_type type)
 {
-	mlxr_qp_report(&container_of(object, struct mlxr_queue_pair, object)->ibqp, type);
+	mlxr_qp_report(&container_of(resource, struct mlxr_queue_pair, resource)->ibqp, type);
 }
 
-static bool view_queue(struct mlxr_object *object, bool sends, struct mlxr_queue_view *view)
+static bool view_qp(struct mlxr_resource *resource, bool sends, struct mlxr_queue_view *view)
 {
-	const struct mlxr_qp *qp = container_of(object, struct mlxr_qp, queues.object);
-	const struct mlx5_buf_list *frags = qp->memory.buffer.frags;
+	const struct mlxr_qp *qp = container_of(resource, struct mlxr_qp, queues.resource);
+	const struct mlxr_wq_size *size = sends ? &qp->shape.sq : &qp->shape.rq;
 
 	*view = (struct mlxr_queue_view){
 		.umem = qp->memory.umem,
 		.kind = sends ? MLXR_SEND_QUEUE : MLXR_RECEIVE_QUEUE,
 		.type = qp->queues.ibqp.qp_type,
-		.pdn = qp->pdn,
+		.pdn = qp->object.uses.pd.number,
 	};
-	if (!sends) {
-		mlxr_ring_init(&view->ring, frags, 0, qp->receive_entries, qp->log_receive_stride);
-		return qp->receive_entries;
-	}
-	mlxr_ring_init(&view->ring, frags, qp->receive_entries << qp->log_receive_stride,
-		       qp->send_blocks, ilog2(MLX5_SEND_WQE_BB));
+	mlxr_ring_init(&view->ring, qp->memory.buffer.frags,
+		       sends ? mlxr_wq_bytes(&qp->shape.rq) : 0, size->entries, size->log_stride);
 	/* The parser knows no Ethernet segment. */
-	return qp->send_blocks && !(qp->create_flags & IB_QP_CREATE_IPOIB_UD_LSO);
+	return size->entries && !(sends && qp->shape.create_flags & IB_QP_CREATE_IPOIB_UD_LSO);
+}
+
+static enum mlxr_qp_kind qp_kind(enum ib_qp_type type, bool for_user)
+{
+	if (type == IB_QPT_XRC_TGT)
+		return MLXR_QP_XRC_TARGET;
+	if (!for_user)
+		return MLXR_QP_KERNEL;
+	return type == IB_QPT_RAW_PACKET ? MLXR_QP_RAW : MLXR_QP_USER;
 }
 
 /* An XRC target has neither a PD nor a CQ, and any other QP may have only one CQ. */
-static int name_references(struct mlxr_dev *dev, struct mlxr_qp *qp,
-			   const struct ib_qp_init_attr *init)
+static int set_qp_uses(struct mlxr_dev *dev, struct mlxr_qp *qp, const struct ib_qp_init_attr *init)
 {
-	struct ib_cq *send_cq = init->send_cq ?: init->recv_cq;
-	const struct mlxr_placeholders *own = dev->placeholders;
-	int err = is_xrc(init->qp_type) && dev->caps.xrc ? mlxr_placeholders_need_xrc(dev) : 0;
+	bool is_xrc = init->qp_type == IB_QPT_XRC_INI || init->qp_type == IB_QPT_XRC_TGT;
+	union mlxr_uses *uses = &qp->object.uses;
+	int err;
 
-	qp->pdn = qp->queues.ibqp.pd ? mlxr_pd_number(qp->queues.ibqp.pd) : own->pdn;
-	qp->send_cqn = send_cq ? to_mlxr_cq(send_cq)->core.cqn : own->cq.core.cqn;
-	qp->receive_cqn = init->recv_cq ? to_mlxr_cq(init->recv_cq)->core.cqn : qp->send_cqn;
-	return err;
-}
-
-void mlxr_qp_encode_identity(const struct mlxr_qp *qp, void *qpc)
-{
-	MLX5_SET(qpc, qpc, st, mlxr_context_service_type(qp->state.type));
-	MLX5_SET(qpc, qpc, pd, qp->pdn);
-	MLX5_SET(qpc, qpc, cqn_snd, qp->send_cqn);
-	MLX5_SET(qpc, qpc, cqn_rcv, qp->receive_cqn);
-	MLX5_SET(qpc, qpc, pm_state, MLX5_QP_PM_MIGRATED);
-	MLX5_SET(qpc, qpc, deth_sqpn, !!(qp->create_flags & MLXR_QP_CREATE_AS_QP1));
-	if (qp->state.state != IB_QPS_RESET)
-		return;
-	MLX5_SET64(qpc, qpc, dbr_addr, qp->memory.record.dma);
-	/* The reserved key opens all of physical memory. */
-	MLX5_SET(qpc, qpc, rlky, mlxr_qp_is_kernel(qp));
-}
-
-static void encode_queues(const struct mlxr_dev *dev, const struct mlxr_qp *qp,
-			  const struct ib_qp_init_attr *init, const struct mlxr_qp_layout *layout,
-			  void *qpc)
-{
-	const struct mlxr_placeholders *own = dev->placeholders;
-	u32 srqn = is_xrc(init->qp_type) ? own->xrc_srq.number :
-		   init->srq		 ? to_mlxr_srq(init->srq)->object.number :
-					   own->srq.number;
-
-	MLX5_SET(qpc, qpc, log_page_size, mlxr_memory_log_page_size(&qp->memory));
-	MLX5_SET(qpc, qpc, page_offset, qp->memory.page_offset);
-	MLX5_SET(qpc, qpc, srqn_rmpn_xrqn, srqn);
-	MLX5_SET(qpc, qpc, xrcd,
-		 init->qp_type == IB_QPT_XRC_TGT ? to_mlxr_xrcd(init->xrcd)->number : own->xrcdn);
-	if (layout->rq.entries) {
-		MLX5_SET(qpc, qpc, log_rq_size, ilog2(layout->rq.entries));
-		MLX5_SET(qpc, qpc, log_rq_stride, layout->rq.log_stride - ilog2(MLX5_SEND_WQE_DS));
-	} else {
-		MLX5_SET(qpc, qpc, rq_type,
-			 srqn == own->srq.number ? MLX5_ZERO_LEN_RQ : MLX5_SRQ_RQ);
+	*uses = mlxr_placeholders_for_qp(dev);
+	if (init->srq)
+		uses->queue = to_mlxr_srq(init->srq)->object.id;
+	if (is_xrc) {
+		err = dev->caps.xrc ? mlxr_placeholders_need_xrc(dev) : -EOPNOTSUPP;
+		if (err)
+			return err;
+		uses->queue = dev->placeholders->xrc_srq.object.id;
+		uses->cq = dev->placeholders->cq.object.id;
 	}
-
-	MLX5_SET(qpc, qpc, no_sq, !layout->sq.entries);
-	MLX5_SET(qpc, qpc, log_sq_size, order_base_2(layout->sq.entries));
-	MLX5_SET(qpc, qpc, uar_page, layout->uar_page);
-	MLX5_SET(qpc, qpc, user_index, layout->user_index);
+	qp->shape.has_srq = init->srq || is_xrc;
+	if (qp->kind == MLXR_QP_XRC_TARGET)
+		uses->domain = to_mlxr_xrcd(init->xrcd)->object.id;
+	if (qp->queues.ibqp.pd)
+		uses->pd = mlxr_pd_id(qp->queues.ibqp.pd);
+	if (init->send_cq || init->recv_cq)
+		uses->cq = to_mlxr_cq(init->send_cq ? init->send_cq : init->recv_cq)->fw.object.id;
+	uses->recv_cq = init->recv_cq ? to_mlxr_cq(init->recv_cq)->fw.object.id : uses->cq;
+	return 0;
 }
 
-static bool has_wide_entries(struct ib_cq *cq)
+static int create_transport_qp(struct mlxr_dev *dev, struct mlxr_qp *qp,
+			       const struct ib_qp_init_attr *init, struct ib_udata *udata,
+			       struct mlxr_refusal *why)
 {
-	return to_mlxr_cq(cq)->core.cqe_sz > sizeof(struct mlx5_cqe64);
-}
-
-static void encode_features(const struct mlxr_dev *dev, const struct mlxr_qp *qp,
-			    const struct ib_qp_init_attr *init, const struct mlxr_qp_layout *layout,
-			    void *qpc)
-{
-	u32 flags = init->create_flags;
-
-	MLX5_SET(qpc, qpc, block_lb_mc, !!(flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK));
-	MLX5_SET(qpc, qpc, ulp_stateless_offload_mode, !!(flags & IB_QP_CREATE_IPOIB_UD_LSO));
-	/* A signature is computed over data that arrives in order. */
-	if (flags & IB_QP_CREATE_INTEGRITY_EN && dev->caps.go_back_n)
-		MLX5_SET(mlxr_qpc, qpc, retry_mode, MLXR_RETRY_GO_BACK_N);
-	/* Page lists name physical memory, so only a kernel QP may have this. */
-	MLX5_SET(qpc, qpc, fre, mlxr_qp_is_kernel(qp));
-	MLX5_SET(qpc, qpc, ts_format, dev->caps.timestamp_format);
-
-	if (layout->scatters_receives && init->recv_cq)
-		MLX5_SET(qpc, qpc, cs_res, has_wide_entries(init->recv_cq) ?
-					   MLX5_QPC_CS_RES_UP_TO_64B : MLX5_QPC_CS_RES_UP_TO_32B);
-	/* libmlx5 takes a response from the wrong place in a wide entry. */
-	if (layout->scatters_responses && init->send_cq && !has_wide_entries(init->send_cq))
-		MLX5_SET(qpc, qpc, cs_req, MLX5_QPC_CS_REQ_UP_TO_32B);
-}
-
-/* The memory is the QP's from here on, and a failure frees it. */
-static int create_in_firmware(struct mlxr_dev *dev, struct mlxr_qp *qp,
-			      const struct ib_qp_init_attr *init,
-			      const struct mlxr_qp_layout *layout)
-{
-	int length, err = -ENOMEM;
-	void *command, *qpc;
-
-	command = mlxr_memory_command(&qp->memory, MLX5_ST_SZ_BYTES(create_qp_in), &length);
-	if (command) {
-		qpc = MLX5_ADDR_OF(create_qp_in, command, qpc);
-		mlxr_qp_encode_identity(qp, qpc);
-		encode_queues(dev, qp, init, layout, qpc);
-		encode_features(dev, qp, init, layout, qpc);
-		err = mlxr_cmd_create(dev, MLX5_CMD_OP_CREATE_QP, command, length,
-				      &qp->queues.object.number);
-	}
-	if (err)
-		mlxr_memory_give_up(dev, &qp->memory, mlxr_never_ran(dev, err));
-	kvfree(command);
-	return err;
-}
-
-static bool destroy_in_firmware(struct mlxr_dev *dev, struct mlxr_qp *qp)
-{
-	return mlxr_cmd_destroy(dev, MLX5_CMD_OP_DESTROY_QP, "QP", qp->queues.object.number);
-}
-
-static int prepare(struct mlxr_dev *dev, struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
-		   struct ib_udata *udata, struct mlxr_qp_layout *layout, struct mlxr_refusal *why)
-{
-	/* A target belongs to its domain and not to a process, so it comes with no request. */
-	if (init->qp_type == IB_QPT_XRC_TGT)
-		return mlxr_user_check_features(why, init->create_flags, 0) ?:
-		       mlxr_memory_alloc(dev->mdev, &qp->memory, 0);
-	return udata ? mlxr_user_qp_prepare(qp, init, udata, layout, why) :
-		       mlxr_kernel_qp_prepare(qp, init, layout, why);
-}
-
-static int create_transport(struct mlxr_dev *dev, struct mlxr_qp *qp,
-			    const struct ib_qp_init_attr *init, struct ib_udata *udata,
-			    struct mlxr_refusal *why)
-{
-	struct mlxr_qp_layout layout = { .user_index = mlxr_no_user_index(&dev->caps) };
 	struct mlxr_queue_pair *queues = &qp->queues;
 	int err;
 
-	err = prepare(dev, qp, init, udata, &layout, why) ?:
-	      create_in_firmware(dev, qp, init, &layout);
+	qp->object.memory = &qp->memory;
+	if (qp->kind == MLXR_QP_KERNEL)
+		err = mlxr_kernel_qp_prepare(qp, init, why);
+	else if (qp->kind == MLXR_QP_USER)
+		err = mlxr_user_qp_prepare(qp, init, udata, why);
+	else if (init->create_flags)
+		err = -EOPNOTSUPP;
+	else
+		err = mlxr_memory_alloc(dev->mdev, &qp->memory, 0);
 	if (err)
 		return err;
-	qp->state.sends = layout.sq.entries;
-	qp->send_blocks = layout.sq.entries;
-	qp->receive_entries = layout.rq.entries;
-	qp->log_receive_stride = layout.rq.log_stride;
-	mlxr_sq_set_number(&queues->send.sq, queues->object.number);
-	/* The card gives QP0 and QP1 ordinary numbers, and calls them so only on the wire. */
-	queues->ibqp.qp_num = mlxr_is_management(init->qp_type) ? init->qp_type == IB_QPT_GSI :
-								  queues->object.number;
-	queues->object.report = report_event;
-	queues->object.view = view_queue;
-	queues->object.die = mlxr_qp_is_kernel(qp) ? mlxr_kernel_qp_die : NULL;
-	err = mlxr_object_publish(&dev->qps, &queues->object);
+	qp->shape.service_type = mlxr_qpc_service_type(init->qp_type);
+	err = mlxr_object_create(dev, &qp->object, MLXR_QP, &qp->shape);
 	if (err)
-		mlxr_memory_give_up(dev, &qp->memory, destroy_in_firmware(dev, qp));
-	return err;
+		return err;
+
+	qp->state.sends = qp->shape.sq.entries;
+	mlxr_sq_set_number(&queues->send.sq, qp->object.id.number);
+	queues->ibqp.qp_num = qp->object.id.number;
+	/* The card gives QP0 and QP1 ordinary numbers, and calls them so only on the wire. */
+	if (mlxr_is_management(init->qp_type))
+		queues->ibqp.qp_num = init->qp_type == IB_QPT_GSI;
+	queues->resource.number = qp->object.id.number;
+	queues->resource.report = report_qp_event;
+	queues->resource.view = view_qp;
+	queues->resource.die = qp->kind == MLXR_QP_KERNEL ? mlxr_kernel_qp_die : NULL;
+	return mlxr_resource_publish(&dev->qps, &queues->resource);
 }
 
-static void release(struct mlxr_qp *qp)
+/* For a QP that has no completions in a kernel CQ. A library cleans its own CQs. */
+static int destroy_qp_objects(struct mlxr_dev *dev, struct mlxr_qp *qp, bool may_fail)
 {
-	mlxr_kernel_qp_free(qp);
-	mlxr_uar_put(qp->uar);
+	if (qp->raw)
+		return mlxr_raw_qp_destroy(qp, may_fail);
+	return mlxr_resource_destroy(dev, &dev->qps, &qp->queues.resource, &qp->object, may_fail);
 }
 
 int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
@@ -217,73 +128,66 @@ int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	int err;
 
 	mutex_init(&qp->mutex);
+	qp->kind = qp_kind(init->qp_type, udata);
 	qp->state = (struct mlxr_qp_state){ .type = init->qp_type, .state = IB_QPS_RESET };
-	qp->create_flags = init->create_flags;
+	qp->shape.create_flags = init->create_flags;
+	qp->shape.user_index = mlxr_no_user_index(&dev->caps);
 	qp->signalling = init->sq_sig_type;
 	qp->granted = init->cap;
-	qp->counter_set.desired = dev->counter_set;
+	qp->counter_set.desired = dev->port->counter_set.id.number;
 
-	err = (udata ? mlxr_user_write(udata, &reply, sizeof(reply), 0, &why) : 0) ?:
-	      name_references(dev, qp, init) ?:
-	      (udata && init->qp_type == IB_QPT_RAW_PACKET ?
-	       mlxr_raw_qp_create(qp, init, udata, &why) :
-	       create_transport(dev, qp, init, udata, &why));
+	err = set_qp_uses(dev, qp, init);
+	if (err)
+		return err;
+	if (qp->kind == MLXR_QP_RAW)
+		err = mlxr_raw_qp_create(qp, init, udata, &why);
+	else
+		err = create_transport_qp(dev, qp, init, udata, &why);
+	if (!err && udata)
+		err = mlxr_user_write(udata, &reply, sizeof(reply), 0, &why);
 	if (err) {
-		release(qp);
+		destroy_qp_objects(dev, qp, false);
+		mlxr_kernel_qp_free(qp);
+		mlxr_uar_put(qp->uar);
 		return mlxr_log_refusal(dev, "create_qp", 0, &why, err);
 	}
 	init->cap = qp->granted;
 	return 0;
 }
 
-static bool move(struct mlxr_qp *qp, enum ib_qp_state state)
+static int move_dying_qp(struct mlxr_qp *qp, enum ib_qp_state state)
 {
 	struct ib_qp_attr attr = { .qp_state = state };
 
-	return !mlxr_modify_qp(&qp->queues.ibqp, &attr, IB_QP_STATE, NULL);
-}
-
-/* The library cleans its own CQs, and its memory is safe behind its keys. */
-static int destroy_for_process(struct mlxr_dev *dev, struct mlxr_qp *qp, bool may_fail)
-{
-	struct mlxr_object *object = &qp->queues.object;
-	int err;
-
-	mlxr_object_unpublish(&dev->qps, object);
-	err = mlxr_cmd_destroy_queue(dev, MLX5_CMD_OP_DESTROY_QP, "QP", object->number, &qp->memory,
-				     may_fail);
-	return err ? mlxr_object_publish(&dev->qps, object) ?: err : 0;
+	return mlxr_modify_qp(&qp->queues.ibqp, &attr, IB_QP_STATE, NULL);
 }
 
 /*
  * Firmware reuses the number at once, so every trace of it goes while it is still ours. Without a
  * RESET the card writes completions to the last, and the table keeps a new QP from the number.
  */
-static void destroy_for_kernel(struct mlxr_dev *dev, struct mlxr_qp *qp, bool is_reset,
-			       bool has_stopped)
+static void destroy_kernel_qp(struct mlxr_dev *dev, struct mlxr_qp *qp)
 {
-	bool is_gone = !is_reset && destroy_in_firmware(dev, qp);
+	bool is_reset = qp->state.state == IB_QPS_RESET;
+	int err = 0;
 
-	/* The consumer frees its buffers next. */
-	if (!has_stopped && !is_gone)
-		mlxr_card_stop(dev, "QP", qp->queues.object.number);
-	if (!is_reset)
+	if (!is_reset) {
+		err = mlxr_object_send_destroy(dev, &qp->object);
+		/* The consumer frees its buffers next. */
+		if (err && qp->state.state != IB_QPS_ERR)
+			mlxr_card_reset(dev, qp->object.id);
 		mlxr_qp_purge_cqs(qp);
-	mlxr_object_unpublish(&dev->qps, &qp->queues.object);
+	}
+	mlxr_resource_unpublish(&dev->qps, &qp->queues.resource);
 	/* Until now a late completion, or the card's death, could bring it back to its CQs. */
 	if (!is_reset || mlxr_card_is_dead(dev))
 		mlxr_qp_purge_cqs(qp);
 	if (is_reset)
-		is_gone = destroy_in_firmware(dev, qp);
-	mlxr_memory_give_up(dev, &qp->memory, is_gone);
+		err = mlxr_object_send_destroy(dev, &qp->object);
+	mlxr_object_release(dev, &qp->object, err);
 }
 
-static void release_rate(struct mlxr_dev *dev, void *rate)
-{
-	mlx5_rl_remove_rate(dev->mdev, rate);
-}
-
-static void set_leaving(struct mlxr_qp *qp, bool is_leaving)
+static void set_qp_leaving(struct mlxr_qp *qp, bool is_leaving)
 {
 	mutex_lock(&qp->mutex);
 	qp->is_leaving = is_leaving;
@@ -294,25 +198,26 @@ int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
-	bool is_reset, has_stopped;
 	int err = 0;
 
-	set_leaving(qp, true);
+	set_qp_leaving(qp, true);
 	/* A raw QP needs the move only to give up its rate, which stopping does. */
-	is_reset = (qp->raw && !qp->state.applied.rate) || move(qp, IB_QPS_RESET);
-	has_stopped = is_reset || move(qp, IB_QPS_ERR);
-	if (mlxr_qp_is_kernel(qp))
-		destroy_for_kernel(dev, qp, is_reset, has_stopped);
-	else if (qp->raw)
-		err = mlxr_raw_qp_destroy(qp, mlxr_user_awaits(udata));
+	if ((qp->kind != MLXR_QP_RAW || qp->state.applied.rate) && move_dying_qp(qp, IB_QPS_RESET))
+		move_dying_qp(qp, IB_QPS_ERR);
+	/* What no move has taken from the QP stays with its object. */
+	qp->memory.rate = qp->state.applied;
+	if (qp->state.state != IB_QPS_RESET)
+		qp->object.uses.counter_set = dev->port->counter_set.id;
+
+	if (qp->kind == MLXR_QP_KERNEL)
+		destroy_kernel_qp(dev, qp);
 	else
-		err = destroy_for_process(dev, qp, mlxr_user_awaits(udata));
+		err = destroy_qp_objects(dev, qp, mlxr_user_awaits(udata));
 	if (err) {
-		set_leaving(qp, false);
+		set_qp_leaving(qp, false);
 		return err;
 	}
-	if (qp->state.applied.rate)
-		mlxr_keep(dev, release_rate, &qp->state.applied, sizeof(qp->state.applied));
-	release(qp);
+	mlxr_kernel_qp_free(qp);
+	mlxr_uar_put(qp->uar);
 	return 0;
 }

@@ -2,7 +2,7 @@
 /* The queues of a QP on which the driver itself posts. */
 #include "qp/qp.h"
 
-static u32 flags_offered(const struct mlxr_caps *caps, enum ib_qp_type type)
+static u32 kernel_qp_flags(const struct mlxr_caps *caps, enum ib_qp_type type)
 {
 	return (caps->blocks_loopback ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0) |
 	       (caps->datagram_offloads && type == IB_QPT_UD ? IB_QP_CREATE_IPOIB_UD_LSO : 0) |
@@ -10,8 +10,8 @@ static u32 flags_offered(const struct mlxr_caps *caps, enum ib_qp_type type)
 	       (caps->wq.signatures && type == IB_QPT_RC ? IB_QP_CREATE_INTEGRITY_EN : 0);
 }
 
-static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
-		       struct mlxr_qp_layout *layout, struct mlxr_refusal *why)
+static int plan_kernel_qp(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
+			  struct mlxr_qp_shape *shape, struct mlxr_refusal *why)
 {
 	enum ib_qp_type type = init->qp_type;
 	const struct ib_qp_cap *receives = init->srq ? &(struct ib_qp_cap){} : &init->cap;
@@ -20,10 +20,10 @@ static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
 	    (type == IB_QPT_SMI && !mlxr_is_infiniband(&dev->caps)))
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "a kernel consumer cannot have QP type",
 					 type);
-	if (init->create_flags & ~flags_offered(&dev->caps, type))
+	if (init->create_flags & ~kernel_qp_flags(&dev->caps, type))
 		return mlxr_refuse(why, -EOPNOTSUPP, "create_flags", init->create_flags,
 				   "has bits outside this QP type's",
-				   flags_offered(&dev->caps, type));
+				   kernel_qp_flags(&dev->caps, type));
 	if (!init->send_cq && (init->cap.max_send_wr || !init->recv_cq))
 		return mlxr_refuse_value(why, -EINVAL, "there is no send_cq for max_send_wr",
 					 init->cap.max_send_wr);
@@ -31,48 +31,54 @@ static int plan_layout(struct mlxr_dev *dev, const struct ib_qp_init_attr *init,
 		return mlxr_refuse_value(why, -EINVAL, "there is no recv_cq for max_recv_wr",
 					 init->cap.max_recv_wr);
 
-	layout->uar_page = dev->uar.index;
-	return mlxr_size_rq(&dev->caps.wq, receives, &layout->rq, why) ?:
-	       mlxr_size_sq(&dev->caps.wq, init, &layout->sq, why);
+	shape->uar_page = dev->uar.id.number;
+	shape->is_privileged = true;
+	if (mlxr_size_rq(&dev->caps.wq, receives, &shape->rq, why))
+		return -EINVAL;
+	return mlxr_size_sq(&dev->caps.wq, init, &shape->sq, why);
 }
 
-static int alloc_queues(struct mlxr_dev *dev, struct mlxr_qp *qp,
-			const struct mlxr_qp_layout *layout)
+static int alloc_kernel_queues(struct mlxr_dev *dev, struct mlxr_qp *qp)
 {
+	const struct mlxr_qp_shape *shape = &qp->shape;
 	struct mlxr_rq *rq = &qp->queues.receive.rq;
 	struct mlxr_sq *sq = &qp->queues.send.sq;
-	u32 rq_bytes = mlxr_wq_bytes(&layout->rq);
+	u32 rq_bytes = mlxr_wq_bytes(&shape->rq);
 	int err;
 
-	rq->wr_ids = kvmalloc_array(layout->rq.entries, sizeof(*rq->wr_ids), GFP_KERNEL);
-	sq->slots = kvmalloc_array(layout->sq.entries, sizeof(*sq->slots), GFP_KERNEL);
-	sq->bounce = kmalloc(layout->sq.request_bytes, GFP_KERNEL);
+	rq->wr_ids = kvmalloc_array(shape->rq.entries, sizeof(*rq->wr_ids), GFP_KERNEL);
+	sq->slots = kvmalloc_array(shape->sq.entries, sizeof(*sq->slots), GFP_KERNEL);
+	sq->bounce = kmalloc(shape->sq.request_bytes, GFP_KERNEL);
 	if (!rq->wr_ids || !sq->slots || !sq->bounce)
 		return -ENOMEM;
-	err = mlxr_memory_alloc(dev->mdev, &qp->memory, rq_bytes + mlxr_wq_bytes(&layout->sq));
+	err = mlxr_memory_alloc(dev->mdev, &qp->memory, rq_bytes + mlxr_wq_bytes(&shape->sq));
 	if (err)
 		return err;
 
-	mlxr_ring_init(&rq->ring, qp->memory.buffer.frags, 0, layout->rq.entries,
-		       layout->rq.log_stride);
-	mlxr_ring_init(&sq->ring, qp->memory.buffer.frags, rq_bytes, layout->sq.entries,
-		       layout->sq.log_stride);
+	mlxr_ring_init(&rq->ring, qp->memory.buffer.frags, 0, shape->rq.entries,
+		       shape->rq.log_stride);
+	mlxr_ring_init(&sq->ring, qp->memory.buffer.frags, rq_bytes, shape->sq.entries,
+		       shape->sq.log_stride);
 	qp->queues.receive.record = &qp->memory.record.db[MLX5_RCV_DBR];
 	qp->queues.send.record = &qp->memory.record.db[MLX5_SND_DBR];
 	return 0;
 }
 
 int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
-			   struct mlxr_qp_layout *layout, struct mlxr_refusal *why)
+			   struct mlxr_refusal *why)
 {
+	const struct mlxr_qp_shape *shape = &qp->shape;
 	struct mlxr_queue_pair *queues = &qp->queues;
-	struct mlxr_dev *dev = to_mlxr_dev(queues->ibqp.device);
-	int err = plan_layout(dev, init, layout, why) ?: alloc_queues(dev, qp, layout);
+	struct mlxr_dev *dev = mlxr_qp_device(qp);
+	int err = plan_kernel_qp(dev, init, &qp->shape, why);
 
+	if (!err)
+		err = alloc_kernel_queues(dev, qp);
 	if (err)
 		return err;
-	qp->send_cq = to_mlxr_cq(init->send_cq ?: init->recv_cq);
-	qp->receive_cq = to_mlxr_cq(init->recv_cq ?: init->send_cq);
+	qp->object.uses.uar = dev->uar.id;
+	qp->send_cq = to_mlxr_cq(init->send_cq ? init->send_cq : init->recv_cq);
+	qp->receive_cq = init->recv_cq ? to_mlxr_cq(init->recv_cq) : qp->send_cq;
 	mlxr_cq_attach(qp->send_cq);
 	mlxr_cq_attach(qp->receive_cq);
 	queues->srq = init->srq ? to_mlxr_srq(init->srq) : NULL;
@@ -81,24 +87,24 @@ int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *ini
 	INIT_LIST_HEAD(&queues->receive.in_dead_cq);
 	INIT_LIST_HEAD(&queues->send.in_dead_cq);
 	spin_lock_init(&queues->receive.rq.lock);
-	mlxr_rq_init(&queues->receive.rq, &dev->caps.wq, &layout->rq);
+	mlxr_rq_init(&queues->receive.rq, &dev->caps.wq, &shape->rq);
 
 	spin_lock_init(&queues->send.sq.lock);
-	queues->send.doorbell = dev->uar.map;
+	queues->send.doorbell = dev->uar_map + MLX5_BF_OFFSET;
 	queues->send.sq.umr.local_dma_lkey = queues->ibqp.pd->local_dma_lkey;
-	mlxr_sq_init(&queues->send.sq, &dev->caps.wq, &layout->sq, init);
+	mlxr_sq_init(&queues->send.sq, &dev->caps.wq, &shape->sq, init);
 
-	qp->granted.max_send_wr = layout->sq.max_wr;
-	qp->granted.max_send_sge = layout->sq.max_sge;
-	qp->granted.max_inline_data = layout->sq.max_inline;
-	qp->granted.max_recv_wr = layout->rq.max_wr;
-	qp->granted.max_recv_sge = layout->rq.max_sge;
+	qp->granted.max_send_wr = shape->sq.max_wr;
+	qp->granted.max_send_sge = shape->sq.max_sge;
+	qp->granted.max_inline_data = shape->sq.max_inline;
+	qp->granted.max_recv_wr = shape->rq.max_wr;
+	qp->granted.max_recv_sge = shape->rq.max_sge;
 	return 0;
 }
 
-void mlxr_kernel_qp_die(struct mlxr_object *object)
+void mlxr_kernel_qp_die(struct mlxr_resource *resource)
 {
-	struct mlxr_qp *qp = container_of(object, struct mlxr_qp, queues.object);
+	struct mlxr_qp *qp = container_of(resource, struct mlxr_qp, queues.resource);
 	bool was_dead = qp->queues.send.sq.is_dead;
 
 	mlxr_queues_flush(&qp->queues, qp->send_cq, qp->receive_cq);
@@ -108,7 +114,7 @@ void mlxr_kernel_qp_die(struct mlxr_object *object)
 
 void mlxr_kernel_qp_free(struct mlxr_qp *qp)
 {
-	if (mlxr_qp_is_kernel(qp)) {
+	if (qp->send_cq) {
 		mlxr_cq_detach(qp->send_cq);
 		mlxr_cq_detach(qp->receive_cq);
 	}
@@ -120,7 +126,7 @@ void mlxr_kernel_qp_free(struct mlxr_qp *qp)
 /* The library cleans a process's CQs. */
 void mlxr_qp_purge_cqs(struct mlxr_qp *qp)
 {
-	if (!mlxr_qp_is_kernel(qp))
+	if (qp->kind != MLXR_QP_KERNEL)
 		return;
 	mlxr_cq_purge(qp->send_cq, &qp->queues);
 	if (qp->receive_cq != qp->send_cq)

@@ -5,45 +5,37 @@
 #include "fw/command.h"
 #include "fw/fatal.h"
 #include "fw/trace.h"
-#include "qp/context.h"
 #include "qp/qp.h"
+#include "qp/qpc.h"
 
-static struct mlxr_dev *device_of(const struct mlxr_qp *qp)
+static int send_qp_move(struct mlxr_qp *qp, const struct mlxr_plan *plan,
+			const struct mlxr_modify *request, u16 rate_index)
 {
-	return to_mlxr_dev(qp->queues.ibqp.device);
-}
-
-static int send_move(struct mlxr_qp *qp, const struct mlxr_plan *plan,
-		     const struct mlxr_modify *request, u16 rate_index)
-{
-	/* Every transition that carries a context has this layout. */
 	u32 command[MLX5_ST_SZ_DW(rts2rts_qp_in)] __aligned(8) = {};
 	void *qpc = MLX5_ADDR_OF(rts2rts_qp_in, command, qpc);
 	bool paces = plan->pacing == MLXR_PACE_IN_MOVE;
-	u32 qpn = qp->queues.object.number;
-	struct mlxr_dev *dev = device_of(qp);
+	struct mlxr_dev *dev = mlxr_qp_device(qp);
 
 	if (!plan->opcode)
 		return 0;
-	if (qp->raw)
+	if (qp->kind == MLXR_QP_RAW)
 		return mlxr_raw_qp_move(qp, plan->next.state, paces ? &rate_index : NULL);
 	if (plan->next.state == IB_QPS_RESET || plan->next.state == IB_QPS_ERR)
-		return mlxr_cmd_quiesce(dev, plan->opcode, qpn);
+		return mlxr_cmd_quiesce(dev, plan->opcode, &qp->object);
 
-	MLX5_SET(rts2rts_qp_in, command, opcode, plan->opcode);
-	MLX5_SET(rts2rts_qp_in, command, qpn, qpn);
+	mlxr_encode_qp_move(command, plan->opcode, &qp->object, &qp->shape);
 	MLX5_SET(rts2rts_qp_in, command, opt_param_mask,
 		 plan->options | (paces ? MLXR_OPTPAR_RATE_INDEX : 0));
-	MLX5_SET(mlxr_qpc, qpc, rate_index, paces ? rate_index : 0);
+	MLX5_SET(mlxr_qpc, qpc, packet_pacing_rate_limit_index, paces ? rate_index : 0);
 	if (qp->state.state == IB_QPS_RESET)
 		MLX5_SET(qpc, qpc, counter_set_id, qp->counter_set.desired);
-	mlxr_qp_encode_identity(qp, qpc);
-	mlxr_context_encode(&dev->caps, &plan->next, qpn, request->attr, request->mask, qpc);
+	mlxr_qpc_encode(&dev->caps, &plan->next, qp->object.id.number, request->attr,
+			request->mask, qpc);
 	return mlx5_cmd_exec_in(dev->mdev, rts2rts_qp, command);
 }
 
-static int take_rate(struct mlxr_dev *dev, struct mlx5_rate_limit *rate, u16 *index,
-		     struct mlxr_refusal *why)
+static int take_rate_entry(struct mlxr_dev *dev, struct mlx5_rate_limit *rate, u16 *index,
+			   struct mlxr_refusal *why)
 {
 	int err = rate->rate ? mlx5_rl_add_rate(dev->mdev, index, rate) : 0;
 
@@ -61,16 +53,16 @@ static void pace_after_move(struct mlxr_qp *qp, struct mlxr_plan *plan, u16 rate
 		.pacing = MLXR_PACE_IN_MOVE,
 		.next = plan->next,
 	};
-	int err = send_move(qp, &second, &(struct mlxr_modify){}, rate_index);
+	int err = send_qp_move(qp, &second, &(struct mlxr_modify){}, rate_index);
 	struct mlxr_refusal why;
 
 	if (!err)
 		return;
-	mlx5_rl_remove_rate(device_of(qp)->mdev, &plan->next.applied);
+	mlx5_rl_remove_rate(mlxr_qp_device(qp)->mdev, &plan->next.applied);
 	plan->next.applied = qp->state.applied;
 	mlxr_refuse_value(&why, err, "the next modify will retry rate_limit",
 			  plan->next.desired.rate);
-	mlxr_log_refusal(device_of(qp), "modify_qp", qp->queues.ibqp.qp_num, &why, err);
+	mlxr_log_refusal(mlxr_qp_device(qp), "modify_qp", qp->queues.ibqp.qp_num, &why, err);
 }
 
 int mlxr_qp_apply_counter_set(struct mlxr_qp *qp)
@@ -80,17 +72,16 @@ int mlxr_qp_apply_counter_set(struct mlxr_qp *qp)
 
 	if (qp->state.state != IB_QPS_RTS || qp->counter_set.applied == qp->counter_set.desired)
 		return 0;
-	MLX5_SET(rts2rts_qp_in, command, opcode, MLX5_CMD_OP_RTS2RTS_QP);
-	MLX5_SET(rts2rts_qp_in, command, qpn, qp->queues.object.number);
+	mlxr_cmd_address(command, MLX5_CMD_OP_RTS2RTS_QP, &qp->object);
 	MLX5_SET(rts2rts_qp_in, command, opt_param_mask, MLX5_QP_OPTPAR_COUNTER_SET_ID);
 	MLX5_SET(rts2rts_qp_in, command, qpc.counter_set_id, qp->counter_set.desired);
-	err = mlx5_cmd_exec_in(device_of(qp)->mdev, rts2rts_qp, command);
+	err = mlx5_cmd_exec_in(mlxr_qp_device(qp)->mdev, rts2rts_qp, command);
 	if (!err)
 		qp->counter_set.applied = qp->counter_set.desired;
 	return err;
 }
 
-static void enter(struct mlxr_qp *qp, struct mlxr_qp_state *next)
+static void enter_qp_state(struct mlxr_qp *qp, struct mlxr_qp_state *next)
 {
 	if (next->state != qp->state.state)
 		trace_mlx5_rdma_qp_state(&qp->queues.ibqp, qp->state.state, next->state);
@@ -100,25 +91,25 @@ static void enter(struct mlxr_qp *qp, struct mlxr_qp_state *next)
 	if (next->state == IB_QPS_RESET && qp->state.state != IB_QPS_RESET)
 		mlxr_qp_purge_cqs(qp);
 	if (!mlx5_rl_are_equal(&qp->state.applied, &next->applied))
-		mlx5_rl_remove_rate(device_of(qp)->mdev, &qp->state.applied);
+		mlx5_rl_remove_rate(mlxr_qp_device(qp)->mdev, &qp->state.applied);
 	if (qp->state.state == IB_QPS_RESET)
 		qp->counter_set.applied = qp->counter_set.desired;
 	qp->state = *next;
-	if (mlxr_qp_is_kernel(qp))
+	if (qp->kind == MLXR_QP_KERNEL)
 		mlxr_queues_set_state(&qp->queues, next->state);
 }
 
-static int run_plan(struct mlxr_qp *qp, struct mlxr_plan *plan, const struct mlxr_modify *request,
-		    struct mlxr_refusal *why)
+static int run_modify_plan(struct mlxr_qp *qp, struct mlxr_plan *plan,
+			   const struct mlxr_modify *request, struct mlxr_refusal *why)
 {
-	struct mlxr_dev *dev = device_of(qp);
+	struct mlxr_dev *dev = mlxr_qp_device(qp);
 	u16 rate_index = 0;
 	int err;
 
-	err = plan->pacing ? take_rate(dev, &plan->next.applied, &rate_index, why) : 0;
+	err = plan->pacing ? take_rate_entry(dev, &plan->next.applied, &rate_index, why) : 0;
 	if (err)
 		return err;
-	err = send_move(qp, plan, request, rate_index);
+	err = send_qp_move(qp, plan, request, rate_index);
 	if (err) {
 		if (plan->pacing)
 			mlx5_rl_remove_rate(dev->mdev, &plan->next.applied);
@@ -127,7 +118,7 @@ static int run_plan(struct mlxr_qp *qp, struct mlxr_plan *plan, const struct mlx
 	}
 	if (plan->pacing == MLXR_PACE_AFTER_MOVE)
 		pace_after_move(qp, plan, rate_index);
-	enter(qp, &plan->next);
+	enter_qp_state(qp, &plan->next);
 	/* After a failure the next modify tries again. */
 	mlxr_qp_apply_counter_set(qp);
 	return 0;
@@ -138,42 +129,48 @@ void mlxr_qp_note_failure(struct mlxr_qp *qp, enum ib_qp_state state)
 	struct mlxr_qp_state next = qp->state;
 
 	mlxr_plan_enter(&next, state);
-	enter(qp, &next);
+	enter_qp_state(qp, &next);
 }
 
-static int exchange_user_data(struct ib_udata *udata, struct mlxr_modify *request,
-			      struct mlxr_refusal *why)
+static int read_modify_request(struct ib_udata *udata, struct mlxr_modify *request,
+			       struct mlxr_refusal *why)
 {
-	const struct mlx5_ib_modify_qp_resp reply = { .response_length = sizeof(u32) };
 	struct mlx5_ib_modify_qp extra;
-	int err;
+	int err = mlxr_user_read(udata, &extra, sizeof(extra), 0, why);
 
-	err = mlxr_user_read(udata, &extra, sizeof(extra), 0, why);
 	if (err)
 		return err;
+	if (extra.comp_mask || extra.ece_options || extra.burst_info.reserved)
+		return -EOPNOTSUPP;
 	request->burst_size = extra.burst_info.max_burst_sz;
 	request->packet_size = extra.burst_info.typical_pkt_sz;
-	return mlxr_user_check_features(why, extra.comp_mask | extra.ece_options |
-					extra.burst_info.reserved, 0) ?:
-	       mlxr_user_write(udata, &reply, sizeof(reply), 0, why);
+	return 0;
 }
 
 int mlxr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
+	const struct mlx5_ib_modify_qp_resp reply = { .response_length = sizeof(u32) };
 	struct mlxr_modify request = { .attr = attr, .mask = mask };
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
-	struct mlxr_refusal why;
+	struct mlxr_refusal why = {};
 	struct mlxr_plan plan;
 	int err;
 
+	err = udata ? read_modify_request(udata, &request, &why) : 0;
+	if (err)
+		return err;
 	mutex_lock(&qp->mutex);
-	err = (udata ? exchange_user_data(udata, &request, &why) : 0) ?:
-	      mlxr_plan_modify(&dev->caps, &qp->state, &request, &plan, &why) ?:
-	      run_plan(qp, &plan, &request, &why);
+	err = mlxr_plan_modify(&dev->caps, &qp->state, &request, &plan, &why);
+	if (!err)
+		err = run_modify_plan(qp, &plan, &request, &why);
 	mutex_unlock(&qp->mutex);
+	if (!err && udata)
+		err = mlxr_user_write(udata, &reply, sizeof(reply), 0, &why);
+
 	/* A QP that was made as the card died has missed the news. */
-	if (mlxr_qp_is_kernel(qp) && mlxr_card_is_dead(dev))
-		mlxr_object_die(dev, &qp->queues.object);
+	mlxr_card_check(dev);
+	if (qp->kind == MLXR_QP_KERNEL && mlxr_card_is_dead(dev))
+		mlxr_resource_die(dev, &qp->queues.resource);
 	return err ? mlxr_log_refusal(dev, "modify_qp", ibqp->qp_num, &why, err) : 0;
 }

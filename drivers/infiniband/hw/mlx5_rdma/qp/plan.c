@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/mlx5/qp.h>
 
-#include "qp/context.h"
 #include "qp/plan.h"
+#include "qp/qpc.h"
 
 #define PKEY		MLX5_QP_OPTPAR_PKEY_INDEX
 #define PORT		MLX5_QP_OPTPAR_PRI_PORT
@@ -76,11 +76,13 @@ static u32 choose_options(const struct transition *row, enum ib_qp_type type, in
 			wanted |= options[i].options;
 	if (mlxr_is_management(type))
 		return 0;
-	return wanted & (type == IB_QPT_UD ? row->ud : type == IB_QPT_UC ? row->uc : row->rc);
+	if (type == IB_QPT_UD)
+		return wanted & row->ud;
+	return wanted & (type == IB_QPT_UC ? row->uc : row->rc);
 }
 
 /* The card leaves RTS by itself, so the consumer may know a later state than we do. */
-static bool may_be_in(const struct mlxr_qp_state *qp, enum ib_qp_state state)
+static bool qp_may_be_in(const struct mlxr_qp_state *qp, enum ib_qp_state state)
 {
 	bool is_unreliable = qp->type == IB_QPT_UC || mlxr_is_datagram(qp->type);
 
@@ -88,8 +90,8 @@ static bool may_be_in(const struct mlxr_qp_state *qp, enum ib_qp_state state)
 	       (state == IB_QPS_SQE && qp->state == IB_QPS_RTS && is_unreliable);
 }
 
-static int check_supported(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp,
-			   const struct ib_qp_attr *attr, int mask, struct mlxr_refusal *why)
+static int check_qp_attrs_offered(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp,
+				  const struct ib_qp_attr *attr, int mask, struct mlxr_refusal *why)
 {
 	int lacking = ~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) |
 		      (caps->path_migration ? 0 : IB_QP_ALT_PATH);
@@ -134,9 +136,10 @@ static int check_rate(const struct mlxr_pacing_caps *caps, enum ib_qp_type type,
 	if (rate->rate &&
 	    mlxr_check_range(why, "rate_limit", rate->rate, caps->min_rate, caps->max_rate))
 		return -EINVAL;
-	return check_rate_detail(why, "max_burst_sz", rate->max_burst_sz, rate->rate,
-				 caps->burst_sizes) ?:
-	       check_rate_detail(why, "typical_pkt_sz", rate->typical_pkt_sz, rate->rate,
+	if (check_rate_detail(why, "max_burst_sz", rate->max_burst_sz, rate->rate,
+			      caps->burst_sizes))
+		return -EINVAL;
+	return check_rate_detail(why, "typical_pkt_sz", rate->typical_pkt_sz, rate->rate,
 				 caps->packet_sizes);
 }
 
@@ -151,7 +154,7 @@ void mlxr_plan_enter(struct mlxr_qp_state *qp, enum ib_qp_state state)
 	qp->state = state;
 }
 
-static void remember(struct mlxr_qp_state *qp, const struct ib_qp_attr *attr, int mask)
+static void remember_qp_attrs(struct mlxr_qp_state *qp, const struct ib_qp_attr *attr, int mask)
 {
 	if (mask & IB_QP_ACCESS_FLAGS)
 		qp->access = attr->qp_access_flags;
@@ -173,13 +176,13 @@ static int plan_move(const struct mlxr_caps *caps, const struct ib_qp_attr *attr
 	const struct transition *row;
 	int err;
 
-	if (!may_be_in(qp, from))
+	if (!qp_may_be_in(qp, from))
 		return mlxr_refuse(why, -EINVAL, "cur_qp_state", from, "is not the QP's state",
 				   qp->state);
 	row = find_transition(from, to);
 	if (!row)
 		return mlxr_refuse(why, -EINVAL, "state", from, "does not lead to state", to);
-	err = check_supported(caps, qp, attr, mask, why);
+	err = check_qp_attrs_offered(caps, qp, attr, mask, why);
 	if (err)
 		return err;
 	/* Older kernels' tables admit a rate only as a raw packet QP enters RTS. */
@@ -193,9 +196,9 @@ static int plan_move(const struct mlxr_caps *caps, const struct ib_qp_attr *attr
 		plan->pacing = row->pacing;
 	if (plan->pacing)
 		qp->applied = qp->desired;
-	remember(qp, attr, mask);
+	remember_qp_attrs(qp, attr, mask);
 	mlxr_plan_enter(qp, to);
-	err = mlxr_context_check(caps, attr, mask, why);
+	err = mlxr_qpc_check(caps, attr, mask, why);
 	if (err || !(mask & IB_QP_PATH_MIG_STATE))
 		return err;
 	return check_migration(caps, qp, attr->path_mig_state, why);

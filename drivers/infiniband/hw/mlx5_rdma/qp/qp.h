@@ -5,51 +5,67 @@
 
 #include "datapath/queues.h"
 #include "qp/plan.h"
-#include "user/context.h"
+#include "user/ucontext.h"
 
-/* A UD QP whose packets come from QP1. */
-#define MLXR_QP_CREATE_AS_QP1 IB_QP_CREATE_RESERVED_START
+enum mlxr_qp_kind {
+	MLXR_QP_KERNEL,
+	MLXR_QP_USER,
+	/* It belongs to its XRC domain and not to a process, so it comes with no request. */
+	MLXR_QP_XRC_TARGET,
+	/* A raw packet QP is no QP to the card, but an SQ, an RQ, a TIS and a TIR. */
+	MLXR_QP_RAW,
+};
 
+/**
+ * struct mlxr_qp - a queue pair of any kind
+ * @queues: what posting and polling see. Beyond `ibqp` and `resource`, only a kernel QP uses it.
+ * @kind: who posts on it
+ * @mutex: @state, @is_leaving, @counter_set, and the QP context in the card
+ * @state: what later transitions depend on
+ * @is_leaving: an older core lists a QP until after its destroy, when its parts are gone
+ * @counter_set: the card takes a set as the QP leaves RESET, and in RTS
+ * @counter_set.desired: the set that the QP is bound to
+ * @counter_set.applied: the set that the card has
+ * @granted: the sizes that the consumer was given
+ * @signalling: whether every request completes
+ * @object: the QP in the card. A raw QP has none, but keeps here what its parts use.
+ * @shape: what that was made from
+ * @memory: its ring and its doorbell record
+ * @send_cq: of a kernel QP. Where a consumer names only one CQ, it stands for both.
+ * @receive_cq: likewise
+ * @uar: the doorbell page of a process's QP
+ * @raw: the parts of a raw QP
+ */
 struct mlxr_qp {
-	/* Beyond `ibqp` and `object`, only a kernel QP uses these. */
 	struct mlxr_queue_pair queues;
-	struct mutex mutex; /* state, and the QP's context in the card */
+	enum mlxr_qp_kind kind;
+	struct mutex mutex; /* see above */
 	struct mlxr_qp_state state;
-	/* An older core lists a QP until after its destroy, when its parts are gone. */
 	bool is_leaving;
-	/* The card takes a set as the QP leaves RESET, and in RTS. */
 	struct {
 		u8 desired, applied;
 	} counter_set;
 	struct ib_qp_cap granted;
 	enum ib_sig_type signalling;
-	u32 create_flags;
-	struct mlxr_queue_memory memory;
-	/* The receive queue comes first in that memory. */
-	u32 receive_entries, send_blocks;
-	u8 log_receive_stride;
-	u32 pdn;
-	u32 send_cqn;
-	u32 receive_cqn;
-
-	/* Of a kernel QP only. Where a consumer names only one, it stands for both. */
+	struct mlxr_object object;
+	struct mlxr_qp_shape shape;
+	struct mlxr_memory memory;
 	struct mlxr_cq *send_cq;
 	struct mlxr_cq *receive_cq;
-	/* Of a process's QP only. */
 	struct mlxr_uar *uar;
-	/* A raw packet QP is no QP to the card, but these parts. */
 	struct mlxr_raw_qp *raw;
 };
 
-/* The receive queue comes first in the buffer, and the send queue follows it. */
-struct mlxr_qp_layout {
-	struct mlxr_wq_size rq;
-	struct mlxr_wq_size sq;
-	u32 uar_page;
-	u32 user_index;
-	/* Whether short messages, and short responses, may arrive in the CQE. */
-	bool scatters_receives;
-	bool scatters_responses;
+/* QP1 of an InfiniBand port. */
+struct mlxr_gsi {
+	struct mutex mutex; /* the next three */
+	/* QP1 while it is in RTS, its P_Key index, and the QPs that send under other indexes. */
+	struct ib_qp *qp1;
+	u16 qp1_index;
+	struct xarray aliases;
+	struct mlxr_dev *dev;
+	/* Follows a change of the P_Key table, and then tells consumers of it. */
+	struct work_struct pkey_work;
 };
 
 static inline struct mlxr_qp *to_mlxr_qp(struct ib_qp *ibqp)
@@ -57,9 +73,9 @@ static inline struct mlxr_qp *to_mlxr_qp(struct ib_qp *ibqp)
 	return container_of(ibqp, struct mlxr_qp, queues.ibqp);
 }
 
-static inline bool mlxr_qp_is_kernel(const struct mlxr_qp *qp)
+static inline struct mlxr_dev *mlxr_qp_device(const struct mlxr_qp *qp)
 {
-	return qp->send_cq;
+	return to_mlxr_dev(qp->queues.ibqp.device);
 }
 
 int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
@@ -75,31 +91,26 @@ extern const struct uapi_definition mlxr_steering_ioctls[];
 extern const struct ib_device_ops mlxr_qp_counter_operations;
 
 /* On InfiniBand these stand before the usual operations, for the sake of QP0 and QP1. */
-extern const struct ib_device_ops mlxr_management_operations;
-/* Lets QP1 send under every key that the P_Key table holds now. */
-void mlxr_qp1_follow_pkeys(struct mlxr_dev *dev);
+extern const struct ib_device_ops mlxr_gsi_operations;
+void mlxr_gsi_init(struct mlxr_dev *dev);
 
-/* Writes the fields that creation sets and that every transition repeats. */
-void mlxr_qp_encode_identity(const struct mlxr_qp *qp, void *qpc);
 /* Gives the card the desired counter set, if it can take one now. The caller holds the mutex. */
 int mlxr_qp_apply_counter_set(struct mlxr_qp *qp);
 /* Records that the card has stopped the QP by itself. The caller holds the mutex. */
 void mlxr_qp_note_failure(struct mlxr_qp *qp, enum ib_qp_state state);
 void mlxr_qp_report(struct ib_qp *ibqp, enum ib_event_type type);
 
-/* Each sizes the queues and gives the QP its memory. */
+/* Each completes the QP's shape, and gives it its memory. */
 int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
-			   struct mlxr_qp_layout *layout, struct mlxr_refusal *why);
+			   struct mlxr_refusal *why);
 int mlxr_user_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
-			 struct ib_udata *udata, struct mlxr_qp_layout *layout,
-			 struct mlxr_refusal *why);
-void mlxr_kernel_qp_die(struct mlxr_object *object);
+			 struct ib_udata *udata, struct mlxr_refusal *why);
+void mlxr_kernel_qp_die(struct mlxr_resource *resource);
 void mlxr_kernel_qp_free(struct mlxr_qp *qp);
 void mlxr_qp_purge_cqs(struct mlxr_qp *qp);
 /* Reads and checks a process's request, and takes its UAR. @flags are those that it may hold. */
 int mlxr_user_qp_read(struct mlxr_qp *qp, struct ib_udata *udata, u32 flags, u32 max_entries,
-		      struct mlx5_ib_create_qp *request, struct mlxr_qp_layout *layout,
-		      struct mlxr_refusal *why);
+		      struct mlx5_ib_create_qp *request, struct mlxr_refusal *why);
 
 int mlxr_raw_qp_create(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 		       struct ib_udata *udata, struct mlxr_refusal *why);

@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "fw/command.h"
-#include "qp/context.h"
 #include "qp/qp.h"
+#include "qp/qpc.h"
 
-static int query_transport(struct mlxr_qp *qp, struct ib_qp_attr *attr)
+static int query_transport_qp(struct mlxr_qp *qp, struct ib_qp_attr *attr)
 {
 	u32 reply[MLX5_ST_SZ_DW(query_qp_out)] = {};
-	struct mlxr_dev *dev = to_mlxr_dev(qp->queues.ibqp.device);
-	int err = mlxr_cmd_on(dev, MLX5_CMD_OP_QUERY_QP, qp->queues.object.number, reply,
-			      sizeof(reply));
+	struct mlxr_dev *dev = mlxr_qp_device(qp);
+	int err = mlxr_cmd_query(dev, MLX5_CMD_OP_QUERY_QP, &qp->object, reply, sizeof(reply));
 
 	if (!err)
-		mlxr_context_decode(&dev->caps, qp->state.type,
-				    MLX5_ADDR_OF(query_qp_out, reply, qpc), attr);
-	return mlxr_firmware(dev, "query_qp", "QP", qp->queues.object.number, err);
+		mlxr_qpc_decode(&dev->caps, qp->state.type,
+				MLX5_ADDR_OF(query_qp_out, reply, qpc), attr);
+	return mlxr_log_command(dev, "query_qp", "QP", qp->object.id.number, err);
 }
 
 /* Reports every attribute, whatever the mask asks for. */
@@ -27,8 +26,10 @@ int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	mutex_lock(&qp->mutex);
 	if (qp->is_leaving)
 		attr->qp_state = qp->state.state;
+	else if (qp->kind == MLXR_QP_RAW)
+		err = mlxr_raw_qp_query(qp, attr);
 	else
-		err = qp->raw ? mlxr_raw_qp_query(qp, attr) : query_transport(qp, attr);
+		err = query_transport_qp(qp, attr);
 	/* The card enters SQE and ERR by itself, and the next modify starts from there. */
 	if (attr->qp_state != qp->state.state &&
 	    (attr->qp_state == IB_QPS_SQE || attr->qp_state == IB_QPS_ERR))
@@ -49,7 +50,7 @@ int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.cap = attr->cap,
 		.sq_sig_type = qp->signalling,
 		.qp_type = ibqp->qp_type,
-		.create_flags = qp->create_flags,
+		.create_flags = qp->shape.create_flags,
 		.port_num = MLXR_PORT,
 	};
 	return err;

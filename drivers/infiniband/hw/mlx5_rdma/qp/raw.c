@@ -10,120 +10,121 @@ struct mlxr_raw_qp {
 	struct mlxr_interface tis, tir;
 };
 
-static struct mlxr_dev *device_of(const struct mlxr_qp *qp)
+static void report_sq_event(struct mlxr_resource *resource, enum ib_event_type type)
 {
-	return to_mlxr_dev(qp->queues.ibqp.device);
+	mlxr_qp_report(container_of(resource, struct mlxr_raw_qp, sq.resource)->ibqp, type);
 }
 
-static void report_event(struct mlxr_object *object, enum ib_event_type type)
+static void report_rq_event(struct mlxr_resource *resource, enum ib_event_type type)
 {
-	struct mlxr_eth_queue *queue = container_of(object, struct mlxr_eth_queue, object);
-	struct mlxr_raw_qp *raw = queue->sends ? container_of(queue, struct mlxr_raw_qp, sq) :
-						 container_of(queue, struct mlxr_raw_qp, rq);
-
-	mlxr_qp_report(raw->ibqp, type);
+	mlxr_qp_report(container_of(resource, struct mlxr_raw_qp, rq.resource)->ibqp, type);
 }
 
-static int create_hashing(struct mlxr_raw_qp *raw, const struct ib_qp_init_attr *init,
+static int create_rss_tir(struct mlxr_raw_qp *raw, const struct ib_qp_init_attr *init,
 			  struct ib_udata *udata, struct mlxr_refusal *why)
 {
 	struct mlx5_ib_create_qp_rss request;
+	int err;
 
-	return mlxr_user_check_features(why, init->create_flags | init->cap.max_send_wr, 0) ?:
-	       mlxr_user_read(udata, &request, sizeof(request), sizeof(request), why) ?:
-	       mlxr_user_check_features(why, request.comp_mask, 0) ?:
-	       mlxr_user_check_features(why, request.flags, MLXR_SELF_LOOPBACK_FLAGS) ?:
-	       mlxr_user_check_reserved(why, !!memchr_inv(request.reserved, 0,
-							  sizeof(request.reserved))) ?:
-	       mlxr_tir_create_hashing(mlxr_context_of(udata), &raw->tir, init->rwq_ind_tbl,
+	if (init->create_flags || init->cap.max_send_wr)
+		return -EOPNOTSUPP;
+	err = mlxr_user_read(udata, &request, sizeof(request), sizeof(request), why);
+	if (err)
+		return err;
+	if (request.comp_mask || request.flags & ~MLXR_SELF_LOOPBACK_FLAGS)
+		return -EOPNOTSUPP;
+	if (mlxr_user_check_reserved(why, !!memchr_inv(request.reserved, 0,
+						       sizeof(request.reserved))))
+		return -EINVAL;
+	return mlxr_tir_create_hashing(mlxr_ucontext_of(udata), &raw->tir, init->rwq_ind_tbl,
 				       &request, why);
 }
 
-/* A QP hears none of its own context's frames unless it asks to, so blocking takes nothing. */
-static u32 flags_offered(const struct mlxr_caps *caps)
+static int create_raw_rq(struct mlxr_qp *qp, struct mlxr_ucontext *ucontext,
+			 const struct mlx5_ib_create_qp *request, struct mlxr_refusal *why)
 {
-	return IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK |
-	       (caps->vlan_stripping ? IB_QP_CREATE_CVLAN_STRIPPING : 0);
-}
-
-static int create_queues(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
-			 struct ib_udata *udata, struct mlxr_refusal *why)
-{
-	struct mlxr_context *context = mlxr_context_of(udata);
-	const struct mlxr_caps *caps = &device_of(qp)->caps;
-	struct mlxr_qp_layout layout = {};
-	struct mlxr_raw_qp *raw = qp->raw;
-	struct mlx5_ib_create_qp request;
-	struct mlxr_eth_shape shape;
+	struct mlxr_wq_shape shape = { qp->shape.rq, qp->shape.user_index };
+	struct mlxr_eth_queue *rq = &qp->raw->rq;
 	int err;
 
-	err = mlxr_user_check_features(why, init->create_flags, flags_offered(caps)) ?:
-	      mlxr_user_check_features(why, !!init->srq, false) ?:
-	      mlxr_user_qp_read(qp, udata, MLXR_SELF_LOOPBACK_FLAGS, caps->max_eth_entries,
-				&request, &layout, why);
+	shape.strips_vlan = qp->shape.create_flags & IB_QP_CREATE_CVLAN_STRIPPING;
+	rq->ring = request->buf_addr;
+	rq->record = request->db_addr;
+	rq->resource.report = report_rq_event;
+	rq->object.uses.pd = qp->object.uses.pd;
+	rq->object.uses.cq = qp->object.uses.recv_cq;
+	err = mlxr_eth_queue_create(ucontext, rq, MLXR_RQ, &shape, why);
 	if (err)
 		return err;
-	if (!layout.sq.entries && !layout.rq.entries)
-		return mlxr_refuse_value(why, -EINVAL, "sq_wqe_count and rq_wqe_count are both", 0);
+	qp->queues.ibqp.qp_num = rq->object.id.number;
+	return mlxr_tir_create(ucontext, &qp->raw->tir, &rq->object, request->flags);
+}
 
-	/* The queues have a ring each, and share the record. */
-	shape = (struct mlxr_eth_shape){
-		.record = request.db_addr,
-		.pdn = qp->pdn,
-		.user_index = layout.user_index,
-		.uar_page = layout.uar_page,
-		.strips_vlan = init->create_flags & IB_QP_CREATE_CVLAN_STRIPPING,
-	};
-	if (layout.rq.entries) {
-		shape.size = layout.rq;
-		shape.ring = request.buf_addr;
-		shape.cqn = qp->receive_cqn;
-		err = mlxr_eth_queue_create(context, &raw->rq, &shape, why) ?:
-		      mlxr_tir_create(context, &raw->tir, raw->rq.number, request.flags);
-	}
-	if (err || !layout.sq.entries)
+static int create_raw_sq(struct mlxr_qp *qp, struct mlxr_ucontext *ucontext,
+			 const struct mlx5_ib_create_qp *request, struct mlxr_refusal *why)
+{
+	struct mlxr_wq_shape shape = { qp->shape.sq, qp->shape.user_index, qp->shape.uar_page };
+	struct mlxr_eth_queue *sq = &qp->raw->sq;
+	int err = mlxr_tis_create(ucontext, &qp->raw->tis);
+
+	if (err)
 		return err;
-	err = mlxr_tis_create(context, &raw->tis);
-	shape.size = layout.sq;
-	shape.ring = request.sq_buf_addr;
-	shape.cqn = qp->send_cqn;
-	shape.tis = raw->tis.number;
-	return err ?: mlxr_eth_queue_create(context, &raw->sq, &shape, why);
+	sq->ring = request->sq_buf_addr;
+	sq->record = request->db_addr;
+	sq->resource.report = report_sq_event;
+	sq->object.uses.pd = qp->object.uses.pd;
+	sq->object.uses.cq = qp->object.uses.cq;
+	sq->object.uses.uar = qp->object.uses.uar;
+	sq->object.uses.queue = qp->raw->tis.object.id;
+	err = mlxr_eth_queue_create(ucontext, sq, MLXR_SQ, &shape, why);
+	/* The library writes this number into each send WQE. */
+	qp->queues.ibqp.qp_num = sq->object.id.number;
+	qp->state.sends = true;
+	return err;
 }
 
 int mlxr_raw_qp_create(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 		       struct ib_udata *udata, struct mlxr_refusal *why)
 {
-	struct mlxr_raw_qp *raw;
+	struct mlxr_ucontext *ucontext = mlxr_ucontext_of(udata);
+	const struct mlxr_caps *caps = &mlxr_qp_device(qp)->caps;
+	/* It hears none of its own ucontext's frames unless it asks, so blocking takes nothing. */
+	u32 offered = IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK |
+		      (caps->vlan_stripping ? IB_QP_CREATE_CVLAN_STRIPPING : 0);
+	struct mlx5_ib_create_qp request;
 	int err;
 
 	/* The two queues have different numbers, so only an index can name the QP in a CQE. */
-	if (!device_of(qp)->caps.raw_packets || !mlxr_context_of(udata)->user_indexes)
+	if (!caps->raw_packets || !ucontext->user_indexes)
 		return -EOPNOTSUPP;
-	raw = kzalloc(sizeof(*raw), GFP_KERNEL);
-	if (!raw)
+	qp->raw = kzalloc(sizeof(*qp->raw), GFP_KERNEL);
+	if (!qp->raw)
 		return -ENOMEM;
-	raw->ibqp = &qp->queues.ibqp;
-	raw->sq.sends = true;
-	raw->sq.object.report = report_event;
-	raw->rq.object.report = report_event;
-	qp->raw = raw;
+	qp->raw->ibqp = &qp->queues.ibqp;
+	if (init->rwq_ind_tbl)
+		return create_rss_tir(qp->raw, init, udata, why);
 
-	err = init->rwq_ind_tbl ? create_hashing(raw, init, udata, why) :
-				  create_queues(qp, init, udata, why);
-	/* The library writes this number into each send WQE. */
-	raw->ibqp->qp_num = raw->sq.exists ? raw->sq.number : raw->rq.number;
-	qp->state.sends = raw->sq.exists;
+	if (init->create_flags & ~offered || init->srq)
+		return -EOPNOTSUPP;
+	err = mlxr_user_qp_read(qp, udata, MLXR_SELF_LOOPBACK_FLAGS, caps->max_eth_entries,
+				&request, why);
 	if (err)
-		mlxr_raw_qp_destroy(qp, false);
+		return err;
+	if (!qp->shape.sq.entries && !qp->shape.rq.entries)
+		return mlxr_refuse_value(why, -EINVAL, "sq_wqe_count and rq_wqe_count are both", 0);
+	if (qp->shape.rq.entries)
+		err = create_raw_rq(qp, ucontext, &request, why);
+	if (!err && qp->shape.sq.entries)
+		err = create_raw_sq(qp, ucontext, &request, why);
 	return err;
 }
 
 int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to, const u16 *rate_index)
 {
 	enum ib_wq_state state = to == IB_QPS_ERR ? IB_WQS_ERR : IB_WQS_RESET;
-	struct mlxr_dev *dev = device_of(qp);
+	struct mlxr_dev *dev = mlxr_qp_device(qp);
 	struct mlxr_raw_qp *raw = qp->raw;
+	int err;
 
 	if (qp->queues.ibqp.rwq_ind_tbl)
 		return -EOPNOTSUPP;
@@ -132,16 +133,17 @@ int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to, const u16 *rate_in
 	if (to == IB_QPS_RTS)
 		return mlxr_eth_queue_move(dev, &raw->sq, IB_WQS_RDY, rate_index);
 	/* The send queue goes last, so that it still has its rate if either command fails. */
-	return mlxr_eth_queue_move(dev, &raw->rq, state, NULL) ?:
-	       mlxr_eth_queue_move(dev, &raw->sq, state, NULL);
+	err = mlxr_eth_queue_move(dev, &raw->rq, state, NULL);
+	return err ? err : mlxr_eth_queue_move(dev, &raw->sq, state, NULL);
 }
 
 int mlxr_raw_qp_query(struct mlxr_qp *qp, struct ib_qp_attr *attr)
 {
 	enum ib_wq_state sends, receives;
-	int err = mlxr_eth_queue_state(device_of(qp), &qp->raw->sq, &sends) ?:
-		  mlxr_eth_queue_state(device_of(qp), &qp->raw->rq, &receives);
+	int err = mlxr_eth_queue_state(mlxr_qp_device(qp), &qp->raw->sq, &sends);
 
+	if (!err)
+		err = mlxr_eth_queue_state(mlxr_qp_device(qp), &qp->raw->rq, &receives);
 	if (err)
 		return err;
 	attr->qp_state = qp->state.state;
@@ -153,13 +155,17 @@ int mlxr_raw_qp_query(struct mlxr_qp *qp, struct ib_qp_attr *attr)
 
 int mlxr_raw_qp_destroy(struct mlxr_qp *qp, bool may_fail)
 {
-	int err = mlxr_eth_queue_destroy(device_of(qp), &qp->raw->sq, may_fail);
+	int err;
 
+	qp->raw->sq.memory.rate = qp->state.applied;
+	err = mlxr_eth_queue_destroy(mlxr_qp_device(qp), &qp->raw->sq, may_fail);
 	if (err)
 		return err;
+	/* The rate has gone with the SQ, also if the RQ stays. */
+	qp->state.applied = (struct mlx5_rate_limit){};
 	mlxr_interface_destroy(&qp->raw->tis);
 	mlxr_interface_destroy(&qp->raw->tir);
-	err = mlxr_eth_queue_destroy(device_of(qp), &qp->raw->rq, may_fail);
+	err = mlxr_eth_queue_destroy(mlxr_qp_device(qp), &qp->raw->rq, may_fail);
 	if (!err)
 		kfree(qp->raw);
 	return err;
@@ -174,6 +180,8 @@ int mlxr_raw_qp_tir(struct ib_qp *ibqp, u32 *tir, struct mlxr_refusal *why)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "frames cannot be steered to QP type",
 					 ibqp->qp_type);
 	raw = to_mlxr_qp(ibqp)->raw;
-	*tir = raw->tir.number;
-	return raw->tir.context ? 0 : mlxr_refuse_value(why, -EINVAL, "the QP's max_recv_wr is", 0);
+	*tir = raw->tir.object.id.number;
+	if (!mlxr_object_exists(&raw->tir.object))
+		return mlxr_refuse_value(why, -EINVAL, "the QP's max_recv_wr is", 0);
+	return 0;
 }

@@ -31,7 +31,9 @@ struct ib_flow *mlxr_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
 	u32 tir;
 	int err;
 
-	err = mlxr_user_read_nothing(udata, &why) ?: mlxr_raw_qp_tir(ibqp, &tir, &why);
+	if (mlxr_user_read_nothing(udata))
+		return ERR_PTR(-EOPNOTSUPP);
+	err = mlxr_raw_qp_tir(ibqp, &tir, &why);
 	flow = err ? ERR_PTR(err) : mlxr_flow_create(dev, tir, attr, &why);
 	if (IS_ERR(flow))
 		mlxr_log_refusal(dev, "create_flow", ibqp->qp_num, &why, PTR_ERR(flow));
@@ -39,7 +41,7 @@ struct ib_flow *mlxr_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
 }
 
 /* The library's layout may be longer than this kernel's, but must then end in zeros. */
-static int read_match(struct uverbs_attr_bundle *attrs, u16 id, u32 *to)
+static int read_match_param(struct uverbs_attr_bundle *attrs, u16 id, u32 *to)
 {
 	const size_t room = MLX5_ST_SZ_BYTES(fte_match_param);
 	const void *from = uverbs_attr_get_alloced_ptr(attrs, id);
@@ -57,11 +59,17 @@ static int read_matcher(struct uverbs_attr_bundle *attrs, struct matcher *matche
 
 	err = uverbs_get_const_default(&table, attrs, MATCHER(FT_TYPE),
 				       MLX5_IB_UAPI_FLOW_TABLE_TYPE_NIC_RX);
-	if (err || table != MLX5_IB_UAPI_FLOW_TABLE_TYPE_NIC_RX)
-		return err ?: -EOPNOTSUPP;
-	return uverbs_copy_from(&matcher->priority, attrs, MATCHER(FLOW_TYPE)) ?:
-	       uverbs_copy_from(&spec->match_criteria_enable, attrs, MATCHER(MATCH_CRITERIA)) ?:
-	       read_match(attrs, MATCHER(MATCH_MASK), spec->match_criteria);
+	if (err)
+		return err;
+	if (table != MLX5_IB_UAPI_FLOW_TABLE_TYPE_NIC_RX)
+		return -EOPNOTSUPP;
+	err = uverbs_copy_from(&matcher->priority, attrs, MATCHER(FLOW_TYPE));
+	if (err)
+		return err;
+	err = uverbs_copy_from(&spec->match_criteria_enable, attrs, MATCHER(MATCH_CRITERIA));
+	if (err)
+		return err;
+	return read_match_param(attrs, MATCHER(MATCH_MASK), spec->match_criteria);
 }
 
 static int UVERBS_HANDLER(MLX5_IB_METHOD_FLOW_MATCHER_CREATE)(struct uverbs_attr_bundle *attrs)
@@ -84,8 +92,8 @@ static int free_matcher(struct ib_uobject *handle, enum rdma_remove_reason reaso
 }
 
 /* A rule either drops, or leads to a QP. */
-static int read_rule(struct uverbs_attr_bundle *attrs, struct ib_qp *ibqp, struct mlxr_match *match,
-		     u32 *tir, struct mlxr_refusal *why)
+static int read_flow_rule(struct uverbs_attr_bundle *attrs, struct ib_qp *ibqp,
+			  struct mlxr_match *match, u32 *tir, struct mlxr_refusal *why)
 {
 	u32 flags, tag;
 	int err;
@@ -96,11 +104,14 @@ static int read_rule(struct uverbs_attr_bundle *attrs, struct ib_qp *ibqp, struc
 	if (match->drops == !!ibqp)
 		return mlxr_refuse_value(why, -EINVAL, "a rule needs a QP or a drop, not flags",
 					 flags);
-	err = read_match(attrs, FLOW(MATCH_VALUE), match->spec.match_value) ?:
-	      mlxr_match_check_given(match, why);
-	if (!err && uverbs_attr_is_valid(attrs, FLOW(TAG)))
-		err = uverbs_copy_from(&tag, attrs, FLOW(TAG)) ?:
-		      mlxr_user_check_features(why, true, mlxr_match_tag(match, tag));
+	err = read_match_param(attrs, FLOW(MATCH_VALUE), match->spec.match_value);
+	if (!err)
+		err = mlxr_match_check_given(match, why);
+	if (!err && uverbs_attr_is_valid(attrs, FLOW(TAG))) {
+		err = uverbs_copy_from(&tag, attrs, FLOW(TAG));
+		if (!err && !mlxr_match_tag(match, tag))
+			return -EOPNOTSUPP;
+	}
 	return err || !ibqp ? err : mlxr_raw_qp_tir(ibqp, tir, why);
 }
 
@@ -125,7 +136,7 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_CREATE_FLOW)(struct uverbs_attr_bundle 
 	if (uverbs_attr_is_valid(attrs, FLOW(DEST_QP)))
 		ibqp = uverbs_attr_get_obj(attrs, FLOW(DEST_QP));
 
-	err = read_rule(attrs, ibqp, match, &tir, &why);
+	err = read_flow_rule(attrs, ibqp, match, &tir, &why);
 	flow = err ? ERR_PTR(err) : mlxr_flow_of_match(dev, tir, match, matcher->priority, &why);
 	if (IS_ERR(flow))
 		return mlxr_log_refusal(dev, "create_flow", 0, &why, PTR_ERR(flow));

@@ -12,7 +12,7 @@ int mlxr_user_read(struct ib_udata *udata, void *request, size_t size, size_t le
 		return mlxr_refuse(why, -EINVAL, "the request's length", udata->inlen, "is below",
 				   least);
 	err = copy_struct_from_user(request, size, udata->inbuf, udata->inlen);
-	return err ? mlxr_refuse_value(why, err == -E2BIG ? -EOPNOTSUPP : err, NULL, 0) : 0;
+	return err == -E2BIG ? -EOPNOTSUPP : err;
 }
 
 int mlxr_user_write(struct ib_udata *udata, const void *reply, size_t size, size_t least,
@@ -21,15 +21,12 @@ int mlxr_user_write(struct ib_udata *udata, const void *reply, size_t size, size
 	if (udata->outlen < least)
 		return mlxr_refuse(why, -EINVAL, "the room for the reply", udata->outlen,
 				   "is below", least);
-	if (copy_to_user(udata->outbuf, reply, min(size, udata->outlen)))
-		return mlxr_refuse_value(why, -EFAULT, NULL, 0);
-	return 0;
+	return copy_to_user(udata->outbuf, reply, min(size, udata->outlen)) ? -EFAULT : 0;
 }
 
-int mlxr_user_read_nothing(struct ib_udata *udata, struct mlxr_refusal *why)
+int mlxr_user_read_nothing(struct ib_udata *udata)
 {
-	return mlxr_user_check_features(why, udata && !ib_is_udata_cleared(udata, 0, udata->inlen),
-					0);
+	return udata && !ib_is_udata_cleared(udata, 0, udata->inlen) ? -EOPNOTSUPP : 0;
 }
 
 int mlxr_user_write_number(struct ib_udata *udata, u32 number, struct mlxr_refusal *why)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The driver's part of a request from user space, and of its reply. */
+/*
+ * The driver's part of a request from user space, and of its reply. Libraries probe for features,
+ * so the lack of one gives -EOPNOTSUPP and no log line.
+ */
 #ifndef MLXR_USER_ABI_H
 #define MLXR_USER_ABI_H
 
@@ -23,22 +26,9 @@ int mlxr_user_read(struct ib_udata *udata, void *request, size_t size, size_t le
 int mlxr_user_write(struct ib_udata *udata, const void *reply, size_t size, size_t least,
 		    struct mlxr_refusal *why);
 /* For a verb whose request has no fields yet. @udata may be NULL. */
-int mlxr_user_read_nothing(struct ib_udata *udata, struct mlxr_refusal *why);
+int mlxr_user_read_nothing(struct ib_udata *udata);
 /* The reply of a PD, a CQ and an SRQ. @udata may be NULL. */
 int mlxr_user_write_number(struct ib_udata *udata, u32 number, struct mlxr_refusal *why);
-
-/* Libraries probe for features, so the lack of one is not logged. */
-static inline int mlxr_user_check_features(struct mlxr_refusal *why, u64 wanted, u64 offered)
-{
-	return wanted & ~offered ? mlxr_refuse_value(why, -EOPNOTSUPP, NULL, 0) : 0;
-}
-
-/* The core accepts such a ring for any driver, and the address beside it is then not the ring's. */
-static inline int mlxr_user_check_ring(struct mlxr_refusal *why, struct ib_udata *udata,
-				       enum uverbs_default_objects object)
-{
-	return mlxr_user_check_features(why, mlxr_names_buffer(udata, object), false);
-}
 
 static inline int mlxr_user_check_reserved(struct mlxr_refusal *why, u64 fields)
 {

@@ -5,7 +5,7 @@
 #include <rdma/uverbs_std_types.h>
 
 #include "compat/mlx5.h"
-#include "user/context.h"
+#include "user/ucontext.h"
 
 #define UVERBS_MODULE_NAME mlxr
 #include <rdma/uverbs_named_ioctl.h>
@@ -42,9 +42,12 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_UAR_OBJ_ALLOC)(struct uverbs_attr_bundl
 	handle->object = uar;
 	uverbs_finalize_uobj_create(attrs, UAR_ATTR(HANDLE));
 	offset = rdma_user_mmap_get_offset(&uar->entry);
-	return reply_u32(attrs, UAR_ATTR(PAGE_ID), uar->index) ?:
-	       reply_u32(attrs, UAR_ATTR(MMAP_LENGTH), PAGE_SIZE) ?:
-	       uverbs_copy_to(attrs, UAR_ATTR(MMAP_OFFSET), &offset, sizeof(offset));
+	err = reply_u32(attrs, UAR_ATTR(PAGE_ID), uar->object.id.number);
+	if (!err)
+		err = reply_u32(attrs, UAR_ATTR(MMAP_LENGTH), PAGE_SIZE);
+	if (!err)
+		err = uverbs_copy_to(attrs, UAR_ATTR(MMAP_OFFSET), &offset, sizeof(offset));
+	return err;
 }
 
 static int drop_uar(struct ib_uobject *handle, enum rdma_remove_reason reason,
@@ -73,8 +76,9 @@ DECLARE_UVERBS_NAMED_OBJECT(MLX5_IB_OBJECT_UAR, UVERBS_TYPE_ALLOC_IDR(drop_uar),
 /* For a process that imports another's PD. */
 static int UVERBS_HANDLER(MLX5_IB_METHOD_PD_QUERY)(struct uverbs_attr_bundle *attrs)
 {
-	return reply_u32(attrs, MLX5_IB_ATTR_QUERY_PD_RESP_PDN,
-			 mlxr_pd_number(uverbs_attr_get_obj(attrs, MLX5_IB_ATTR_QUERY_PD_HANDLE)));
+	const struct ib_pd *pd = uverbs_attr_get_obj(attrs, MLX5_IB_ATTR_QUERY_PD_HANDLE);
+
+	return reply_u32(attrs, MLX5_IB_ATTR_QUERY_PD_RESP_PDN, mlxr_pd_id(pd).number);
 }
 
 DECLARE_UVERBS_NAMED_METHOD(MLX5_IB_METHOD_PD_QUERY,
@@ -112,7 +116,7 @@ ADD_UVERBS_ATTRIBUTES_SIMPLE(cq_request, UVERBS_OBJECT_CQ, UVERBS_METHOD_CQ_CREA
 			     UVERBS_ATTR_PTR_IN(MLXR_ATTR_CQ_UAR_INDEX, UVERBS_ATTR_TYPE(u32),
 						UA_OPTIONAL));
 
-const struct uapi_definition mlxr_context_ioctls[] = {
+const struct uapi_definition mlxr_ucontext_ioctls[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE_NAMED(MLX5_IB_OBJECT_UAR),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_PD, &pd_methods),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &device_methods),

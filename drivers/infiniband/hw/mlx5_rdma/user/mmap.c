@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The pages that a process maps: doorbells, the card's clock, and the clock's conversion data. */
-#include "fw/command.h"
-#include "user/context.h"
+#include "user/ucontext.h"
 
 /* libmlx5 knows these two offsets, and is told those of the UAR pages, which lie above. */
 #define CLOCK_PAGE	(MLX5_IB_MMAP_CORE_CLOCK << 8)
 #define CLOCK_INFO_PAGE	(MLX5_IB_MMAP_CLOCK_INFO << 8 | MLX5_IB_CLOCK_INFO_V1)
 #define FIRST_UAR_PAGE	0x10000UL
 
-static u32 page_in_bar(const struct mlxr_dev *dev, u32 index)
+static unsigned long uar_mmap_page(const struct mlxr_dev *dev, u32 index)
 {
-	return index / dev->caps.uars_per_page;
+	return FIRST_UAR_PAGE + mlxr_uar_page_in_bar(dev, index);
 }
 
 static struct mlxr_uar *to_uar(struct rdma_user_mmap_entry *entry)
@@ -20,7 +19,7 @@ static struct mlxr_uar *to_uar(struct rdma_user_mmap_entry *entry)
 
 static void free_uar(struct mlxr_dev *dev, struct mlxr_uar *uar)
 {
-	mlxr_cmd_destroy(dev, MLX5_CMD_OP_DEALLOC_UAR, "UAR", uar->index);
+	mlxr_object_destroy(dev, &uar->object);
 	kfree(uar);
 }
 
@@ -28,16 +27,16 @@ struct mlxr_uar *mlxr_uar_alloc(struct ib_ucontext *ibucontext, bool write_combi
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibucontext->device);
 	struct mlxr_uar *uar = kzalloc(sizeof(*uar), GFP_KERNEL);
-	int err = uar ? mlxr_cmd_alloc(dev, MLX5_CMD_OP_ALLOC_UAR, &uar->index) : -ENOMEM;
+	int err;
 
-	if (err) {
-		kfree(uar);
-		return ERR_PTR(err);
-	}
-	/* The offset follows from the index, so the core's table also says who owns a page. */
+	if (!uar)
+		return ERR_PTR(-ENOMEM);
 	uar->write_combining = write_combining;
-	err = rdma_user_mmap_entry_insert_exact(ibucontext, &uar->entry, PAGE_SIZE,
-						FIRST_UAR_PAGE + page_in_bar(dev, uar->index));
+	err = mlxr_object_create(dev, &uar->object, MLXR_UAR, NULL);
+	/* The offset follows from the index, so the core's table also says who owns a page. */
+	if (!err)
+		err = rdma_user_mmap_entry_insert_exact(ibucontext, &uar->entry, PAGE_SIZE,
+							uar_mmap_page(dev, uar->object.id.number));
 	if (err) {
 		free_uar(dev, uar);
 		return ERR_PTR(err);
@@ -50,13 +49,14 @@ void mlxr_mmap_free(struct rdma_user_mmap_entry *entry)
 	free_uar(to_mlxr_dev(entry->ucontext->device), to_uar(entry));
 }
 
-int mlxr_uar_get(struct mlxr_context *context, u32 index, struct mlxr_uar **uar,
+int mlxr_uar_get(struct mlxr_ucontext *ucontext, u32 index, struct mlxr_uar **uar,
 		 struct mlxr_refusal *why)
 {
-	unsigned long page = FIRST_UAR_PAGE + page_in_bar(mlxr_context_device(context), index);
+	unsigned long page = uar_mmap_page(mlxr_ucontext_device(ucontext), index);
 	struct rdma_user_mmap_entry *entry;
 
-	entry = page <= U32_MAX ? rdma_user_mmap_entry_get_pgoff(&context->ibucontext, page) : NULL;
+	entry = page <= U32_MAX ? rdma_user_mmap_entry_get_pgoff(&ucontext->ibucontext, page) :
+				  NULL;
 	if (!entry)
 		return mlxr_refuse_value(why, -EINVAL, "the context does not own UAR", index);
 	*uar = to_uar(entry);

@@ -4,6 +4,7 @@
 #define MLXR_VERBS_VERBS_H
 
 #include "compat/rdma.h"
+#include "fw/object.h"
 
 /* The widths of the CQ context's moderation fields. */
 #define MLXR_MAX_CQ_PERIOD	0xfff
@@ -11,7 +12,7 @@
 
 struct mlxr_xrcd {
 	struct ib_xrcd ibxrcd;
-	u32 number;
+	struct mlxr_object object;
 };
 
 static inline struct mlxr_xrcd *to_mlxr_xrcd(struct ib_xrcd *ibxrcd)

@@ -101,7 +101,7 @@ struct ib_sig_err mlxr_cqe_signature_error(const struct mlx5_sig_err_cqe *cqe)
 	return error;
 }
 
-static void place(const struct mlxr_ring *ring, u32 counter, const struct mlx5_cqe64 *cqe)
+static void place_cqe(const struct mlxr_ring *ring, u32 counter, const struct mlx5_cqe64 *cqe)
 {
 	struct mlx5_cqe64 *copy = mlxr_ring_entry(ring, counter);
 
@@ -119,7 +119,7 @@ u32 mlxr_cqe_ring_move(const struct mlxr_ring *from, const struct mlxr_ring *to,
 		cqe = mlxr_cqe_at(from, at);
 		if (!cqe || get_cqe_opcode(cqe) == MLX5_CQE_RESIZE_CQ)
 			break;
-		place(to, at + 1, cqe);
+		place_cqe(to, at + 1, cqe);
 	}
 	return consumed + 1;
 }
@@ -139,7 +139,7 @@ u32 mlxr_cqe_ring_purge(const struct mlxr_ring *ring, u32 consumed, u32 qpn,
 		if (mlxr_cqe_qpn(cqe) == qpn)
 			drop(cqe, context);
 		else if (--to != from)
-			place(ring, to, cqe);
+			place_cqe(ring, to, cqe);
 	}
 	return to;
 }

@@ -99,7 +99,8 @@ int mlxr_wqe_ranges(const struct mlxr_queue_view *view, const struct mlxr_wqe_co
 			continue;
 		}
 		at += sizeof(*data);
-		length = length ?: SZ_2G;
+		if (!length)
+			length = SZ_2G;
 		skipped = min(done, length);
 		done -= skipped;
 		if (skipped < length)

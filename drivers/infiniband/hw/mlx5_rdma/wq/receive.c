@@ -15,7 +15,7 @@ void mlxr_rq_set_state(struct mlxr_rq *rq, enum ib_qp_state state)
 {
 	rq->open = state != IB_QPS_RESET;
 	rq->may_drain = state == IB_QPS_ERR;
-	rq->window = (struct mlxr_window){};
+	rq->span = (struct mlxr_span){};
 	if (!rq->open) {
 		rq->posted = 0;
 		rq->retired = 0;
@@ -25,10 +25,10 @@ void mlxr_rq_set_state(struct mlxr_rq *rq, enum ib_qp_state state)
 void mlxr_rq_die(struct mlxr_rq *rq)
 {
 	rq->is_dead = true;
-	rq->window = (struct mlxr_window){};
+	rq->span = (struct mlxr_span){};
 }
 
-static int check_list(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
+static int check_receive_list(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 {
 	struct mlxr_refusal *why = &rq->refusal;
 	int i;
@@ -44,8 +44,8 @@ static int check_list(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 	return 0;
 }
 
-static void write_list(const struct mlxr_rq *rq, const struct ib_recv_wr *wr,
-		       struct mlx5_wqe_data_seg *list)
+static void write_receive_list(const struct mlxr_rq *rq, const struct ib_recv_wr *wr,
+			       struct mlx5_wqe_data_seg *list)
 {
 	struct mlx5_wqe_data_seg *end = mlxr_write_sges(list, wr->sg_list, wr->num_sge);
 
@@ -54,15 +54,15 @@ static void write_list(const struct mlxr_rq *rq, const struct ib_recv_wr *wr,
 }
 
 /* Returns false when the queue is full. */
-static bool open_window(struct mlxr_rq *rq)
+static bool open_rq_span(struct mlxr_rq *rq)
 {
 	/* Pairs with mlxr_rq_retire(). */
 	u32 room = rq->max_wr - (rq->posted - smp_load_acquire(&rq->retired));
 
 	if (!room)
 		return false;
-	/* A dead queue never has a window left for the short lane. */
-	rq->window = mlxr_ring_window(&rq->ring, rq->posted, rq->is_dead ? 1 : room);
+	/* A dead queue never has a span left for the short lane. */
+	rq->span = mlxr_ring_span(&rq->ring, rq->posted, rq->is_dead ? 1 : room);
 	rq->wr_id = &rq->wr_ids[rq->posted & rq->ring.mask];
 	return true;
 }
@@ -74,24 +74,24 @@ int mlxr_rq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 	if (unlikely(!rq->open && !rq->is_dead))
 		return mlxr_refuse(&rq->refusal, -EINVAL, "state", IB_QPS_RESET,
 				   "comes before INIT, which is", IB_QPS_INIT);
-	err = check_list(rq, wr);
+	err = check_receive_list(rq, wr);
 	if (unlikely(err))
 		return err;
-	if (rq->window.next == rq->window.end && !open_window(rq))
+	if (rq->span.next == rq->span.end && !open_rq_span(rq))
 		return mlxr_refuse_value(&rq->refusal, -ENOMEM, NULL, 0);
-	write_list(rq, wr, rq->window.next);
-	mlxr_rq_commit(rq, rq->window.next, wr->wr_id);
+	write_receive_list(rq, wr, rq->span.next);
+	mlxr_rq_commit(rq, rq->span.next, wr->wr_id);
 	return rq->is_dead * MLXR_MARKER_TAKEN;
 }
 
-static struct mlx5_wqe_srq_next_seg *link_of(const struct mlxr_rq *rq, u16 entry)
+static struct mlx5_wqe_srq_next_seg *srq_link_of(const struct mlxr_rq *rq, u16 entry)
 {
 	return mlxr_ring_entry(&rq->ring, entry);
 }
 
 static void append_free(struct mlxr_rq *rq, u16 entry)
 {
-	link_of(rq, rq->last_free)->next_wqe_index = cpu_to_be16(entry);
+	srq_link_of(rq, rq->last_free)->next_wqe_index = cpu_to_be16(entry);
 	rq->last_free = entry;
 }
 
@@ -106,19 +106,19 @@ void mlxr_srq_link(struct mlxr_rq *rq)
 static void fill_first_free(struct mlxr_rq *rq, u64 wr_id)
 {
 	rq->wr_ids[rq->first_free] = wr_id;
-	rq->first_free = be16_to_cpu(link_of(rq, rq->first_free)->next_wqe_index);
+	rq->first_free = be16_to_cpu(srq_link_of(rq, rq->first_free)->next_wqe_index);
 	rq->posted++;
 }
 
 int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 {
-	int err = check_list(rq, wr);
+	int err = check_receive_list(rq, wr);
 
 	if (unlikely(err))
 		return err;
 	if (unlikely(rq->first_free == rq->last_free))
 		return mlxr_refuse_value(&rq->refusal, -ENOMEM, NULL, 0);
-	write_list(rq, wr, (void *)(link_of(rq, rq->first_free) + 1));
+	write_receive_list(rq, wr, (void *)(srq_link_of(rq, rq->first_free) + 1));
 	fill_first_free(rq, wr->wr_id);
 	return 0;
 }
@@ -135,7 +135,7 @@ void mlxr_srq_repost(struct mlxr_rq *rq, u16 entry)
 {
 	u64 wr_id = mlxr_srq_retire(rq, entry);
 
-	memcpy(link_of(rq, rq->first_free) + 1, link_of(rq, entry) + 1,
+	memcpy(srq_link_of(rq, rq->first_free) + 1, srq_link_of(rq, entry) + 1,
 	       rq->max_sge * sizeof(struct mlx5_wqe_data_seg));
 	fill_first_free(rq, wr_id);
 }

@@ -12,7 +12,7 @@ struct mlxr_rq {
 	spinlock_t lock;
 	u32 stride;
 	/* Of a QP's own queue: free entries from `posted` on, and the first one's id. */
-	struct mlxr_window window;
+	struct mlxr_span span;
 	u64 *wr_id;
 	u32 posted;
 	u32 max_sge;
@@ -55,7 +55,7 @@ static __always_inline void mlxr_rq_terminate(const struct mlxr_rq *rq, void *en
 
 static __always_inline void mlxr_rq_commit(struct mlxr_rq *rq, void *wqe, u64 wr_id)
 {
-	rq->window.next = wqe + rq->stride;
+	rq->span.next = wqe + rq->stride;
 	rq->posted++;
 	*rq->wr_id++ = wr_id;
 }
@@ -63,9 +63,9 @@ static __always_inline void mlxr_rq_commit(struct mlxr_rq *rq, void *wqe, u64 wr
 /* Returns false, with nothing changed, for a request that needs mlxr_rq_build(). */
 static __always_inline bool mlxr_rq_build_short(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 {
-	void *wqe = rq->window.next, *end;
+	void *wqe = rq->span.next, *end;
 
-	if (unlikely(wqe == rq->window.end || wr->num_sge != 1 || !mlxr_sge_is_plain(wr->sg_list)))
+	if (unlikely(wqe == rq->span.end || wr->num_sge != 1 || !mlxr_sge_is_plain(wr->sg_list)))
 		return false;
 	end = mlxr_write_sge(wqe, wr->sg_list);
 	if (rq->max_sge > 1)

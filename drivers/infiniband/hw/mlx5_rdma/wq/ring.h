@@ -43,18 +43,18 @@ static inline u32 mlxr_ring_contiguous(const struct mlxr_ring *ring, u32 counter
 }
 
 /* A run of contiguous entries, which a hot path walks without ring arithmetic. */
-struct mlxr_window {
+struct mlxr_span {
 	void *next;
 	void *end;
 };
 
-static inline struct mlxr_window mlxr_ring_window(const struct mlxr_ring *ring, u32 counter,
-						  u32 max_entries)
+static inline struct mlxr_span mlxr_ring_span(const struct mlxr_ring *ring, u32 counter,
+					      u32 max_entries)
 {
 	void *next = mlxr_ring_entry(ring, counter);
 	u32 bytes = min(mlxr_ring_contiguous(ring, counter), max_entries << ring->log_stride);
 
-	return (struct mlxr_window){ next, next + bytes };
+	return (struct mlxr_span){ next, next + bytes };
 }
 
 static inline void mlxr_ring_write(const struct mlxr_ring *ring, u32 counter, const void *from,

@@ -78,16 +78,16 @@ void mlxr_sq_init(struct mlxr_sq *sq, const struct mlxr_wq_caps *caps,
 }
 
 /* Returns false when the queue is full. */
-static noinline bool open_window(struct mlxr_sq *sq)
+static noinline bool open_sq_span(struct mlxr_sq *sq)
 {
 	/* Pairs with mlxr_sq_retire(), so that a slot is read before it is filled again. */
 	u32 room = sq->max_wr - (sq->posted - smp_load_acquire(&sq->retired));
 
 	if (!sq->max_wr)
 		return false;
-	sq->window = mlxr_ring_window(&sq->ring, sq->head, room);
+	sq->span = mlxr_ring_span(&sq->ring, sq->head, room);
 	sq->slot = &sq->slots[sq->head & sq->ring.mask];
-	sq->short_end = sq->open_opcodes && sq->type == IB_QPT_RC ? sq->window.end : NULL;
+	sq->short_end = sq->open_opcodes && sq->type == IB_QPT_RC ? sq->span.end : NULL;
 	return room;
 }
 
@@ -104,7 +104,7 @@ void mlxr_sq_set_state(struct mlxr_sq *sq, enum ib_qp_state state)
 		sq->next_flags = sq->plain_flags;
 		sq->chain_flags = sq->plain_flags;
 	}
-	open_window(sq);
+	open_sq_span(sq);
 }
 
 void mlxr_sq_die(struct mlxr_sq *sq)
@@ -114,31 +114,31 @@ void mlxr_sq_die(struct mlxr_sq *sq)
 	sq->short_end = NULL;
 }
 
-static __always_inline bool fits_window(const struct mlxr_sq *sq, u32 bytes)
+static __always_inline bool fits_span(const struct mlxr_sq *sq, u32 bytes)
 {
-	return sq->window.next + bytes <= sq->window.end;
+	return sq->span.next + bytes <= sq->span.end;
 }
 
-/* Gives a valid request a window of its own, and builds it again. So no writer knows of edges. */
-static noinline int build_beyond_window(struct mlxr_sq *sq, const struct ib_send_wr *wr, u32 bytes)
+/* Gives a valid request a span of its own, and builds it again. So no writer knows of edges. */
+static noinline int build_beyond_span(struct mlxr_sq *sq, const struct ib_send_wr *wr, u32 bytes)
 {
 	u16 head = sq->head;
 	int err;
 
-	if (!open_window(sq))
+	if (!open_sq_span(sq))
 		return mlxr_refuse_value(&sq->refusal, -ENOMEM, NULL, 0);
 	if (bytes <= mlxr_ring_contiguous(&sq->ring, head)) {
-		sq->window.end = max(sq->window.end, sq->window.next + bytes);
+		sq->span.end = max(sq->span.end, sq->span.next + bytes);
 		return mlxr_sq_build(sq, wr);
 	}
-	sq->window = (struct mlxr_window){ sq->bounce, sq->bounce + bytes };
+	sq->span = (struct mlxr_span){ sq->bounce, sq->bounce + bytes };
 	err = mlxr_sq_build(sq, wr);
 	if (!err) {
 		mlxr_ring_write(&sq->ring, head, sq->bounce, bytes);
 		head += ((void *)sq->last - sq->bounce) / MLX5_SEND_WQE_BB;
 		sq->last = mlxr_ring_entry(&sq->ring, head);
 	}
-	open_window(sq);
+	open_sq_span(sq);
 	return err;
 }
 
@@ -241,10 +241,10 @@ static noinline int build_transfer(struct mlxr_sq *sq, const struct mlxr_operati
 	if (unlikely(err))
 		return err;
 	bytes = CONTROL_BYTES + header + payload.bytes;
-	if (unlikely(!fits_window(sq, bytes)))
-		return build_beyond_window(sq, wr, bytes);
+	if (unlikely(!fits_span(sq, bytes)))
+		return build_beyond_span(sq, wr, bytes);
 
-	wqe = sq->window.next;
+	wqe = sq->span.next;
 	seg = wqe + CONTROL_BYTES;
 	if (shape == MLXR_SHAPE_RDMA)
 		seg = mlxr_write_remote(seg, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
@@ -278,10 +278,10 @@ static noinline int build_rdma(struct mlxr_sq *sq, const struct mlxr_operation *
 	for (sge = wr->sg_list; sge != end; sge++)
 		if (unlikely(!mlxr_sge_is_plain(sge)))
 			return build_transfer(sq, op, wr);
-	if (unlikely(!fits_window(sq, bytes)))
-		return build_beyond_window(sq, wr, bytes);
+	if (unlikely(!fits_span(sq, bytes)))
+		return build_beyond_span(sq, wr, bytes);
 
-	wqe = sq->window.next;
+	wqe = sq->span.next;
 	seg = mlxr_write_remote(wqe + CONTROL_BYTES, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
 #pragma GCC unroll 4
 	for (sge = wr->sg_list; sge != end; sge++)
@@ -331,10 +331,10 @@ static __always_inline int register_list(struct mlxr_sq *sq, const struct ib_reg
 					 u32 list_bytes)
 {
 	u32 bytes = CONTROL_BYTES + mlxr_registration_bytes(list_bytes);
-	void *wqe = sq->window.next;
+	void *wqe = sq->span.next;
 
-	if (unlikely(!fits_window(sq, bytes)))
-		return build_beyond_window(sq, &wr->wr, bytes);
+	if (unlikely(!fits_span(sq, bytes)))
+		return build_beyond_span(sq, &wr->wr, bytes);
 	mlxr_write_registration(wqe + CONTROL_BYTES, &sq->umr, to_mlxr_region(wr->mr), wr->key,
 				wr->access, MLXR_KEY_MUST_BE_FREE, list_bytes);
 	mlxr_sq_commit(sq, wqe, bytes, wr->wr.wr_id, (struct mlxr_ending){
@@ -361,10 +361,10 @@ static noinline int build_registration(struct mlxr_sq *sq, const struct ib_reg_w
 static noinline int build_invalidation(struct mlxr_sq *sq, const struct ib_send_wr *wr)
 {
 	const u32 bytes = CONTROL_BYTES + MLXR_UMR_BYTES;
-	void *wqe = sq->window.next;
+	void *wqe = sq->span.next;
 
-	if (unlikely(!fits_window(sq, bytes)))
-		return build_beyond_window(sq, wr, bytes);
+	if (unlikely(!fits_span(sq, bytes)))
+		return build_beyond_span(sq, wr, bytes);
 	mlxr_write_invalidation(wqe + CONTROL_BYTES);
 	mlxr_sq_commit(sq, wqe, bytes, wr->wr_id,
 		       mlxr_ending_of(sq, &mlxr_operations[IB_WR_LOCAL_INV], wr));
@@ -377,11 +377,11 @@ static noinline int build_invalidation(struct mlxr_sq *sq, const struct ib_send_
 static __always_inline void *commit_part(struct mlxr_sq *sq, u32 bytes, u32 opcode, __be32 flags,
 					 u32 key)
 {
-	mlxr_sq_commit(sq, sq->window.next, bytes, 0, (struct mlxr_ending){
+	mlxr_sq_commit(sq, sq->span.next, bytes, 0, (struct mlxr_ending){
 		opcode, flags & ~cpu_to_be32(CQE), cpu_to_be32(key), MLXR_WC_PART
 	});
 	sq->slot = &sq->slots[sq->head & sq->ring.mask];
-	return sq->window.next + CONTROL_BYTES;
+	return sq->span.next + CONTROL_BYTES;
 }
 
 /* Up to four WQEs: the inner key, the signature key, and the seeds of both domains. */
@@ -391,7 +391,7 @@ static noinline int build_integrity(struct mlxr_sq *sq, const struct ib_reg_wr *
 	const struct mlxr_region *region = to_mlxr_region(wr->mr), *inner;
 	/* With the solicited bit, an error in a seed wakes any armed consumer. */
 	const __be32 seed_flags = cpu_to_be32(SMALL | EVENT);
-	void *seg = sq->window.next + CONTROL_BYTES;
+	void *seg = sq->span.next + CONTROL_BYTES;
 	int err = check_registration(sq, wr, true);
 	u32 inner_bytes = 0, bytes;
 	__be32 flags;
@@ -403,8 +403,8 @@ static noinline int build_integrity(struct mlxr_sq *sq, const struct ib_reg_wr *
 		inner_bytes = CONTROL_BYTES + mlxr_registration_bytes(inner->list_bytes);
 	bytes = ALIGN(inner_bytes, MLX5_SEND_WQE_BB) + signature_bytes + MLX5_SEND_WQE_BB +
 		PSV_BYTES;
-	if (unlikely(!fits_window(sq, bytes)))
-		return build_beyond_window(sq, &wr->wr, bytes);
+	if (unlikely(!fits_span(sq, bytes)))
+		return build_beyond_span(sq, &wr->wr, bytes);
 	flags = fence_registration(sq, &wr->wr);
 
 	/* Nothing invalidates the inner key, so it is never free again, and has no remote right. */
@@ -418,7 +418,7 @@ static noinline int build_integrity(struct mlxr_sq *sq, const struct ib_reg_wr *
 	mlxr_write_psv(seg, region->protection->memory_psv, &wr->mr->sig_attrs->mem);
 	seg = commit_part(sq, PSV_BYTES, MLX5_OPCODE_SET_PSV, seed_flags, 0);
 	mlxr_write_psv(seg, region->protection->wire_psv, &wr->mr->sig_attrs->wire);
-	mlxr_sq_commit(sq, sq->window.next, PSV_BYTES, wr->wr.wr_id, (struct mlxr_ending){
+	mlxr_sq_commit(sq, sq->span.next, PSV_BYTES, wr->wr.wr_id, (struct mlxr_ending){
 		MLX5_OPCODE_SET_PSV, seed_flags | (flags & cpu_to_be32(CQE)), 0, IB_WC_REG_MR
 	});
 	return 0;
@@ -432,8 +432,11 @@ static noinline __cold int build_marker_or_refuse(struct mlxr_sq *sq, const stru
 
 	if (sq->is_dead && (!is_marker || wr->next))
 		return mlxr_refuse_value(&sq->refusal, -EIO, NULL, 0);
-	if (is_marker)
-		return build_transfer(sq, &drain_marker, wr) ?: sq->is_dead * MLXR_MARKER_TAKEN;
+	if (is_marker) {
+		int err = build_transfer(sq, &drain_marker, wr);
+
+		return !err && sq->is_dead ? MLXR_MARKER_TAKEN : err;
+	}
 	if (!sq->open_opcodes)
 		return mlxr_refuse(&sq->refusal, -EINVAL, "state", sq->state,
 				   "comes before RTS, which is", IB_QPS_RTS);

@@ -6,9 +6,9 @@
 #ifndef MLXR_WQ_SEND_H
 #define MLXR_WQ_SEND_H
 
+#include "wq/registration.h"
 #include "wq/ring.h"
 #include "wq/size.h"
-#include "wq/umr.h"
 
 /* What a completion needs to know of a WQE. It is kept at the index of the first block. */
 struct mlxr_send_slot {
@@ -78,11 +78,11 @@ struct mlxr_sq {
 	spinlock_t lock;
 	u32 posted;
 	/*
-	 * Blocks from `head` on that are contiguous, and so few that each could be a request of
-	 * its own. Within it a post need not ask whether the queue is full.
+	 * Contiguous blocks from `head` on, no more of them than the queue has room for requests.
+	 * A request takes at least one, so a post within the span cannot overfill the queue.
 	 */
-	struct mlxr_window window;
-	/* The window's end while the short lane is open, and otherwise NULL. */
+	struct mlxr_span span;
+	/* The span's end while the short lane is open, and otherwise NULL. */
 	void *short_end;
 	struct mlxr_send_slot *slot;
 	/* The newest WQE, in the ring. */
@@ -170,7 +170,7 @@ static __always_inline struct mlxr_ending mlxr_ending_of(const struct mlxr_sq *s
 				     op->wc_opcode };
 }
 
-/* Adds the control segment to the WQE at the start of the window, and takes it into the queue. */
+/* Adds the control segment to the WQE at the start of the span, and takes it into the queue. */
 static __always_inline void mlxr_sq_commit(struct mlxr_sq *sq, void *wqe, u32 bytes, u64 wr_id,
 					   struct mlxr_ending ending)
 {
@@ -180,7 +180,7 @@ static __always_inline void mlxr_sq_commit(struct mlxr_sq *sq, void *wqe, u32 by
 	mlxr_write_control(wqe, sq->head, ending.opcode, sq->qpn, bytes / MLX5_SEND_WQE_DS,
 			   ending.flags, ending.extra);
 	sq->last = wqe;
-	sq->window.next = wqe + blocks * MLX5_SEND_WQE_BB;
+	sq->span.next = wqe + blocks * MLX5_SEND_WQE_BB;
 	sq->slot = slot + blocks;
 	sq->head += blocks;
 	sq->next_flags = sq->chain_flags;
@@ -200,7 +200,7 @@ static __always_inline void mlxr_sq_end_chain(struct mlxr_sq *sq)
 static __always_inline bool mlxr_sq_build_block(struct mlxr_sq *sq, const struct ib_send_wr *wr,
 						const struct mlxr_operation *op, u32 sges)
 {
-	struct mlx5_wqe_ctrl_seg *control = sq->window.next;
+	struct mlx5_wqe_ctrl_seg *control = sq->span.next;
 	const struct ib_sge *sge = wr->sg_list;
 	u32 units = 1 + (op->shape == MLXR_SHAPE_RDMA) + sges;
 	void *seg = control + 1;
@@ -252,7 +252,7 @@ static __always_inline void mlxr_sq_retire(struct mlxr_sq *sq, u32 counter, stru
 	wc->wr_id = slot->wr_id;
 	wc->opcode = slot->opcode;
 	sq->tail = counter + slot->blocks;
-	/* Pairs with open_window(), and spares posting the CQ's lock. */
+	/* Pairs with open_sq_span(), and spares posting the CQ's lock. */
 	smp_store_release(&sq->retired, slot->posted);
 }
 

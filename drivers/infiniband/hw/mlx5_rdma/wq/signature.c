@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The segments that set up a key for T10 protection information. */
-#include "wq/umr.h"
+#include "wq/registration.h"
 
 #define BSF_HAS_INLINE_DOMAINS	BIT(7)
 #define BSF_SAME_BLOCKS		BIT(4)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/log2.h>
 
+#include "wq/registration.h"
 #include "wq/size.h"
-#include "wq/umr.h"
 
 #define SGE_BYTES	sizeof(struct mlx5_wqe_data_seg)
 #define CONTROL_BYTES	sizeof(struct mlx5_wqe_ctrl_seg)
@@ -69,14 +69,14 @@ int mlxr_size_sq(const struct mlxr_wq_caps *caps, const struct ib_qp_init_attr *
 	u32 header = header_bytes_of(init), room = max_wqe_bytes(caps) - header;
 	u32 max_sge = max_send_sge(caps, max_t(u32, header, DATAGRAM_HEADER));
 	u32 bytes, blocks;
-	int err;
 
 	*size = (struct mlxr_wq_size){ .log_stride = ilog2(MLX5_SEND_WQE_BB) };
-	err = mlxr_check_limit(why, "max_send_sge", wanted->max_send_sge, max_sge) ?:
-	      mlxr_check_limit(why, "max_inline_data", wanted->max_inline_data,
-			       room - sizeof(struct mlx5_wqe_inline_seg));
-	if (err || !wanted->max_send_wr)
-		return err;
+	if (mlxr_check_limit(why, "max_send_sge", wanted->max_send_sge, max_sge) ||
+	    mlxr_check_limit(why, "max_inline_data", wanted->max_inline_data,
+			     room - sizeof(struct mlx5_wqe_inline_seg)))
+		return -EINVAL;
+	if (!wanted->max_send_wr)
+		return 0;
 
 	bytes = header + max_t(u32, max(wanted->max_send_sge, 1U) * SGE_BYTES,
 			       mlxr_inline_bytes(wanted->max_inline_data));
@@ -110,26 +110,23 @@ static void size_receives(struct mlxr_wq_size *size, u32 entries, u32 segments)
 int mlxr_size_rq(const struct mlxr_wq_caps *caps, const struct ib_qp_cap *wanted,
 		 struct mlxr_wq_size *size, struct mlxr_refusal *why)
 {
-	int err = mlxr_check_limit(why, "max_recv_wr", wanted->max_recv_wr, caps->max_entries) ?:
-		  mlxr_check_limit(why, "max_recv_sge", wanted->max_recv_sge,
-				   mlxr_max_receive_sge(caps));
-
 	*size = (struct mlxr_wq_size){};
-	if (!err && wanted->max_recv_wr)
+	if (mlxr_check_limit(why, "max_recv_wr", wanted->max_recv_wr, caps->max_entries) ||
+	    mlxr_check_limit(why, "max_recv_sge", wanted->max_recv_sge, mlxr_max_receive_sge(caps)))
+		return -EINVAL;
+	if (wanted->max_recv_wr)
 		size_receives(size, wanted->max_recv_wr, max(wanted->max_recv_sge, 1U));
-	return err;
+	return 0;
 }
 
 /* Each entry begins with its link, and one entry is always spare. */
 int mlxr_size_srq(const struct mlxr_wq_caps *caps, const struct ib_srq_attr *wanted,
 		  struct mlxr_wq_size *size, struct mlxr_refusal *why)
 {
-	int err = mlxr_check_limit(why, "max_wr", wanted->max_wr, caps->max_srq_entries - 1) ?:
-		  mlxr_check_limit(why, "max_sge", wanted->max_sge, mlxr_max_receive_sge(caps) - 1);
-
 	*size = (struct mlxr_wq_size){};
-	if (err)
-		return err;
+	if (mlxr_check_limit(why, "max_wr", wanted->max_wr, caps->max_srq_entries - 1) ||
+	    mlxr_check_limit(why, "max_sge", wanted->max_sge, mlxr_max_receive_sge(caps) - 1))
+		return -EINVAL;
 	size_receives(size, wanted->max_wr + 1, max(wanted->max_sge, 1U) + 1);
 	size->max_wr--;
 	size->max_sge--;

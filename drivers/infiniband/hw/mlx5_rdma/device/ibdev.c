@@ -2,10 +2,10 @@
 #include <linux/module.h>
 
 #include "compat/mlx5.h"
-#include "device/device.h"
+#include "device/ibdev.h"
 #include "ethernet/flow.h"
-#include "ethernet/wq.h"
-#include "fw/aside.h"
+#include "ethernet/rwq.h"
+#include "fw/deferred.h"
 #include "fw/fatal.h"
 #include "fw/placeholders.h"
 #include "mem/cache.h"
@@ -16,18 +16,28 @@
 #include "qp/qp.h"
 #include "verbs/verbs.h"
 
+/* The device, with the state of each folder. */
+struct mlxr_whole_dev {
+	struct mlxr_dev dev;
+	struct mlxr_placeholders placeholders;
+	struct mlxr_datapath datapath;
+	struct mlxr_mem mem;
+	struct mlxr_port port;
+	struct mlxr_ethernet ethernet;
+	struct mlxr_gsi gsi;
+};
+
 static const struct ib_device_ops operations = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_MLX5,
 	.uverbs_abi_ver = MLX5_IB_UVERBS_ABI_VERSION,
 	.device_group = &mlxr_sysfs_group,
 
-	INIT_RDMA_OBJ_SIZE(ib_ucontext, mlxr_context, ibucontext),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, mlxr_ucontext, ibucontext),
 	.alloc_ucontext = mlxr_alloc_ucontext,
 	.query_ucontext = mlxr_query_ucontext,
-	.dealloc_ucontext = mlxr_leave_ucontext,
-	/* With this, removing the device does not wait for processes. */
-	.disassociate_ucontext = mlxr_leave_ucontext,
+	.dealloc_ucontext = mlxr_dealloc_ucontext,
+	.disassociate_ucontext = mlxr_disassociate_ucontext,
 	.mmap = mlxr_mmap,
 	.mmap_free = mlxr_mmap_free,
 
@@ -88,9 +98,9 @@ static const struct ib_device_ops operations = {
 	.detach_mcast = mlxr_detach_mcast,
 	.destroy_qp = mlxr_destroy_qp,
 
-	INIT_RDMA_OBJ_SIZE(ib_rwq_ind_table, mlxr_wq_table, ibtable),
-	.create_rwq_ind_table = mlxr_create_wq_table,
-	.destroy_rwq_ind_table = mlxr_destroy_wq_table,
+	INIT_RDMA_OBJ_SIZE(ib_rwq_ind_table, mlxr_rwq_table, ibtable),
+	.create_rwq_ind_table = mlxr_create_rwq_table,
+	.destroy_rwq_ind_table = mlxr_destroy_rwq_table,
 	.create_wq = mlxr_create_wq,
 	.modify_wq = mlxr_modify_wq,
 	.destroy_wq = mlxr_destroy_wq,
@@ -99,39 +109,49 @@ static const struct ib_device_ops operations = {
 };
 
 static const struct uapi_definition ioctls[] = {
-	UAPI_DEF_CHAIN(mlxr_context_ioctls),
+	UAPI_DEF_CHAIN(mlxr_ucontext_ioctls),
 	UAPI_DEF_CHAIN(mlxr_steering_ioctls),
 	{}
 };
 
 static int read_caps(struct mlxr_dev *dev)
 {
-	return mlxr_caps_read(dev->mdev, &dev->caps) ?: mlxr_port_identify(dev);
+	return mlxr_caps_read(dev->mdev, &dev->caps);
 }
 
-/* Kernel QPs use no BlueFlame, so the page is not write-combined. */
-static int alloc_uar(struct mlxr_dev *dev)
+/* mlx5_core would free a page of its own under a deferred queue. No BlueFlame needs combining. */
+static int alloc_kernel_uar(struct mlxr_dev *dev)
 {
-	return mlx5_alloc_bfreg(dev->mdev, &dev->uar, false, false);
+	int err = mlxr_object_create(dev, &dev->uar, MLXR_UAR, NULL);
+	phys_addr_t page = mlxr_uar_page_in_bar(dev, dev->uar.id.number);
+
+	if (err)
+		return err;
+	dev->uar_map = ioremap(dev->mdev->bar_addr + PFN_PHYS(page), PAGE_SIZE);
+	if (dev->uar_map)
+		return 0;
+	mlxr_object_destroy(dev, &dev->uar);
+	return -ENOMEM;
 }
 
-static void free_uar(struct mlxr_dev *dev)
+static void free_kernel_uar(struct mlxr_dev *dev)
 {
-	mlx5_free_bfreg(dev->mdev, &dev->uar);
+	iounmap(dev->uar_map);
+	mlxr_object_destroy(dev, &dev->uar);
 }
 
-static bool pages_on_demand(const struct mlxr_dev *dev)
+static bool has_odp(const struct mlxr_dev *dev)
 {
-	return IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) && dev->caps.paging.general_caps;
+	return IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) && dev->caps.odp.general_caps;
 }
 
-static int set_operations(struct mlxr_dev *dev)
+static int set_device_operations(struct mlxr_dev *dev)
 {
 	/* The first table to name an operation provides it. */
-	if (pages_on_demand(dev))
-		ib_set_device_ops(&dev->ibdev, &mlxr_paging_operations);
+	if (has_odp(dev))
+		ib_set_device_ops(&dev->ibdev, &mlxr_odp_operations);
 	if (mlxr_is_infiniband(&dev->caps))
-		ib_set_device_ops(&dev->ibdev, &mlxr_management_operations);
+		ib_set_device_ops(&dev->ibdev, &mlxr_gsi_operations);
 	ib_set_device_ops(&dev->ibdev, &operations);
 	ib_set_device_ops(&dev->ibdev, &mlxr_detail_operations);
 	ib_set_device_ops(&dev->ibdev, &mlxr_qp_counter_operations);
@@ -139,14 +159,14 @@ static int set_operations(struct mlxr_dev *dev)
 	return 0;
 }
 
-static int start_paging(struct mlxr_dev *dev)
+static int start_odp(struct mlxr_dev *dev)
 {
-	return pages_on_demand(dev) ? mlxr_faults_start(dev) : 0;
+	return has_odp(dev) ? mlxr_faults_start(dev) : 0;
 }
 
-static void stop_paging(struct mlxr_dev *dev)
+static void stop_odp(struct mlxr_dev *dev)
 {
-	if (pages_on_demand(dev))
+	if (has_odp(dev))
 		mlxr_faults_stop(dev);
 }
 
@@ -169,51 +189,71 @@ static const struct {
 	void (*stop)(struct mlxr_dev *dev);
 } stages[] = {
 	{ "reading the capabilities", read_caps },
-	{ "choosing the operations", set_operations },
-	{ "listening for events", mlxr_objects_start, mlxr_objects_stop },
-	{ "allocating a UAR", alloc_uar, free_uar },
-	{ "preparing for refused destroys", NULL, mlxr_aside_stop },
+	{ "identifying the port", mlxr_port_identify },
+	{ "choosing the operations", set_device_operations },
+	{ "listening for events", mlxr_resources_start, mlxr_resources_stop },
+	{ "preparing for refused destroys", NULL, mlxr_deferred_retry },
+	{ "allocating a UAR", alloc_kernel_uar, free_kernel_uar },
 	{ "creating placeholders", mlxr_placeholders_start, mlxr_placeholders_stop },
 	{ "preparing the UMR queue", mlxr_umr_start, mlxr_umr_stop },
 	{ "preparing the key cache", mlxr_cache_start, mlxr_cache_stop },
-	{ "preparing for page faults", start_paging, stop_paging },
+	{ "preparing for page faults", start_odp, stop_odp },
 	{ "allocating counters", mlxr_counters_start, mlxr_counters_stop },
 	{ "following the port", mlxr_events_start, mlxr_events_stop },
 	{ "registering the device", register_device, unregister_device },
 	{ "reporting the port's state", mlxr_events_catch_up },
 };
 
-static void unwind(struct mlxr_dev *dev, int started)
+static void stop_stages(struct mlxr_dev *dev, int started)
 {
 	while (started--)
 		if (stages[started].stop)
 			stages[started].stop(dev);
+	mlxr_orphan_adopt(dev);
 	ib_dealloc_device(&dev->ibdev);
 }
 
-struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
+static struct mlxr_dev *alloc_whole_dev(struct mlx5_core_dev *mdev)
 {
-	struct mlxr_dev *dev = mlxr_alloc_device(mlxr_dev, ibdev, mdev);
-	int stage, err;
+	struct mlxr_whole_dev *whole = mlxr_alloc_device(mlxr_whole_dev, dev.ibdev, mdev);
+	struct mlxr_dev *dev;
 
-	if (!dev)
-		return ERR_PTR(-ENOMEM);
+	if (!whole)
+		return NULL;
+	dev = &whole->dev;
 	dev->mdev = mdev;
 	dev->ibdev.dev.parent = mdev->device;
 	dev->ibdev.node_type = RDMA_NODE_IB_CA;
 	dev->ibdev.phys_port_cnt = 1;
 	dev->ibdev.num_comp_vectors = mlx5_comp_vectors_max(mdev);
 	dev->ibdev.driver_def = ioctls;
-	mutex_init(&dev->ethernet.mutex);
-	mutex_init(&dev->records_mutex);
-	mlxr_aside_start(dev);
 
+	dev->placeholders = &whole->placeholders;
+	dev->datapath = &whole->datapath;
+	dev->mem = &whole->mem;
+	dev->port = &whole->port;
+	dev->ethernet = &whole->ethernet;
+	dev->gsi = &whole->gsi;
+	xa_init_flags(&dev->datapath->signatures, XA_FLAGS_LOCK_IRQ);
+	xa_init_flags(&dev->mem->odp_keys, XA_FLAGS_LOCK_IRQ);
+	mutex_init(&dev->ethernet->mutex);
+	mlxr_deferred_init(dev);
+	return dev;
+}
+
+struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
+{
+	struct mlxr_dev *dev = alloc_whole_dev(mdev);
+	int stage, err;
+
+	if (!dev)
+		return ERR_PTR(-ENOMEM);
 	for (stage = 0; stage < ARRAY_SIZE(stages); stage++) {
 		err = stages[stage].start ? stages[stage].start(dev) : 0;
 		if (err) {
 			dev_err(mdev->device, "mlx5_rdma: %s failed (%pe)\n", stages[stage].name,
 				ERR_PTR(err));
-			unwind(dev, stage);
+			stop_stages(dev, stage);
 			return ERR_PTR(err);
 		}
 	}
@@ -224,5 +264,5 @@ void mlxr_device_remove(struct mlxr_dev *dev)
 {
 	mlxr_fatal_watch(dev);
 	mlxr_flush_await(dev);
-	unwind(dev, ARRAY_SIZE(stages));
+	stop_stages(dev, ARRAY_SIZE(stages));
 }

@@ -3,25 +3,25 @@
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
 #include "compat/mlx5.h"
-#include "user/context.h"
+#include "user/ucontext.h"
 
-static struct mlxr_context *to_context(struct ib_ucontext *ibucontext)
+static struct mlxr_ucontext *to_mlxr_ucontext(struct ib_ucontext *ibucontext)
 {
-	return container_of(ibucontext, struct mlxr_context, ibucontext);
+	return container_of(ibucontext, struct mlxr_ucontext, ibucontext);
 }
 
 /* With `tot_bfregs` zero, the library allocates each UAR page by ioctl. */
-static void describe(const struct mlxr_context *context, size_t room,
-		     struct mlx5_ib_alloc_ucontext_resp *reply)
+static void describe_ucontext(const struct mlxr_ucontext *ucontext, size_t room,
+			      struct mlx5_ib_alloc_ucontext_resp *reply)
 {
-	const struct mlxr_dev *dev = mlxr_context_device(context);
+	const struct mlxr_dev *dev = mlxr_ucontext_device(ucontext);
 	const struct mlxr_wq_caps *queues = &dev->caps.wq;
 	struct mlx5_core_dev *mdev = dev->mdev;
 
 	memset(reply, 0, sizeof(*reply));
 	reply->response_length = min(room, sizeof(*reply));
 	reply->num_ports = dev->ibdev.phys_port_cnt;
-	reply->cqe_version = context->user_indexes;
+	reply->cqe_version = ucontext->user_indexes;
 	reply->cache_line_size = cache_line_size();
 	reply->cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_CREATE_AH |
 			       MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE;
@@ -49,15 +49,19 @@ static void describe(const struct mlxr_context *context, size_t room,
 	}
 }
 
-static int read_request(struct ib_udata *udata, struct mlx5_ib_alloc_ucontext_req_v2 *request,
-			struct mlxr_refusal *why)
+static int read_ucontext_request(struct ib_udata *udata,
+				 struct mlx5_ib_alloc_ucontext_req_v2 *request,
+				 struct mlxr_refusal *why)
 {
-	/* Every open first asks for DEVX, which is the only flag. */
-	int err = mlxr_user_read(udata, request, sizeof(*request), 0, why) ?:
-		  mlxr_user_check_features(why, request->flags | request->comp_mask, 0) ?:
-		  mlxr_user_check_reserved(why, request->reserved0 | request->reserved1 |
-						request->reserved2);
+	int err = mlxr_user_read(udata, request, sizeof(*request), 0, why);
 
+	if (err)
+		return err;
+	/* Every open first asks for DEVX, which is the only flag. */
+	if (request->flags || request->comp_mask)
+		return -EOPNOTSUPP;
+	err = mlxr_user_check_reserved(why, request->reserved0 | request->reserved1 |
+					    request->reserved2);
 	if (!err && !(request->lib_caps & MLX5_LIB_CAP_DYN_UAR))
 		return mlxr_refuse_value(why, -EOPNOTSUPP,
 					 "libmlx5 is older than rdma-core 29, with lib_caps",
@@ -67,28 +71,27 @@ static int read_request(struct ib_udata *udata, struct mlx5_ib_alloc_ucontext_re
 
 int mlxr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 {
-	struct mlxr_context *context = to_context(ibucontext);
-	struct mlxr_dev *dev = mlxr_context_device(context);
+	struct mlxr_ucontext *ucontext = to_mlxr_ucontext(ibucontext);
+	struct mlxr_dev *dev = mlxr_ucontext_device(ucontext);
 	struct mlx5_ib_alloc_ucontext_req_v2 request;
 	struct mlx5_ib_alloc_ucontext_resp reply;
-	struct mlxr_refusal why;
+	struct mlxr_refusal why = {};
 	int err;
 
-	err = read_request(udata, &request, &why);
-	if (!err) {
-		context->user_indexes = dev->caps.user_indexes && request.max_cqe_version;
-		context->records.ibdev = &dev->ibdev;
-		context->records.mutex = &dev->records_mutex;
-		INIT_LIST_HEAD(&context->records.list);
-
-		describe(context, udata->outlen, &reply);
-		err = mlxr_user_write(udata, &reply, sizeof(reply),
-				      offsetofend(typeof(reply), num_uars_per_page), &why);
-	}
-	return err ? mlxr_log_refusal(dev, "open", 0, &why, err) : 0;
+	err = read_ucontext_request(udata, &request, &why);
+	if (err)
+		return mlxr_log_refusal(dev, "open", 0, &why, err);
+	ucontext->user_indexes = dev->caps.user_indexes && request.max_cqe_version;
+	describe_ucontext(ucontext, udata->outlen, &reply);
+	err = mlxr_user_write(udata, &reply, sizeof(reply),
+			      offsetofend(typeof(reply), num_uars_per_page), &why);
+	if (err)
+		return mlxr_log_refusal(dev, "open", 0, &why, err);
+	ucontext->records = mlxr_record_pages_alloc(&dev->ibdev);
+	return ucontext->records ? 0 : -ENOMEM;
 }
 
-/* For a process that imports another's context. */
+/* For a process that imports another's ucontext. */
 int mlxr_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs)
 {
 	const u16 id = MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX;
@@ -97,25 +100,25 @@ int mlxr_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundl
 
 	if (room < 0)
 		return room;
-	describe(to_context(ibucontext), room, &reply);
+	describe_ucontext(to_mlxr_ucontext(ibucontext), room, &reply);
 	return uverbs_copy_to_struct_or_zero(attrs, id, &reply, sizeof(reply));
 }
 
-/* Once the core has destroyed its objects, a context has only the pages of those set aside. */
-void mlxr_leave_ucontext(struct ib_ucontext *ibucontext)
+void mlxr_dealloc_ucontext(struct ib_ucontext *ibucontext)
 {
-	struct mlxr_record_pages *records = &to_context(ibucontext)->records;
-
-	mutex_lock(records->mutex);
-	list_del_init(&records->list);
-	mutex_unlock(records->mutex);
+	mlxr_record_pages_put(to_mlxr_ucontext(ibucontext)->records);
 }
 
-int mlxr_user_index(const struct mlxr_context *context, u32 wanted, u32 *index,
+/* The core does it all. With this operation, removing the device does not wait for processes. */
+void mlxr_disassociate_ucontext(struct ib_ucontext *ibucontext)
+{
+}
+
+int mlxr_user_index(const struct mlxr_ucontext *ucontext, u32 wanted, u32 *index,
 		    struct mlxr_refusal *why)
 {
-	if (!context->user_indexes) {
-		*index = mlxr_no_user_index(&mlxr_context_device(context)->caps);
+	if (!ucontext->user_indexes) {
+		*index = mlxr_no_user_index(&mlxr_ucontext_device(ucontext)->caps);
 		return 0;
 	}
 	*index = wanted;

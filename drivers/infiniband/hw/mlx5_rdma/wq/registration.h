@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The bodies of the WQEs that register and invalidate a region, after their control segments. */
-#ifndef MLXR_WQ_UMR_H
-#define MLXR_WQ_UMR_H
+#ifndef MLXR_WQ_REGISTRATION_H
+#define MLXR_WQ_REGISTRATION_H
 
 #include "wq/refusal.h"
 #include "wq/segments.h"

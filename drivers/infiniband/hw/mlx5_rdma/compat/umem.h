@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Differences in pinning and mapping a process's memory. */
-#ifndef MLXR_COMPAT_MEMORY_H
-#define MLXR_COMPAT_MEMORY_H
+#ifndef MLXR_COMPAT_UMEM_H
+#define MLXR_COMPAT_UMEM_H
 
 #include <linux/mm.h>
 #include <rdma/ib_umem.h>

@@ -9,7 +9,7 @@
 
 #define PKEY_NUMBER GENMASK(14, 0)
 
-static int make_ready(struct ib_qp *alias, u16 index)
+static int ready_alias(struct ib_qp *alias, u16 index)
 {
 	static const int masks[] = {
 		[IB_QPS_INIT] = IB_QP_PORT | IB_QP_QKEY | IB_QP_PKEY_INDEX,
@@ -27,50 +27,69 @@ static int make_ready(struct ib_qp *alias, u16 index)
 	return err;
 }
 
-static int add_alias(struct mlxr_fabric *fabric, u16 index)
+static int add_alias(struct mlxr_gsi *gsi, u16 index)
 {
-	const struct mlxr_qp *qp1 = to_mlxr_qp(fabric->qp1);
+	const struct mlxr_qp *qp1 = to_mlxr_qp(gsi->qp1);
 	struct ib_qp_init_attr init = {
 		.qp_type = IB_QPT_UD,
 		.create_flags = MLXR_QP_CREATE_AS_QP1,
 		.sq_sig_type = qp1->signalling,
 		.cap = qp1->granted,
-		.send_cq = fabric->qp1->send_cq,
-		.recv_cq = fabric->qp1->send_cq,
+		.send_cq = gsi->qp1->send_cq,
+		.recv_cq = gsi->qp1->send_cq,
 	};
 	struct ib_qp *alias;
 	int err;
 
 	init.cap.max_recv_wr = 0;
-	alias = ib_create_qp(fabric->qp1->pd, &init);
+	alias = ib_create_qp(gsi->qp1->pd, &init);
 	if (IS_ERR(alias))
 		return PTR_ERR(alias);
-	err = make_ready(alias, index) ?: xa_insert(&fabric->aliases, index, alias, GFP_KERNEL);
+	err = ready_alias(alias, index);
+	if (!err)
+		err = xa_insert(&gsi->aliases, index, alias, GFP_KERNEL);
 	if (err)
 		ib_destroy_qp(alias);
 	return err;
 }
 
 /* An alias names an index and not a key, so it stays when its entry changes. */
-void mlxr_qp1_follow_pkeys(struct mlxr_dev *dev)
+static void add_missing_aliases(struct mlxr_dev *dev)
 {
-	struct mlxr_fabric *fabric = &dev->fabric;
+	struct mlxr_gsi *gsi = dev->gsi;
 	int index, err;
 	u16 pkey;
 
-	mutex_lock(&fabric->mutex);
-	for (index = 0; fabric->qp1 && index <= dev->caps.last_pkey_index; index++) {
-		if (index == fabric->qp1_index || xa_load(&fabric->aliases, index))
+	mutex_lock(&gsi->mutex);
+	for (index = 0; gsi->qp1 && index <= dev->caps.last_pkey_index; index++) {
+		if (index == gsi->qp1_index || xa_load(&gsi->aliases, index))
 			continue;
 		err = ib_query_pkey(&dev->ibdev, MLXR_PORT, index, &pkey);
 		if (!err && pkey & PKEY_NUMBER)
-			err = add_alias(fabric, index);
+			err = add_alias(gsi, index);
 		if (err)
 			ibdev_warn_ratelimited(&dev->ibdev,
 					       "QP1 cannot send under P_Key index %d (%pe)\n",
 					       index, ERR_PTR(err));
 	}
-	mutex_unlock(&fabric->mutex);
+	mutex_unlock(&gsi->mutex);
+}
+
+/* Consumers learn of a key only when QP1 can send under it. */
+static void follow_pkey_change(struct work_struct *work)
+{
+	struct mlxr_dev *dev = container_of(work, struct mlxr_gsi, pkey_work)->dev;
+
+	add_missing_aliases(dev);
+	mlxr_report(dev, IB_EVENT_PKEY_CHANGE);
+}
+
+void mlxr_gsi_init(struct mlxr_dev *dev)
+{
+	dev->gsi->dev = dev;
+	mutex_init(&dev->gsi->mutex);
+	xa_init(&dev->gsi->aliases);
+	INIT_WORK(&dev->gsi->pkey_work, follow_pkey_change);
 }
 
 static bool has_aliases(struct ib_qp *ibqp)
@@ -78,7 +97,7 @@ static bool has_aliases(struct ib_qp *ibqp)
 	return ibqp->qp_type == IB_QPT_GSI && to_mlxr_dev(ibqp->device)->caps.qp1_aliases;
 }
 
-static int post_one(struct mlxr_dev *dev, struct ib_qp *ibqp, const struct ib_send_wr *wr)
+static int post_one_mad(struct mlxr_dev *dev, struct ib_qp *ibqp, const struct ib_send_wr *wr)
 {
 	bool is_send = wr->opcode == IB_WR_SEND || wr->opcode == IB_WR_SEND_WITH_IMM;
 	struct ib_ud_wr one = is_send ? *ud_wr(wr) : (struct ib_ud_wr){ *wr };
@@ -87,8 +106,8 @@ static int post_one(struct mlxr_dev *dev, struct ib_qp *ibqp, const struct ib_se
 	struct mlxr_refusal why;
 	int err = 0;
 
-	if (is_send && has_aliases(ibqp) && one.pkey_index != READ_ONCE(dev->fabric.qp1_index))
-		sender = xa_load(&dev->fabric.aliases, one.pkey_index);
+	if (is_send && has_aliases(ibqp) && one.pkey_index != READ_ONCE(dev->gsi->qp1_index))
+		sender = xa_load(&dev->gsi->aliases, one.pkey_index);
 	if (!sender)
 		err = mlxr_refuse_value(&why, -EINVAL, "there is no P_Key at index",
 					one.pkey_index);
@@ -100,11 +119,11 @@ static int post_one(struct mlxr_dev *dev, struct ib_qp *ibqp, const struct ib_se
 	return mlxr_post_send(sender, &one.wr, &bad_wr);
 }
 
-static noinline int post_each(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-			      const struct ib_send_wr **bad_wr)
+static noinline int post_each_mad(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+				  const struct ib_send_wr **bad_wr)
 {
 	for (; wr; wr = wr->next) {
-		int err = post_one(to_mlxr_dev(ibqp->device), ibqp, wr);
+		int err = post_one_mad(to_mlxr_dev(ibqp->device), ibqp, wr);
 
 		if (err) {
 			*bad_wr = wr;
@@ -114,14 +133,14 @@ static noinline int post_each(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	return 0;
 }
 
-static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		     const struct ib_send_wr **bad_wr)
+static int gsi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			 const struct ib_send_wr **bad_wr)
 {
-	return unlikely(mlxr_is_management(ibqp->qp_type)) ? post_each(ibqp, wr, bad_wr) :
+	return unlikely(mlxr_is_management(ibqp->qp_type)) ? post_each_mad(ibqp, wr, bad_wr) :
 							     mlxr_post_send(ibqp, wr, bad_wr);
 }
 
-static int recover(struct ib_qp *ibqp)
+static int recover_from_sqe(struct ib_qp *ibqp)
 {
 	struct ib_qp_init_attr init;
 	struct ib_qp_attr attr;
@@ -134,20 +153,25 @@ static int recover(struct ib_qp *ibqp)
 }
 
 /* The consumer cannot know which QP has failed its send. */
-static int recover_all(struct mlxr_fabric *fabric, struct ib_qp *qp1)
+static int recover_qp1(struct mlxr_gsi *gsi, struct ib_qp *qp1)
 {
-	int err = recover(qp1);
+	int err = recover_from_sqe(qp1);
 	struct ib_qp *alias;
 	unsigned long index;
 
-	mutex_lock(&fabric->mutex);
-	xa_for_each(&fabric->aliases, index, alias)
-		err = recover(alias) ?: err;
-	mutex_unlock(&fabric->mutex);
+	mutex_lock(&gsi->mutex);
+	xa_for_each(&gsi->aliases, index, alias) {
+		int alias_err = recover_from_sqe(alias);
+
+		if (alias_err)
+			err = alias_err;
+	}
+	mutex_unlock(&gsi->mutex);
 	return err;
 }
 
-static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+static int gsi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			 struct ib_udata *udata)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	bool to_rts = mask & IB_QP_STATE && attr->qp_state == IB_QPS_RTS;
@@ -155,41 +179,41 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, stru
 
 	if (has_aliases(ibqp) && to_rts && mask & IB_QP_CUR_STATE &&
 	    attr->cur_qp_state == IB_QPS_SQE)
-		return recover_all(&dev->fabric, ibqp);
+		return recover_qp1(dev->gsi, ibqp);
 	err = mlxr_modify_qp(ibqp, attr, mask, udata);
 	if (err || !has_aliases(ibqp))
 		return err;
 
-	mutex_lock(&dev->fabric.mutex);
+	mutex_lock(&dev->gsi->mutex);
 	if (mask & IB_QP_PKEY_INDEX)
-		WRITE_ONCE(dev->fabric.qp1_index, attr->pkey_index);
-	dev->fabric.qp1 = to_rts ? ibqp : NULL;
-	mutex_unlock(&dev->fabric.mutex);
-	mlxr_qp1_follow_pkeys(dev);
+		WRITE_ONCE(dev->gsi->qp1_index, attr->pkey_index);
+	dev->gsi->qp1 = to_rts ? ibqp : NULL;
+	mutex_unlock(&dev->gsi->mutex);
+	add_missing_aliases(dev);
 	return 0;
 }
 
-static void remove_aliases(struct mlxr_fabric *fabric)
+static void remove_aliases(struct mlxr_gsi *gsi)
 {
 	struct ib_qp *alias;
 	unsigned long index;
 
-	mutex_lock(&fabric->mutex);
-	fabric->qp1 = NULL;
-	xa_for_each(&fabric->aliases, index, alias)
-		ib_destroy_qp(xa_erase(&fabric->aliases, index));
-	mutex_unlock(&fabric->mutex);
+	mutex_lock(&gsi->mutex);
+	gsi->qp1 = NULL;
+	xa_for_each(&gsi->aliases, index, alias)
+		ib_destroy_qp(xa_erase(&gsi->aliases, index));
+	mutex_unlock(&gsi->mutex);
 }
 
-static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+static int gsi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	if (has_aliases(ibqp))
-		remove_aliases(&to_mlxr_dev(ibqp->device)->fabric);
+		remove_aliases(to_mlxr_dev(ibqp->device)->gsi);
 	return mlxr_destroy_qp(ibqp, udata);
 }
 
-const struct ib_device_ops mlxr_management_operations = {
-	.post_send = post_send,
-	.modify_qp = modify_qp,
-	.destroy_qp = destroy_qp,
+const struct ib_device_ops mlxr_gsi_operations = {
+	.post_send = gsi_post_send,
+	.modify_qp = gsi_modify_qp,
+	.destroy_qp = gsi_destroy_qp,
 };

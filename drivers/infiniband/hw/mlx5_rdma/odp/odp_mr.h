@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * An on-demand MR. An explicit one is one mirror. An implicit one is a key with a slot for each
+ * An ODP MR. An explicit one is one mirror. An implicit one is a key with a slot for each
  * GiB of the address space, whose mirror is made by the first fault there and freed when it has
  * no page left.
  */
-#ifndef MLXR_ODP_MR_H
-#define MLXR_ODP_MR_H
+#ifndef MLXR_ODP_ODP_MR_H
+#define MLXR_ODP_ODP_MR_H
 
-#include "mem/key.h"
+#include "mem/mr.h"
 #include "odp/mirror.h"
 
 struct mlxr_odp_mr {
@@ -16,6 +16,7 @@ struct mlxr_odp_mr {
 	struct mlxr_mirror_set set;
 	/* Where the iova lies in the process. */
 	unsigned long address;
+	int access;
 	/* struct mlxr_mirror, by slot. */
 	struct xarray mirrors;
 	/* Held for reading while a mirror is in use, and for writing to free one. */
@@ -25,9 +26,9 @@ struct mlxr_odp_mr {
 	bool is_implicit;
 	struct mutex mutex; /* adding mirrors */
 	struct delayed_work reaper;
-	struct mlxr_paged_key key;
-	/* Empty slots lead here. It is the card's, without an owner, unless faults name keys. */
-	struct mlxr_paged_key null_key;
+	struct mlxr_odp_key key;
+	/* Empty slots lead here. It is the card's own, with no object, unless faults name keys. */
+	struct mlxr_odp_key null_key;
 };
 
 static inline struct mlxr_odp_mr *to_mlxr_odp_mr(struct mlxr_key_owner *owner)

@@ -1,48 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A process's hold on the device: its context, and the pages that it maps. */
-#ifndef MLXR_USER_CONTEXT_H
-#define MLXR_USER_CONTEXT_H
+/* A process's hold on the device: its ucontext, and the pages that it maps. */
+#ifndef MLXR_USER_UCONTEXT_H
+#define MLXR_USER_UCONTEXT_H
 
 #include "fw/device.h"
 #include "user/abi.h"
 
-struct mlxr_context {
+struct mlxr_ucontext {
 	struct ib_ucontext ibucontext;
 	/* Whether its CQEs name a queue by the library's own index. */
 	bool user_indexes;
-	struct mlxr_record_pages records;
+	struct mlxr_record_pages *records;
 	/* Exists while an Ethernet object uses it. The device's Ethernet mutex covers both. */
-	u32 transport_domain;
+	struct mlxr_object transport_domain;
 	unsigned int transport_domain_users;
 };
 
-static inline struct mlxr_context *mlxr_context_of(struct ib_udata *udata)
+static inline struct mlxr_ucontext *mlxr_ucontext_of(struct ib_udata *udata)
 {
-	return rdma_udata_to_drv_context(udata, struct mlxr_context, ibucontext);
+	return rdma_udata_to_drv_context(udata, struct mlxr_ucontext, ibucontext);
 }
 
-static inline struct mlxr_dev *mlxr_context_device(const struct mlxr_context *context)
+static inline struct mlxr_dev *mlxr_ucontext_device(const struct mlxr_ucontext *ucontext)
 {
-	return to_mlxr_dev(context->ibucontext.device);
+	return to_mlxr_dev(ucontext->ibucontext.device);
 }
 
 int mlxr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata);
 int mlxr_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs);
-void mlxr_leave_ucontext(struct ib_ucontext *ibucontext);
-/* Turns the index that the library chose into the one for a queue's context. */
-int mlxr_user_index(const struct mlxr_context *context, u32 wanted, u32 *index,
+void mlxr_dealloc_ucontext(struct ib_ucontext *ibucontext);
+void mlxr_disassociate_ucontext(struct ib_ucontext *ibucontext);
+/* Turns the index that the library chose into the one for a queue's CQEs. */
+int mlxr_user_index(const struct mlxr_ucontext *ucontext, u32 wanted, u32 *index,
 		    struct mlxr_refusal *why);
 
 /* A page of doorbells. It lives until its handle, its mappings and its queues are gone. */
 struct mlxr_uar {
 	struct rdma_user_mmap_entry entry;
-	u32 index;
+	struct mlxr_object object;
 	bool write_combining;
 };
 
 struct mlxr_uar *mlxr_uar_alloc(struct ib_ucontext *ibucontext, bool write_combining);
-/* Takes a reference for a queue. Another context's page is refused. */
-int mlxr_uar_get(struct mlxr_context *context, u32 index, struct mlxr_uar **uar,
+/* Takes a reference for a queue. Another ucontext's page is refused. */
+int mlxr_uar_get(struct mlxr_ucontext *ucontext, u32 index, struct mlxr_uar **uar,
 		 struct mlxr_refusal *why);
 /* @uar may be NULL. */
 void mlxr_uar_put(struct mlxr_uar *uar);
@@ -53,6 +54,6 @@ void mlxr_mmap_free(struct rdma_user_mmap_entry *entry);
 #define MLXR_MAPS_CLOCK (PAGE_SIZE == MLX5_ADAPTER_PAGE_SIZE)
 #define MLXR_CLOCK_AT offsetof(struct mlx5_init_seg, internal_timer_h)
 
-extern const struct uapi_definition mlxr_context_ioctls[];
+extern const struct uapi_definition mlxr_ucontext_ioctls[];
 
 #endif

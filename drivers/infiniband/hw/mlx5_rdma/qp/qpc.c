@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "fw/device.h"
 #include "port/path.h"
-#include "qp/context.h"
+#include "qp/qpc.h"
 
 /* An acknowledgment is requested every 256 packets, as other drivers of the card do. */
 #define LOG_ACK_REQUEST_PERIOD 8
@@ -14,7 +14,7 @@ struct field {
 	struct {
 		u16 offset;
 		u16 size;
-	} in_attr, in_context;
+	} in_attr, in_qpc;
 	bool is_log;
 	bool is_pkey;
 	u32 min;
@@ -25,9 +25,9 @@ struct field {
 
 #define IN_ATTR(...) \
 	{ offsetof(struct ib_qp_attr, __VA_ARGS__), sizeof_field(struct ib_qp_attr, __VA_ARGS__) }
-#define IN_CONTEXT(...) { __mlx5_bit_off(qpc, __VA_ARGS__), __mlx5_bit_sz(qpc, __VA_ARGS__) }
-#define FIELD(bit, member, in_context, ...) \
-	{ #member, IB_QP_##bit, IN_ATTR(member), IN_CONTEXT(in_context), __VA_ARGS__ }
+#define IN_QPC(...) { __mlx5_bit_off(qpc, __VA_ARGS__), __mlx5_bit_sz(qpc, __VA_ARGS__) }
+#define FIELD(bit, member, in_qpc, ...) \
+	{ #member, IB_QP_##bit, IN_ATTR(member), IN_QPC(in_qpc), __VA_ARGS__ }
 #define RANGE(from, to) .min = (from), .has_max = true, .max = (to)
 
 static const struct field fields[] = {
@@ -51,7 +51,7 @@ static const struct field fields[] = {
 	{}
 };
 
-static u32 attr_get(const struct field *field, const struct ib_qp_attr *attr)
+static u32 qp_attr_get(const struct field *field, const struct ib_qp_attr *attr)
 {
 	const void *at = (const void *)attr + field->in_attr.offset;
 
@@ -60,7 +60,7 @@ static u32 attr_get(const struct field *field, const struct ib_qp_attr *attr)
 	return field->in_attr.size == sizeof(u16) ? *(const u16 *)at : *(const u8 *)at;
 }
 
-static void attr_set(const struct field *field, struct ib_qp_attr *attr, u32 value)
+static void qp_attr_set(const struct field *field, struct ib_qp_attr *attr, u32 value)
 {
 	void *at = (void *)attr + field->in_attr.offset;
 
@@ -72,27 +72,27 @@ static void attr_set(const struct field *field, struct ib_qp_attr *attr, u32 val
 		*(u8 *)at = value;
 }
 
-static u32 mask_of(const struct field *field)
+static u32 qpc_field_mask(const struct field *field)
 {
-	return GENMASK(field->in_context.size - 1, 0);
+	return GENMASK(field->in_qpc.size - 1, 0);
 }
 
-static u32 shift_of(const struct field *field)
+static u32 qpc_field_shift(const struct field *field)
 {
-	return 32 - field->in_context.offset % 32 - field->in_context.size;
+	return 32 - field->in_qpc.offset % 32 - field->in_qpc.size;
 }
 
-static u32 limit_of(const struct field *field, const struct mlxr_caps *caps)
+static u32 qpc_field_limit(const struct field *field, const struct mlxr_caps *caps)
 {
 	if (field->is_log)
 		return field->mask == IB_QP_MAX_QP_RD_ATOMIC ? caps->max_reads_out :
 							       caps->max_reads_in;
 	if (field->is_pkey)
 		return caps->last_pkey_index;
-	return field->has_max ? field->max : mask_of(field);
+	return field->has_max ? field->max : qpc_field_mask(field);
 }
 
-u8 mlxr_context_service_type(enum ib_qp_type type)
+u8 mlxr_qpc_service_type(enum ib_qp_type type)
 {
 	static const u8 service_types[] = {
 		[IB_QPT_SMI] = MLX5_QP_ST_QP0,
@@ -107,20 +107,23 @@ u8 mlxr_context_service_type(enum ib_qp_type type)
 	return service_types[type];
 }
 
-int mlxr_context_check(const struct mlxr_caps *caps, const struct ib_qp_attr *attr, int mask,
-		       struct mlxr_refusal *why)
+int mlxr_qpc_check(const struct mlxr_caps *caps, const struct ib_qp_attr *attr, int mask,
+		   struct mlxr_refusal *why)
 {
 	const struct field *field;
 
 	for (field = fields; field->name; field++)
-		if (mask & field->mask && mlxr_check_range(why, field->name, attr_get(field, attr),
-							   field->min, limit_of(field, caps)))
+		if (mask & field->mask &&
+		    mlxr_check_range(why, field->name, qp_attr_get(field, attr), field->min,
+				     qpc_field_limit(field, caps)))
 			return -EINVAL;
-	return (mask & IB_QP_AV ? mlxr_path_check(caps, &attr->ah_attr, why) : 0) ?:
-	       (mask & IB_QP_ALT_PATH ? mlxr_path_check(caps, &attr->alt_ah_attr, why) : 0);
+	if (mask & IB_QP_AV && mlxr_path_check(caps, &attr->ah_attr, why))
+		return -EINVAL;
+	return mask & IB_QP_ALT_PATH ? mlxr_path_check(caps, &attr->alt_ah_attr, why) : 0;
 }
 
-static void encode_rights(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp, void *qpc)
+static void encode_qp_rights(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp,
+			     void *qpc)
 {
 	/* The card has room for at least one READ, so a depth of zero has to close the right. */
 	int access = qp->reads_in ? qp->access : qp->access & IB_ACCESS_REMOTE_WRITE;
@@ -134,8 +137,8 @@ static void encode_rights(const struct mlxr_caps *caps, const struct mlxr_qp_sta
 	}
 }
 
-void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp, u32 qpn,
-			 const struct ib_qp_attr *attr, int mask, void *qpc)
+void mlxr_qpc_encode(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp, u32 qpn,
+		     const struct ib_qp_attr *attr, int mask, void *qpc)
 {
 	void *path = MLX5_ADDR_OF(qpc, qpc, primary_address_path);
 	const struct field *field;
@@ -145,10 +148,11 @@ void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_stat
 
 		if (!(mask & field->mask))
 			continue;
-		value = attr_get(field, attr);
-		value = field->is_log ? order_base_2(value) : value;
-		((__be32 *)qpc)[field->in_context.offset / 32] |= cpu_to_be32(value
-									      << shift_of(field));
+		value = qp_attr_get(field, attr);
+		if (field->is_log)
+			value = order_base_2(value);
+		value <<= qpc_field_shift(field);
+		((__be32 *)qpc)[field->in_qpc.offset / 32] |= cpu_to_be32(value);
 	}
 	MLX5_SET(ads, path, vhca_port_num, MLXR_PORT);
 	MLX5_SET(qpc, qpc, log_ack_req_freq, LOG_ACK_REQUEST_PERIOD);
@@ -161,7 +165,7 @@ void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_stat
 		MLX5_SET(qpc, qpc, log_msg_max, ilog2(ib_mtu_enum_to_int(mtu)));
 		return;
 	}
-	encode_rights(caps, qp, qpc);
+	encode_qp_rights(caps, qp, qpc);
 	if (mask & IB_QP_PATH_MTU)
 		MLX5_SET(qpc, qpc, log_msg_max, caps->log_max_message);
 	if (mask & IB_QP_AV)
@@ -174,8 +178,8 @@ void mlxr_context_encode(const struct mlxr_caps *caps, const struct mlxr_qp_stat
 					     MLX5_QP_PM_REARM : MLX5_QP_PM_MIGRATED);
 }
 
-void mlxr_context_decode(const struct mlxr_caps *caps, enum ib_qp_type type, const void *qpc,
-			 struct ib_qp_attr *attr)
+void mlxr_qpc_decode(const struct mlxr_caps *caps, enum ib_qp_type type, const void *qpc,
+		     struct ib_qp_attr *attr)
 {
 	static const u8 states[] = {
 		[MLX5_QPC_STATE_RST] = IB_QPS_RESET,
@@ -193,10 +197,10 @@ void mlxr_context_decode(const struct mlxr_caps *caps, enum ib_qp_type type, con
 	const struct field *field;
 
 	for (field = fields; field->name; field++) {
-		u32 word = be32_to_cpu(((const __be32 *)qpc)[field->in_context.offset / 32]);
-		u32 value = word >> shift_of(field) & mask_of(field);
+		u32 word = be32_to_cpu(((const __be32 *)qpc)[field->in_qpc.offset / 32]);
+		u32 value = word >> qpc_field_shift(field) & qpc_field_mask(field);
 
-		attr_set(field, attr, field->is_log ? BIT(value) : value);
+		qp_attr_set(field, attr, field->is_log ? BIT(value) : value);
 	}
 	/* The driver never drains or suspends a queue, so any other state is an error. */
 	attr->qp_state = state < ARRAY_SIZE(states) ? states[state] : IB_QPS_ERR;

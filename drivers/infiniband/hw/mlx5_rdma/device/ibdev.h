@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The life of an RDMA device, and what it says of itself. */
-#ifndef MLXR_DEVICE_DEVICE_H
-#define MLXR_DEVICE_DEVICE_H
+#ifndef MLXR_DEVICE_IBDEV_H
+#define MLXR_DEVICE_IBDEV_H
 
 #include "fw/device.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <qp/context.c>
+#include <qp/qpc.c>
 
 #include "fixture.h"
 
@@ -19,7 +19,7 @@ static void numbers_reach_their_fields(struct kunit *test)
 	u32 qpc[MLX5_ST_SZ_DW(qpc)] = {};
 	struct ib_qp_attr read = {};
 
-	mlxr_context_encode(&test_caps, &qp, 1, &numbers, NUMBERS, qpc);
+	mlxr_qpc_encode(&test_caps, &qp, 1, &numbers, NUMBERS, qpc);
 	expect_hex(test, qpc + 2, "9e000000 00000000 00000000 00a1a2a3 00000000 00000000 98000000");
 	expect_hex(test, qpc + 28, "8085c000 00000000 00c1c2c3");
 	/* A depth of 3 is rounded up. */
@@ -27,7 +27,7 @@ static void numbers_reach_their_fields(struct kunit *test)
 		   "00400000 11b1b2b3 00000000 00000000 00000000 00000000 81828384");
 
 	MLX5_SET(qpc, qpc, pm_state, MLX5_QP_PM_MIGRATED);
-	mlxr_context_decode(&test_caps, IB_QPT_UD, qpc, &read);
+	mlxr_qpc_decode(&test_caps, IB_QPT_UD, qpc, &read);
 	read.max_dest_rd_atomic--;
 	KUNIT_EXPECT_MEMEQ(test, &read, &numbers, sizeof(read));
 }
@@ -36,9 +36,9 @@ static void expect_limit(struct kunit *test, const struct ib_qp_attr *attr, int 
 {
 	struct mlxr_refusal why;
 
-	KUNIT_EXPECT_EQ(test, mlxr_context_check(&test_caps, attr, mask, &why), -EINVAL);
+	KUNIT_EXPECT_EQ(test, mlxr_qpc_check(&test_caps, attr, mask, &why), -EINVAL);
 	KUNIT_EXPECT_EQ(test, why.limit, limit);
-	KUNIT_EXPECT_EQ(test, mlxr_context_check(&test_caps, attr, 0, &why), 0);
+	KUNIT_EXPECT_EQ(test, mlxr_qpc_check(&test_caps, attr, 0, &why), 0);
 }
 
 #define LIMIT(test, bit, member, value, limit) \
@@ -71,10 +71,10 @@ static void reads_need_room(struct kunit *test)
 	};
 	u32 qpc[MLX5_ST_SZ_DW(qpc)] = {};
 
-	mlxr_context_encode(&test_caps, &qp, 1, &numbers, 0, qpc);
+	mlxr_qpc_encode(&test_caps, &qp, 1, &numbers, 0, qpc);
 	expect_hex(test, qpc + 36, "00004000");
 	qp.reads_in = 1;
-	mlxr_context_encode(&test_caps, &qp, 1, &numbers, 0, qpc);
+	mlxr_qpc_encode(&test_caps, &qp, 1, &numbers, 0, qpc);
 	expect_hex(test, qpc + 36, "0001e000");
 }
 
@@ -88,14 +88,14 @@ static void alternate_path_reads_back(struct kunit *test)
 	};
 	u32 qpc[MLX5_ST_SZ_DW(qpc)] = {};
 
-	mlxr_context_encode(&test_caps, &(struct mlxr_qp_state){ IB_QPT_RC }, 1, &attr,
-			    IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE, qpc);
+	mlxr_qpc_encode(&test_caps, &(struct mlxr_qp_state){ IB_QPT_RC }, 1, &attr,
+			IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE, qpc);
 	KUNIT_EXPECT_EQ(test, MLX5_GET(qpc, qpc, pm_state), 1);
 	KUNIT_EXPECT_EQ(test, MLX5_GET(qpc, qpc, secondary_address_path.ack_timeout), 19);
 	KUNIT_EXPECT_EQ(test, MLX5_GET(qpc, qpc, primary_address_path.rmac_31_0), 0);
 
 	memset(&attr, 0, sizeof(attr));
-	mlxr_context_decode(&test_caps, IB_QPT_RC, qpc, &attr);
+	mlxr_qpc_decode(&test_caps, IB_QPT_RC, qpc, &attr);
 	KUNIT_EXPECT_EQ(test, attr.path_mig_state, IB_MIG_REARM);
 	KUNIT_EXPECT_EQ(test, attr.alt_timeout, 19);
 	KUNIT_EXPECT_EQ(test, memcmp(attr.alt_ah_attr.roce.dmac, test_address.roce.dmac, 6), 0);
@@ -109,5 +109,5 @@ static struct kunit_case cases[] = {
 	{}
 };
 
-static struct kunit_suite suite = { .name = "mlxr_context", .test_cases = cases };
+static struct kunit_suite suite = { .name = "mlxr_qpc", .test_cases = cases };
 kunit_test_suite(suite);

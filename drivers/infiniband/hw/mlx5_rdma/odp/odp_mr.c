@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/sched/mm.h>
 
+#include "fw/command.h"
 #include "mem/umr.h"
-#include "odp/mr.h"
-#include "wq/segments.h"
+#include "odp/odp_mr.h"
 
 #define SLOT_SHIFT	30
 /* Linux gives a process a higher address only when it asks for one. */
@@ -40,84 +40,69 @@ static void fill_slots(const void *source, __be64 *words, u64 first, u32 count)
 
 		*slot++ = (struct mlx5_klm){
 			.bcount = cpu_to_be32(BIT(SLOT_SHIFT)),
-			.key = cpu_to_be32(leads ? mirror->key.key : mr->null_key.key),
+			.key = cpu_to_be32(leads ? mirror->key.mkey.key : mr->null_key.mkey.key),
 			.va = cpu_to_be64(leads || mr->null_key.owner ? index << SLOT_SHIFT : 0),
 		};
 	}
 }
 
-struct key_shape {
-	u8 mode;
-	u8 shift;
-	u64 iova;
-	/* Zero stands for every address. */
-	u64 length;
-	u64 words;
-};
-
-/* The key is parked until its whole list says that nothing is present. */
-static int create_key(struct mlxr_odp_mr *mr, struct mlxr_paged_key *key, struct key_shape shape)
+/* The key is parked until its whole list, of @words, says that nothing is present. */
+static int create_odp_key(struct mlxr_odp_mr *mr, struct mlxr_odp_key *key,
+			  struct mlxr_mkey_shape *shape, u64 words)
 {
-	u32 command[MLX5_ST_SZ_DW(create_mkey_in)] __aligned(8) = {};
-	void *fields = MLX5_ADDR_OF(create_mkey_in, command, memory_key_mkey_entry);
 	struct mlxr_key_change change = {
 		.mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_PD,
 		.fields.flags_pd = cpu_to_be32(mr->owner.pdn),
-		.fill = shape.mode == MLX5_MKC_ACCESS_MODE_KSM ? fill_slots : fill_nothing,
+		.fill = shape->access_mode == MLX5_MKC_ACCESS_MODE_KSM ? fill_slots : fill_nothing,
 		.source = mr,
-		.count = ALIGN(shape.words, UNIT_WORDS),
+		.count = ALIGN(words, UNIT_WORDS),
 	};
 	struct mlxr_dev *dev = mr->set.dev;
 	int err;
 
-	((struct mlx5_mkey_seg *)fields)->flags = MLX5_PERM_UMR_EN | shape.mode |
-						  mlxr_mkey_rights(mr->base.access);
-	mlxr_key_park(dev, fields);
-	MLX5_SET(mkc, fields, qpn, MLXR_MKEY_ANY_QP);
-	MLX5_SET(mkc, fields, mkey_7_0, atomic_inc_return(&dev->last_key_tag));
-	MLX5_SET(mkc, fields, log_page_size, shape.shift);
-	MLX5_SET(mkc, fields, translations_octword_size, change.count / SLOT_WORDS);
-	MLX5_SET(mkc, fields, length64, !shape.length);
-	MLX5_SET64(mkc, fields, start_addr, shape.iova);
-	MLX5_SET64(mkc, fields, len, shape.length);
-	if (mr->base.access & IB_ACCESS_RELAXED_ORDERING)
-		mlxr_key_relax_ordering(&dev->caps, fields);
-	err = mlxr_firmware(dev, "reg_mr", "on-demand key", 0,
-			    mlx5_core_create_mkey(dev->mdev, &key->key, command, sizeof(command)));
+	shape->access = mr->access;
+	shape->octowords = change.count / SLOT_WORDS;
+	shape->is_parked = true;
+	shape->is_relaxed = mr->access & IB_ACCESS_RELAXED_ORDERING;
+	err = mlxr_mkey_create(dev, "reg_mr", &key->mkey, mr->base.region.ibmr.pd, shape);
 	if (err)
 		return err;
 
 	key->owner = &mr->owner;
-	change.key = key->key;
-	err = mlxr_umr_apply(dev, &change) ?: mlxr_paged_key_publish(dev, key);
-	if (err) {
-		mlxr_paged_key_destroy(dev, key);
-		key->owner = NULL;
-	}
+	change.key = key->mkey.key;
+	err = mlxr_umr_apply(dev, &change);
+	if (!err)
+		err = mlxr_odp_key_publish(dev, key);
+	if (err)
+		mlxr_odp_key_destroy(dev, key);
 	return err;
 }
 
 static struct mlxr_mirror *add_mirror(struct mlxr_odp_mr *mr, u64 slot, u64 iova, u64 length)
 {
-	u64 address = iova - mr->base.region.ibmr.iova + mr->address;
+	u64 address = iova - mr->base.region.ibmr.iova + mr->address, pages;
 	struct mlxr_mirror *mirror = kzalloc(sizeof(*mirror), GFP_KERNEL_ACCOUNT);
-	struct key_shape shape = { MLX5_MKC_ACCESS_MODE_MTT, mr->set.page_shift, iova, length };
+	struct mlxr_mkey_shape shape = {
+		MLX5_MKC_ACCESS_MODE_MTT, mr->set.page_shift, .iova = iova, .length = length,
+	};
 	int err = mirror ? xa_reserve(&mr->mirrors, slot, GFP_KERNEL) : -ENOMEM;
 
 	if (err)
 		goto free;
 	mirror->set = &mr->set;
-	mirror->start = round_down(address, BIT(shape.shift));
-	shape.words = ((address + length - 1 - mirror->start) >> shape.shift) + 1;
-	err = create_key(mr, &mirror->key, shape);
+	mirror->start = round_down(address, BIT(shape.page_shift));
+	pages = ((address + length - 1 - mirror->start) >> shape.page_shift) + 1;
+	err = create_odp_key(mr, &mirror->key, &shape, pages);
 	if (err)
 		goto free;
-	err = mlxr_mirror_start(mirror, shape.words);
-	if (!err) {
-		xa_store(&mr->mirrors, slot, mirror, GFP_KERNEL);
-		return mirror;
-	}
-	mlxr_paged_key_destroy(mr->set.dev, &mirror->key);
+	err = mlxr_mirror_start(mirror, pages);
+	if (err)
+		goto destroy_key;
+	xa_store(&mr->mirrors, slot, mirror, GFP_KERNEL);
+	return mirror;
+
+destroy_key:
+	mlxr_odp_key_destroy(mr->set.dev, &mirror->key);
 free:
 	kfree(mirror);
 	return ERR_PTR(err);
@@ -126,7 +111,7 @@ free:
 static int load_slot(struct mlxr_odp_mr *mr, u64 slot)
 {
 	const struct mlxr_key_change change = {
-		.key = mr->key.key,
+		.key = mr->key.mkey.key,
 		.fill = fill_slots,
 		.source = mr,
 		.first = round_down(slot * SLOT_WORDS, UNIT_WORDS),
@@ -142,8 +127,9 @@ static struct mlxr_mirror *need_mirror(struct mlxr_odp_mr *mr, u64 slot)
 	int err;
 
 	mutex_lock(&mr->mutex);
-	mirror = xa_load(&mr->mirrors, slot) ?:
-		 add_mirror(mr, slot, slot << SLOT_SHIFT, BIT(SLOT_SHIFT));
+	mirror = xa_load(&mr->mirrors, slot);
+	if (!mirror)
+		mirror = add_mirror(mr, slot, slot << SLOT_SHIFT, BIT(SLOT_SHIFT));
 	err = PTR_ERR_OR_ZERO(mirror);
 	if (!err && mr->is_implicit && !xa_get_mark(&mr->mirrors, slot, IN_SLOT))
 		err = load_slot(mr, slot);
@@ -225,9 +211,10 @@ int mlxr_odp_map(struct mlxr_odp_mr *mr, u64 iova, u64 length, enum mlxr_map_mod
 			continue;
 		}
 		mirror = need_mirror(mr, slot);
-		err = PTR_ERR_OR_ZERO(mirror) ?:
-		      mlxr_mirror_map(mirror, (address - mirror->start) >> shift,
-				      ((last - mirror->start) >> shift) + 1, mode, counter);
+		err = PTR_ERR_OR_ZERO(mirror);
+		if (!err)
+			err = mlxr_mirror_map(mirror, (address - mirror->start) >> shift,
+					      ((last - mirror->start) >> shift) + 1, mode, counter);
 	}
 	up_read(&mr->in_use);
 	return err;
@@ -251,47 +238,49 @@ u64 mlxr_odp_run_before(struct mlxr_odp_mr *mr, u64 iova, u64 limit)
 
 static int find_null_key(struct mlxr_odp_mr *mr)
 {
-	u32 reply[MLX5_ST_SZ_DW(query_special_contexts_out)] = {};
-	u32 query[MLX5_ST_SZ_DW(query_special_contexts_in)] = {};
+	struct mlxr_mkey_shape all = { MLX5_MKC_ACCESS_MODE_MTT, NULL_KEY_SHIFT, .covers_all = 1 };
+	u32 out[MLX5_ST_SZ_DW(query_special_contexts_out)] = {};
+	struct mlxr_dev *dev = mr->set.dev;
 	int err;
 
-	if (mr->set.dev->caps.memory_faults)
-		return create_key(mr, &mr->null_key, (struct key_shape){
-			MLX5_MKC_ACCESS_MODE_MTT, NULL_KEY_SHIFT, .words = UNIT_WORDS });
-	MLX5_SET(query_special_contexts_in, query, opcode, MLX5_CMD_OP_QUERY_SPECIAL_CONTEXTS);
-	err = mlx5_cmd_exec_inout(mr->set.dev->mdev, query_special_contexts, query, reply);
-	mr->null_key.key = MLX5_GET(query_special_contexts_out, reply, null_mkey);
+	if (dev->caps.memory_faults)
+		return create_odp_key(mr, &mr->null_key, &all, UNIT_WORDS);
+	err = mlxr_cmd_query(dev, MLX5_CMD_OP_QUERY_SPECIAL_CONTEXTS, NULL, out, sizeof(out));
+	mr->null_key.mkey.key = MLX5_GET(query_special_contexts_out, out, null_mkey);
 	return err;
 }
 
-static int start_implicit(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
+static int start_implicit_mr(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 {
+	struct mlxr_mkey_shape shape = { MLX5_MKC_ACCESS_MODE_KSM, SLOT_SHIFT };
 	struct ib_mr *ibmr = &mr->base.region.ibmr;
 	int err;
 
-	if (!(mr->set.dev->caps.paging.general_caps & IB_ODP_SUPPORT_IMPLICIT))
+	if (!(mr->set.dev->caps.odp.general_caps & IB_ODP_SUPPORT_IMPLICIT))
 		return -EOPNOTSUPP;
-	if (ibmr->iova || mr->base.access & IB_ACCESS_HUGETLB)
+	if (ibmr->iova || mr->access & IB_ACCESS_HUGETLB)
 		return mlxr_refuse_value(why, -EINVAL,
 					 "an implicit MR has small pages and iova 0, not iova",
 					 ibmr->iova);
 	mr->is_implicit = true;
 	mr->set.reaper = &mr->reaper;
 	ibmr->length = IMPLICIT_BYTES;
-	err = find_null_key(mr) ?: create_key(mr, &mr->key, (struct key_shape){
-		MLX5_MKC_ACCESS_MODE_KSM, SLOT_SHIFT, 0, ibmr->length,
-		(ibmr->length >> SLOT_SHIFT) * SLOT_WORDS });
-	ibmr->lkey = mr->key.key;
+	shape.length = ibmr->length;
+	err = find_null_key(mr);
+	if (err)
+		return err;
+	err = create_odp_key(mr, &mr->key, &shape, (shape.length >> SLOT_SHIFT) * SLOT_WORDS);
+	ibmr->lkey = mr->key.mkey.key;
 	return err;
 }
 
-static int start_explicit(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
+static int start_explicit_mr(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 {
 	struct ib_mr *ibmr = &mr->base.region.ibmr;
 	struct mlxr_mirror *mirror;
 	u64 limit;
 
-	if (mr->base.access & IB_ACCESS_HUGETLB)
+	if (mr->access & IB_ACCESS_HUGETLB)
 		mr->set.page_shift = HUGE_SHIFT;
 	limit = min_t(u64, TASK_SIZE - min(mr->address, TASK_SIZE), MAX_PAGES << PAGE_SHIFT);
 	if (!ibmr->length || ibmr->length > limit)
@@ -306,7 +295,7 @@ static int start_explicit(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 	mirror = add_mirror(mr, 0, ibmr->iova, ibmr->length);
 	if (IS_ERR(mirror))
 		return PTR_ERR(mirror);
-	ibmr->lkey = mirror->key.key;
+	ibmr->lkey = mirror->key.mkey.key;
 	/* Whatever this leaves out comes in by a fault. */
 	mlxr_odp_map(mr, ibmr->iova, ibmr->length, MLXR_MAP_PRESENT, NULL);
 	return 0;
@@ -327,8 +316,8 @@ struct ib_mr *mlxr_odp_register(struct ib_pd *pd, u64 start, u64 length, u64 iov
 		return ERR_PTR(-ENOMEM);
 	ibmr = &mr->base.region.ibmr;
 	*ibmr = (struct ib_mr){ .device = pd->device, .pd = pd, .iova = iova, .length = length };
-	mr->base.is_paged = true;
-	mr->base.access = mlxr_usable_access(&dev->caps, access);
+	mr->base.kind = MLXR_MR_ODP;
+	mr->access = mlxr_usable_access(&dev->caps, access);
 	mr->set.dev = dev;
 	mr->set.mm = current->mm;
 	mr->set.is_writable = ib_access_writable(access);
@@ -341,7 +330,8 @@ struct ib_mr *mlxr_odp_register(struct ib_pd *pd, u64 start, u64 length, u64 iov
 	xa_init(&mr->mirrors);
 	INIT_DELAYED_WORK(&mr->reaper, reap_idle_mirrors);
 
-	err = !start && length == U64_MAX ? start_implicit(mr, &why) : start_explicit(mr, &why);
+	err = !start && length == U64_MAX ? start_implicit_mr(mr, &why) :
+					    start_explicit_mr(mr, &why);
 	if (err) {
 		mlxr_odp_destroy(mr);
 		return ERR_PTR(mlxr_log_refusal(dev, "reg_mr", 0, &why, err));
@@ -357,10 +347,8 @@ void mlxr_odp_destroy(struct mlxr_odp_mr *mr)
 	unsigned long slot;
 
 	mlxr_owner_retire(&mr->owner);
-	if (mr->key.owner)
-		mlxr_paged_key_destroy(mr->set.dev, &mr->key);
-	if (mr->null_key.owner)
-		mlxr_paged_key_destroy(mr->set.dev, &mr->null_key);
+	mlxr_odp_key_destroy(mr->set.dev, &mr->key);
+	mlxr_odp_key_destroy(mr->set.dev, &mr->null_key);
 	xa_for_each(&mr->mirrors, slot, mirror) {
 		mlxr_mirror_stop(mirror);
 		kfree(mirror);

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "fw/placeholders.h"
+#include "mem/mkey.h"
+#include "mem/umr.h"
+
+static void mkey_set_uses(struct mlxr_dev *dev, struct mlxr_mkey *mkey, const struct ib_pd *pd)
+{
+	mkey->object.uses.domain = dev->placeholders->pd.id;
+	mkey->object.uses.pd = pd ? mlxr_pd_id(pd) : dev->placeholders->pd.id;
+}
+
+int mlxr_mkey_create(struct mlxr_dev *dev, const char *verb, struct mlxr_mkey *mkey,
+		     const struct ib_pd *pd, struct mlxr_mkey_shape *shape)
+{
+	int err;
+
+	/* Firmware reuses an index at once, and a new tag keeps the old key from working. */
+	shape->tag = atomic_inc_return(&dev->mem->last_tag);
+	mkey_set_uses(dev, mkey, pd);
+	err = mlxr_object_create(dev, &mkey->object, MLXR_MKEY, shape);
+	mkey->key = mlx5_idx_to_mkey(mkey->object.id.number) | shape->tag;
+	return mlxr_log_command(dev, verb, "key", 0, err);
+}
+
+void mlxr_mkey_adopt(struct mlxr_dev *dev, struct mlxr_mkey *mkey, const struct ib_pd *pd, u32 key)
+{
+	mkey_set_uses(dev, mkey, pd);
+	mkey->object.id = mlxr_mkey_id(key);
+	mkey->key = key;
+}
+
+void mlxr_owner_init(struct mlxr_key_owner *owner, const struct ib_pd *pd, u32 klms)
+{
+	refcount_set(&owner->users, 1);
+	init_completion(&owner->unused);
+	owner->pdn = mlxr_pd_id(pd).number;
+	owner->klms = klms;
+}
+
+struct mlxr_key_owner *mlxr_owner_get(struct mlxr_dev *dev, u32 key)
+{
+	struct mlxr_key_owner *owner = NULL;
+	struct mlxr_odp_key *found;
+
+	xa_lock_irq(&dev->mem->odp_keys);
+	found = xa_load(&dev->mem->odp_keys, mlx5_mkey_to_idx(key));
+	/* A process changes a window's tag without the driver. */
+	if (found && (found->mkey.key == key || found->owner->klms) &&
+	    refcount_inc_not_zero(&found->owner->users))
+		owner = found->owner;
+	xa_unlock_irq(&dev->mem->odp_keys);
+	return owner;
+}
+
+void mlxr_owner_put(struct mlxr_key_owner *owner)
+{
+	if (refcount_dec_and_test(&owner->users))
+		complete(&owner->unused);
+}
+
+void mlxr_owner_retire(struct mlxr_key_owner *owner)
+{
+	mlxr_owner_put(owner);
+	wait_for_completion(&owner->unused);
+}
+
+int mlxr_odp_key_publish(struct mlxr_dev *dev, struct mlxr_odp_key *key)
+{
+	return xa_insert_irq(&dev->mem->odp_keys, key->mkey.object.id.number, key, GFP_KERNEL);
+}
+
+int mlxr_odp_key_destroy(struct mlxr_dev *dev, struct mlxr_odp_key *key)
+{
+	int err;
+
+	xa_cmpxchg_irq(&dev->mem->odp_keys, key->mkey.object.id.number, key, NULL, 0);
+	err = mlxr_object_destroy(dev, &key->mkey.object);
+	/* Otherwise it could go on raising faults that nobody resolves. */
+	if (err)
+		mlxr_umr_revoke(dev, key->mkey.key);
+	return err;
+}

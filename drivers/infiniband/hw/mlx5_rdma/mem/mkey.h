@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Memory keys, and the table of those that a page fault can name or lead through. */
+#ifndef MLXR_MEM_MKEY_H
+#define MLXR_MEM_MKEY_H
+
+#include <mlxr/wqe.h>
+
+#include "fw/kinds.h"
+
+struct mlxr_mem {
+	struct mlxr_umr_queue *umr;
+	struct mlxr_mkey_cache *cache;
+	atomic_t last_tag;
+	/* struct mlxr_odp_key, by its index. */
+	struct xarray odp_keys;
+};
+
+struct mlxr_mkey {
+	struct mlxr_object object;
+	/* The index and the tag. Consumers change the tag of the copies in the ib_mr. */
+	u32 key;
+};
+
+/* Without a @pd it is in the driver's. */
+int mlxr_mkey_create(struct mlxr_dev *dev, const char *verb, struct mlxr_mkey *mkey,
+		     const struct ib_pd *pd, struct mlxr_mkey_shape *shape);
+/* Gives a handle to a key that firmware has already. */
+void mlxr_mkey_adopt(struct mlxr_dev *dev, struct mlxr_mkey *mkey, const struct ib_pd *pd, u32 key);
+
+static inline struct mlxr_id mlxr_mkey_id(u32 key)
+{
+	return (struct mlxr_id){ mlx5_mkey_to_idx(key), MLXR_MKEY };
+}
+
+static inline __be64 mlxr_mtt(dma_addr_t address)
+{
+	return cpu_to_be64(address | MLX5_EN_RD | MLX5_EN_WR);
+}
+
+/* An ODP MR or a window, which outlives the faults and prefetches that use its keys. */
+struct mlxr_key_owner {
+	refcount_t users;
+	struct completion unused;
+	u32 pdn;
+	/* The room in a window's list. It is zero for an MR. */
+	u32 klms;
+};
+
+struct mlxr_odp_key {
+	struct mlxr_mkey mkey;
+	struct mlxr_key_owner *owner;
+};
+
+void mlxr_owner_init(struct mlxr_key_owner *owner, const struct ib_pd *pd, u32 klms);
+/* Returns NULL for any other key. */
+struct mlxr_key_owner *mlxr_owner_get(struct mlxr_dev *dev, u32 key);
+void mlxr_owner_put(struct mlxr_key_owner *owner);
+/* Waits for the users, and admits no more. */
+void mlxr_owner_retire(struct mlxr_key_owner *owner);
+
+int mlxr_odp_key_publish(struct mlxr_dev *dev, struct mlxr_odp_key *key);
+/* Takes a key that was never published or made too. The result is mlxr_object_destroy()'s. */
+int mlxr_odp_key_destroy(struct mlxr_dev *dev, struct mlxr_odp_key *key);
+
+#endif
