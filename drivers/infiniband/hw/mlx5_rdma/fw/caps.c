@@ -220,7 +220,8 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.cqe_padding = MLX5_CAP_GEN(mdev, cqe_128_always),
 		.scatter_to_cqe = MLX5_CAP_GEN(mdev, sctr_data_cqe),
 		.long_list_offsets = MLX5_CAP_GEN(mdev, umr_extended_translation_offset),
-		.datagram_offloads = MLX5_CAP_GEN(mdev, ipoib_basic_offloads),
+		.datagram_offloads = MLX5_CAP_GEN(mdev, ipoib_basic_offloads) &&
+				     MLX5_CAP_GEN(mdev, max_wqe_sz_sq) >= MLXR_LSO_MIN_WQE_BYTES,
 		.blocks_loopback = MLX5_CAP_GEN(mdev, block_lb_mc),
 		.go_back_n =
 			MLX5_GET(mlxr_hca_cap, mdev->caps.hca[MLX5_CAP_GENERAL]->cur, go_back_n),

@@ -36,6 +36,8 @@ struct mlxr_wq_size {
 
 /* Room for IPoIB's own header, and for those of IP and TCP with all their options. */
 #define MLXR_LSO_MAX_HEADER 146
+/* A WQE of 512 bytes cannot hold that header and the 18 SGEs of a packet. */
+#define MLXR_LSO_MIN_WQE_BYTES 528
 
 static inline u32 mlxr_wq_bytes(const struct mlxr_wq_size *size)
 {
