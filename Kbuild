@@ -9,8 +9,10 @@ mlxr-wq := cqe reader receive send signature size
 mlxr-fw := caps command cq deferred fatal kinds log memory object orphans placeholders resource trace
 mlxr-user := abi ioctl mmap ucontext
 mlxr-datapath := failure flush notify poll post
-mlxr-mem := cache fastreg integrity mkey mr mw pinned umr
-mlxr-odp := $(if $(CONFIG_INFINIBAND_ON_DEMAND_PAGING),faults mirror odp_mr resolve verbs)
+mlxr-mem := cache fastreg integrity mkey mr mw pinned umr umr_queue
+ifdef CONFIG_INFINIBAND_ON_DEMAND_PAGING
+mlxr-odp := ahead faults mirror odp_mr pages resolve slots space verbs
+endif
 mlxr-port := counters gid infiniband mad netdev path port roce subnet vport
 mlxr-verbs := ah cq pd srq
 mlxr-ethernet := flow interface match queue rwq

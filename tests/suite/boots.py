@@ -20,7 +20,9 @@ MODULES = {
     "kunit": CHECKOUT / "tests/kunit",
 }
 # Poisoning all memory is a third of a boot, so a guest gets little unless a step is one of these.
-LARGE = re.compile(r"verbs( long_list| advertised_cq.*)?|pyverbs.*")
+LARGE = re.compile(
+    r"verbs( long_list.*| list_of.*| first_pass| advertised_cq.*)?|tenants|pyverbs.*"
+)
 STOCK = {"driver": "mlx5_ib"}
 
 

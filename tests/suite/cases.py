@@ -15,7 +15,7 @@ TESTS = CHECKOUT / "tests"
 # These only serve other tests.
 HELPERS = (
     *("guest/steps", "guest/teardown", "guest/coverage", "guest/bench", "consumer/lend"),
-    "user/outlive_the_device",
+    *("user/outlive_the_device", "user/hold_a_fault"),
 )
 # How a name begins, and the step that takes the rest of it. The first that fits holds.
 STEPS = {

@@ -77,7 +77,7 @@ FAULTS = {
         "",
         "user/warm_keys_need_no_command",
     ),
-    "list-offset-lost": ("mem/umr.c", "first += entries;", "", "user/long_list"),
+    "list-offset-lost": ("mem/umr.c", "if (octowords) {", "if (false) {", "user/long_list"),
     "wide-responses": (
         "qp/user.c",
         "!has_wide_cqes(init->send_cq)",
@@ -141,10 +141,10 @@ FAULTS = {
     ),
     "group-served-by-token": (
         "odp/faults.c",
-        "serve_fault(fault);",
-        "if (list_empty(&fault->group) ||\n"
-        "list_last_entry(&fault->group, struct fault, group)->subject == fault->subject)\n"
-        "serve_fault(fault);",
+        "serve_fault(first);",
+        "if (list_empty(&first->run) ||\n"
+        "list_last_entry(&first->run, struct fault_work, run)->subject == first->subject)\n"
+        "serve_fault(first);",
         "user/one_fault_serves_a_packet",
         "roce-memory-faults",
     ),

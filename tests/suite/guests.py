@@ -48,6 +48,8 @@ TROUBLE = [*DEATHS, "sweep refusals kernel-commands user-threads", "chaos 1 1 0 
 INFINIBAND = ["same-answers", "bad-mads", "fabric", "nvmeof 1", "counters", "subnet-changes"]
 IPOIB = {"ib": "ipoib datagram", "ib-basic": "ipoib datagram connected"}
 SHORT_OF_MEMORY = {"kernel": "debug", "append": ["mem=640M"], "cpus": 2, "timeout": 1800}
+LARGE_TENANTS = ["verbs list_of_8_gib_stalls_no_other", "verbs scattered_pages_meet_the_limit"]
+FLAKY_RACES = "verbs paging_races_with_flaky_umrs"
 NETDEVS = ["port-events", "macsec", "namespaces"]
 OPERATOR = ["diagnostics", "selftest", "switching"]
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
@@ -68,6 +70,7 @@ QUICK = [
     guest(
         "ours/user", ["unprivileged", *USER, "user-tools pingpong", "malformed"], cpus=2, seed=11
     ),
+    guest("ours/tenants", ["tenants", "held-fault"], cpus=2, seed=21),
     guest("ours/trouble", TROUBLE, cpus=2, seed=15),
     guest("ours/resets", ["resets"], cpus=2, seed=19),
     guest("ours/6.12", ["refusal-log", "rate-log", "nvmeof 2", *NETDEVS[1:], *LOADING], seed=5),
@@ -146,6 +149,21 @@ LONG = [
             ("7.3", SCHEMES[1], 1000),
             ("debug", SCHEMES[0], 100),
         )
+    ),
+    guest("long/tenants-stock", [LARGE_TENANTS[0], "tenants"], 1.5, cpus=2, **STOCK),
+    guest("long/tenants-6.1", ["tenants", "held-fault"], 1, kernel="6.1", cpus=2),
+    guest(
+        "long/tenants-debug",
+        ["tenants", "held-fault"],
+        3,
+        kernel="debug",
+        profile=SCHEMES[1],
+        cpus=2,
+    ),
+    guest("long/tenants-7.3", [*LARGE_TENANTS, "tenants"], 2, kernel="7.3", cpus=2),
+    *(
+        guest(f"long/flaky-{p}", [FLAKY_RACES], 3, kernel="debug", profile=p, cpus=2)
+        for p in SCHEMES
     ),
     guest("long/two-cards", ["mixed 'user-tools pingpong rdmacm ethernet'"], 3, cards=2, cpus=2),
     guest("long/leaks", ["malformed 2000"], 4, kernel="debug", append=["kmemleak=on"]),

@@ -21,6 +21,7 @@ PROVOKED = {
     "unusual-cards": ("protection",),
     "compare": ("key-access",),
     "paging": ("key-access", "fault-failed"),
+    "tenants": ("key-access", "delivery", "fault-failed"),
     "nvmeof-pi": ("protection",),
     "sweep": ("key", "delivery"),
     # mlx5_core frees its own UAR under the EQ of a CQ that firmware has kept.

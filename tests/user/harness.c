@@ -173,7 +173,9 @@ int main(int argc, char **argv)
 		{ queue_cases }, { memory_cases }, { window_cases }, { ethernet_cases },
 		{ rate_cases }, { paging_cases }, { race_cases }, { refusal_cases },
 		{ lifetime_cases }, { reclaim_cases }, { limit_cases }, { attribute_cases },
-		{ cost_cases, true },
+		{ reach_cases }, { cost_cases, true }, { tenant_cases, true },
+		{ long_tenant_cases, true }, { cgroup_cases, true }, { long_cgroup_cases, true },
+		{ long_race_cases, true },
 		{ helper_cases, true }, { long_rate_cases, true }, { malformed_cases, true },
 		{ long_reclaim_cases, true }, { sweep_cases, true }, { long_limit_cases, true },
 	};

@@ -7,10 +7,24 @@
 
 #define WAIT_SECONDS 20
 
+bool umrs_are_flaky;
+
 void *pages_new(size_t length)
 {
 	return must_get(mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 			     0));
+}
+
+u8 *repeated_pages_new(size_t length)
+{
+	u8 *pages = must_get(mmap(NULL, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	int file = memfd_create("pages", 0);
+
+	must(ftruncate(file, REPEAT_BYTES));
+	for (size_t at = 0; at < length; at += REPEAT_BYTES)
+		must_get(mmap(pages + at, REPEAT_BYTES, PROT_READ | PROT_WRITE,
+			      MAP_SHARED | MAP_FIXED, file, 0));
+	return pages;
 }
 
 struct ibv_context *context_new(bool on_peer)
@@ -29,8 +43,11 @@ struct end end_new(bool on_peer)
 
 	end.pd = must_get(ibv_alloc_pd(end.context));
 	end.cq = must_get(ibv_create_cq(end.context, 127, NULL, NULL, 0));
-	end.mr = must_get(ibv_reg_mr(end.pd, end.buffer, BUFFER_BYTES,
-				     ALL_ACCESS | IBV_ACCESS_MW_BIND));
+	do {
+		end.mr = ibv_reg_mr(end.pd, end.buffer, BUFFER_BYTES,
+				    ALL_ACCESS | IBV_ACCESS_MW_BIND);
+	} while (!end.mr && errno == EIO && umrs_are_flaky);
+	must_get(end.mr);
 	scramble(end.buffer, BUFFER_BYTES);
 	return end;
 }

@@ -28,7 +28,14 @@ struct link {
 	struct end a, b;
 };
 
+/* Makes a new end try its registration again. */
+extern bool umrs_are_flaky;
+
+#define REPEAT_BYTES (1021 * PAGE)
+
 void *pages_new(size_t length);
+/* One small file, mapped again and again, makes a long list at no cost in memory. */
+u8 *repeated_pages_new(size_t length);
 struct ibv_context *context_new(bool on_peer);
 /* Everything but the QP. */
 struct end end_new(bool on_peer);

@@ -45,20 +45,14 @@ static void regions_of_every_shape(void)
 	}
 }
 
-/* One small file, mapped again and again, makes a list of over 2^17 pages. */
+/* Over 2^17 pages. */
 static void long_list(void)
 {
-	const size_t period = 1021 * PAGE, length = 140 * period;
-	u8 *pages = pages_new(length);
+	const size_t length = 140 * REPEAT_BYTES;
 	struct link link = link_new(IBV_QPT_RC);
-	int file = memfd_create("pages", 0);
-	struct ibv_mr *mr;
+	u8 *pages = repeated_pages_new(length);
+	struct ibv_mr *mr = region(&link, pages, length, ALL_ACCESS);
 
-	must(ftruncate(file, period));
-	for (size_t at = 0; at < length; at += period)
-		must_get(mmap(pages + at, period, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-			      file, 0));
-	mr = region(&link, pages, length, ALL_ACCESS);
 	for (size_t at = 16 * MIB - PAGE; at < length; at += 16 * MIB)
 		require_reachable(&link, mr->rkey, (uintptr_t)pages + at, pages + at, 2 * PAGE);
 	require_ends_reachable(&link, mr, (uintptr_t)pages);

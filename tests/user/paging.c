@@ -6,13 +6,26 @@
 
 #define MESSAGE (12 * PAGE + 100)
 
-struct ibv_mr *paged_region(const struct end *end, void *bytes, size_t length, int extra_access)
+static void skip_without_paging(struct ibv_context *context)
 {
 	struct ibv_device_attr_ex device;
 
-	must(ibv_query_device_ex(end->context, NULL, &device));
+	must(ibv_query_device_ex(context, NULL, &device));
 	if (!device.odp_caps.general_caps)
 		skip("the device has no on-demand paging");
+}
+
+void require_paging(void)
+{
+	struct ibv_context *context = context_new(false);
+
+	skip_without_paging(context);
+	must(ibv_close_device(context));
+}
+
+struct ibv_mr *paged_region(const struct end *end, void *bytes, size_t length, int extra_access)
+{
+	skip_without_paging(end->context);
 	return must_get(ibv_reg_mr(end->pd, bytes, length,
 				   ALL_ACCESS | IBV_ACCESS_ON_DEMAND | extra_access));
 }
@@ -20,6 +33,13 @@ struct ibv_mr *paged_region(const struct end *end, void *bytes, size_t length, i
 struct ibv_mr *implicit_region(const struct end *end)
 {
 	return paged_region(end, NULL, SIZE_MAX, 0);
+}
+
+struct ibv_mr *read_only_implicit_region(const struct end *end)
+{
+	skip_without_paging(end->context);
+	return must_get(ibv_reg_mr(end->pd, NULL, SIZE_MAX,
+				   IBV_ACCESS_REMOTE_READ | IBV_ACCESS_ON_DEMAND));
 }
 
 u8 *small_pages_new(size_t length)

@@ -8,8 +8,10 @@
 #include "link.h"
 
 /* Each skips the case on a device without on-demand paging. */
+void require_paging(void);
 struct ibv_mr *paged_region(const struct end *end, void *bytes, size_t length, int extra_access);
 struct ibv_mr *implicit_region(const struct end *end);
+struct ibv_mr *read_only_implicit_region(const struct end *end);
 /* No huge page fills it in behind the test's back. */
 u8 *small_pages_new(size_t length);
 /* The card loses the pages, and they keep their bytes. */

@@ -2,7 +2,7 @@
 /* WRITEs into an on-demand region, while its pages are taken away. ROUNDS says how often. */
 #include <sys/wait.h>
 
-#include "paging.h"
+#include "rival.h"
 
 #define PACKET 1024
 
@@ -179,7 +179,35 @@ static void paging_races(void)
 	require(faults_answered() - faults >= rounds / 2);
 }
 
+static void race_when_ready(void)
+{
+	rival_is_ready();
+	paging_races();
+}
+
+static void paging_races_with_flaky_umrs(void)
+{
+	u64 injected = order("count injected");
+	pid_t rivals[4];
+
+	require_paging();
+	umrs_are_flaky = true;
+	order("flaky-umrs 16");
+	for (size_t i = 0; i < ARRAY_SIZE(rivals); i++)
+		rivals[i] = rival_start(race_when_ready);
+	for (size_t i = 0; i < ARRAY_SIZE(rivals); i++)
+		must(rival_await(rivals[i]));
+	injected = order("count injected") - injected;
+	printf("%llu UMRs failed\n", injected);
+	require(injected);
+}
+
 const struct test_case race_cases[] = {
 	CASE(paging_races),
+	{}
+};
+
+const struct test_case long_race_cases[] = {
+	CASE(paging_races_with_flaky_umrs, "mlx5_ib ignores a failed invalidation"),
 	{}
 };

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 
-#include "paging.h"
+#include "rival.h"
 
 #define STRIDE (2 * MIB)
 /* Well over what the driver waits. */
@@ -42,49 +42,33 @@ static void fault_outlives_its_slot(void)
 	require_reachable(&link, mr->rkey, (uintptr_t)pages, pages, PAGE);
 }
 
-/* Each read of this page takes a second and a half. */
-static int map_slow_disk(u8 *page)
-{
-	int disk;
-
-	if (system("modprobe -q null_blk irqmode=2 completion_nsec=1500000000"))
-		skip("the kernel has no null_blk");
-	disk = open("/dev/nullb0", O_RDONLY);
-	must_get(mmap(page, PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, disk, 64 * MIB));
-	must(madvise(page, PAGE, MADV_RANDOM));
-	return disk;
-}
-
-static void remove_slow_disk(u8 *page, int disk)
-{
-	must(munmap(page, PAGE));
-	close(disk);
-	must(system("rmmod null_blk"));
-}
-
 /* The answer would name the QP, whose number the next one takes at once. */
 static void destroyed_qp_gets_no_answer(void)
 {
-	struct link link = link_new(IBV_QPT_RC);
-	u8 *page = small_pages_new(PAGE);
-	long answers = faults_answered();
-	u32 number = link.a.qp->qp_num;
 	struct ibv_mr *mr;
-	int disk;
+	struct link link;
+	long answers;
+	u32 number;
 
-	implicit_region(&link.a);
-	disk = map_slow_disk(page);
-	mr = must_get(ibv_reg_mr(link.a.pd, page, PAGE, IBV_ACCESS_ON_DEMAND));
+	require_paging();
+	disk_hold();
+	link = link_new(IBV_QPT_RC);
+	number = link.a.qp->qp_num;
+	mr = must_get(ibv_reg_mr(link.a.pd, disk_map(NULL, PAGE, PROT_READ), PAGE,
+				 IBV_ACCESS_ON_DEMAND));
+	answers = faults_answered();
 	post_receive(&link.b, sge_of(&link.b, 0, PAGE));
-	post_send(&link.a, (struct ibv_sge){ (uintptr_t)page, 8, mr->lkey });
+	post_send(&link.a, (struct ibv_sge){ (uintptr_t)mr->addr, 8, mr->lkey });
 	usleep(300000);
 	must(ibv_destroy_qp(link.a.qp));
 	require_eq(qp_new(&link.a, qp_wish(&link.a, IBV_QPT_RC))->qp_num, number);
-	/* This waits for the fault. */
-	must(ibv_dereg_mr(mr));
+	require(disk_is_held());
+	disk_release();
+	for (double end = seconds() + 20; !pages_counted("page_faults");)
+		require(seconds() < end);
+	usleep(300000);
 	/* An answer of the memory scheme names no queue. */
 	require_eq(faults_answered() - answers, !!strstr(getenv("RDMA_PROFILE"), "memory-faults"));
-	remove_slow_disk(page, disk);
 }
 
 /* The card reports a packet's absent pages as a group, whose events need not share a token. */
@@ -119,37 +103,41 @@ static void one_fault_serves_a_packet(void)
 	require(is_on_stock() || order("count page_faults") - faults < rounds * 3 / 2);
 }
 
-static void *discard_soon(void *page)
+static void *discard_and_release(void *page)
 {
 	usleep(300000);
 	must(madvise(page, PAGE, MADV_DONTNEED));
+	usleep(1200000);
+	disk_release();
 	return NULL;
 }
 
 /* The first try takes longer than the driver keeps trying, and an invalidation spoils it. */
 static void prefetch_outlasts_a_slow_disk(void)
 {
-	struct end end = end_new(false);
 	u8 *pages = small_pages_new(2 * PAGE);
-	struct ibv_sge sge = { (uintptr_t)pages, PAGE, implicit_region(&end)->lkey };
-	int disk = map_slow_disk(pages);
+	struct ibv_sge sge = { .length = PAGE };
 	pthread_t rival;
+	struct end end;
 
-	must(pthread_create(&rival, NULL, discard_soon, pages + PAGE));
+	require_paging();
+	disk_hold();
+	end = end_new(false);
+	sge.lkey = implicit_region(&end)->lkey;
+	sge.addr = (uintptr_t)disk_map(pages, PAGE, PROT_READ);
+	must(pthread_create(&rival, NULL, discard_and_release, pages + PAGE));
 	must(ibv_advise_mr(end.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, IBV_ADVISE_MR_FLAG_FLUSH, &sge,
 			   1));
 	must(pthread_join(rival, NULL));
 	require_eq(pages_counted("page_prefetch"), 1);
-	remove_slow_disk(pages, disk);
 }
 
 /* Reads a disk of twice the memory's size, so that reclaim takes mapped pages away. */
 static void paging_under_reclaim(void)
 {
 	size_t length = 2 * sysconf(_SC_PHYS_PAGES) * PAGE / STRIDE * STRIDE;
-	const int access = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_ON_DEMAND;
 	struct link link = link_new(IBV_QPT_RC);
-	struct ibv_mr *mr = must_get(ibv_reg_mr(link.a.pd, NULL, SIZE_MAX, access));
+	struct ibv_mr *mr = read_only_implicit_region(&link.a);
 	long destroyed;
 	u8 *pages;
 	int file;

@@ -58,7 +58,7 @@ class Row:
     @property
     def limit(self) -> float:
         if self.measure == "paging":
-            return 1 / 8 if self.work.startswith("faults") else 2
+            return 1 / 16 if self.work.startswith("faults") else 2
         return TARGETS.get(self.work, 1) if self.measure in ("call", "shape") else 1
 
 

@@ -159,6 +159,9 @@ struct trouble {
 	/* One packet in so many. */
 	u32 lost_packets;
 	u32 unready_receivers;
+	/* Of the UMRs on a driver's own QP: one in so many fails, and each takes so long. */
+	u32 flaky_umrs;
+	u32 slow_umr_ms;
 	u32 late_start_us;
 	u32 late_fault_ms;
 	u32 late_event_ms;

@@ -11,7 +11,7 @@ static const struct {
 	COUNTER(commands), COUNTER(doorbells), COUNTER(wqe_bytes), COUNTER(dma_reads),
 	COUNTER(cqes), COUNTER(interrupts), COUNTER(teardowns), COUNTER(page_faults),
 	COUNTER(fault_resumes), COUNTER(orphaned_faults), COUNTER(privileged_qps),
-	COUNTER(injected),
+	COUNTER(injected), COUNTER(umrs), COUNTER(umrs_at_answer),
 };
 
 static u64 total(const struct counters *counters, size_t i)
@@ -33,6 +33,16 @@ static u64 mkeys(const struct card *card)
 	return card->objects[KIND_MKEY].live;
 }
 
+static u64 enabled_mkeys(const struct card *card)
+{
+	const struct object_table *keys = &card->objects[KIND_MKEY];
+	u64 count = 0;
+
+	for (u32 slot = 0; slot < keys->size; slot++)
+		count += keys->slots[slot] && !MKC((const struct mkey *)keys->slots[slot], free);
+	return count;
+}
+
 /* What firmware needs at the least: a context for each object, and the keys' lists. */
 static u64 context_pages(const struct card *card)
 {
@@ -49,7 +59,12 @@ static u64 context_pages(const struct card *card)
 static const struct {
 	const char *name;
 	u64 (*read)(const struct card *card);
-} levels[] = { { "objects", objects }, { "mkeys", mkeys }, { "context_pages", context_pages } };
+} levels[] = {
+	{ "objects", objects },
+	{ "mkeys", mkeys },
+	{ "enabled_mkeys", enabled_mkeys },
+	{ "context_pages", context_pages },
+};
 
 bool counter_read(const struct card *card, const char *name, u64 *value)
 {

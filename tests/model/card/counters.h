@@ -22,6 +22,9 @@ struct counters {
 	/* Faults that were answered, and those whose queue went before that. */
 	u64 fault_resumes;
 	u64 orphaned_faults;
+	/* UMRs on a driver's own QP, and their count when a page fault was last answered. */
+	u64 umrs;
+	u64 umrs_at_answer;
 	/* QPs that were made with a way to physical addresses. */
 	u64 privileged_qps;
 	/* Failures that a test has ordered. */

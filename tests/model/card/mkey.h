@@ -30,6 +30,7 @@ struct mkey {
 	u64 table_bytes;
 	u8 *table;
 	u64 allocated;
+	bool has_failed_by_chance;
 	struct signature signature;
 };
 

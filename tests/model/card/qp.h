@@ -49,6 +49,7 @@ struct send_queue {
 	bool needs_small_fence;
 	/* No WQE starts before this time, while the queue waits to retry or is paced. */
 	u64 paused_until;
+	u64 last_slow_umr;
 	unsigned int timeouts;
 	unsigned int not_ready_naks;
 };

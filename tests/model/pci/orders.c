@@ -68,6 +68,8 @@ static const struct order {
 	STREAK("fail-commands", failed_commands),
 	STREAK("hold-commands", late_commands),
 	STREAK("fail-umrs", failed_umrs),
+	SETTING("flaky-umrs", flaky_umrs),
+	SETTING("slow-umrs", slow_umr_ms),
 	SETTING("refuse-once", once_refused_opcode),
 	SETTING("lose-packets", lost_packets),
 	SETTING("not-ready", unready_receivers),

@@ -250,6 +250,7 @@ bool paging_resume(struct card *card, u32 subject, u32 token, bool error)
 		if (fault->is_orphan && !object_find(card, fault->queue_kind, subject & MASK(24)))
 			return false;
 		card->counters->fault_resumes += !fault->is_answered && !fault->is_orphan;
+		card->counters->umrs_at_answer = card->counters->umrs;
 		fault->is_answered = true;
 		if (fault->qp)
 			wake(fault->qp, fault->stall, error);

@@ -112,6 +112,22 @@ static void pace(const struct wqe *wqe)
 			      time_to_send(rate, wqe->header_length + wqe->sgl.length);
 }
 
+/* It looks again soon, since the order may change. */
+static bool is_slow_umr(const struct wqe *wqe)
+{
+	struct qp *qp = wqe->qp;
+	u64 duration = qp->object.card->trouble.slow_umr_ms * MILLISECOND;
+
+	if (qp->service != SERVICE_UMR || !duration)
+		return false;
+	if (now() >= MAX(wqe->fetched_at, qp->sq.last_slow_umr) + duration) {
+		qp->sq.last_slow_umr = now();
+		return false;
+	}
+	qp->sq.paused_until = now() + MILLISECOND;
+	return true;
+}
+
 /* False when the WQE has to wait. */
 static bool start(struct wqe *wqe)
 {
@@ -123,7 +139,7 @@ static bool start(struct wqe *wqe)
 	}
 	if (wqe->outcome || wqe->operation->verb == VERB_NOP)
 		return true;
-	if (!wait_for_earlier(wqe))
+	if (!wait_for_earlier(wqe) || is_slow_umr(wqe))
 		return false;
 	if (wqe->operation->verb == VERB_SET_PSV) {
 		wqe->outcome = psv_set(wqe);

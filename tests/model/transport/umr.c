@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "base/chance.h"
 #include "transport/umr.h"
 
 #define LIST_ALIGNMENT 2048
@@ -247,6 +248,19 @@ static void change_context(const struct wqe *wqe, struct mkey *mkey)
 	object_use(&mkey->object, object_find(card, KIND_PD, MKC(mkey, pd)));
 }
 
+/* Chance spares a key that it has just struck, so a second try succeeds. */
+static bool is_ordered_to_fail(struct card *card, struct mkey *mkey)
+{
+	if (card_strikes(card, &card->trouble.failed_umrs))
+		return true;
+	if (!mkey || !card->trouble.flaky_umrs)
+		return false;
+	mkey->has_failed_by_chance =
+		!mkey->has_failed_by_chance && one_in(card->trouble.flaky_umrs);
+	card->counters->injected += mkey->has_failed_by_chance;
+	return mkey->has_failed_by_chance;
+}
+
 enum outcome umr_run(struct wqe *wqe)
 {
 	u32 key = be32toh(wqe->control.imm);
@@ -256,7 +270,8 @@ enum outcome umr_run(struct wqe *wqe)
 
 	if (!shape_is_valid(wqe))
 		return OUTCOME_MALFORMED;
-	if (wqe->qp->service == SERVICE_UMR && card_strikes(card, &card->trouble.failed_umrs))
+	card->counters->umrs += wqe->qp->service == SERVICE_UMR;
+	if (wqe->qp->service == SERVICE_UMR && is_ordered_to_fail(card, mkey))
 		return OUTCOME_UMR_REFUSED;
 	why = why_key_refuses(wqe, mkey);
 	if (why) {

@@ -8,6 +8,7 @@
 #include "device/ibdev.h"
 #include "fw/deferred.h"
 #include "mem/fastreg.h"
+#include "odp/odp.h"
 #include "port/port.h"
 
 #define AUXILIARY_NAME MLX5_ADEV_NAME ".rdma"
@@ -136,9 +137,12 @@ static int __init mlxr_init(void)
 	err = mlxr_orphans_init();
 	if (err)
 		goto leave_netdevs;
-	err = auxiliary_driver_register(&driver);
+	err = MLXR_ODP_IS_BUILT ? mlxr_spaces_init() : 0;
 	if (err)
 		goto exit_orphans;
+	err = auxiliary_driver_register(&driver);
+	if (err)
+		goto exit_spaces;
 
 	bus_for_each_dev(driver.driver.bus, NULL, &found, explain_owner);
 	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
@@ -147,6 +151,9 @@ static int __init mlxr_init(void)
 		pr_notice("no device to take yet: mlx5_core has no card with RDMA enabled\n");
 	return 0;
 
+exit_spaces:
+	if (MLXR_ODP_IS_BUILT)
+		mlxr_spaces_exit();
 exit_orphans:
 	mlxr_orphans_exit();
 leave_netdevs:
@@ -160,6 +167,8 @@ module_init(mlxr_init);
 static void __exit mlxr_exit(void)
 {
 	auxiliary_driver_unregister(&driver);
+	if (MLXR_ODP_IS_BUILT)
+		mlxr_spaces_exit();
 	mlxr_orphans_exit();
 	mlxr_netdevs_leave();
 	kmem_cache_destroy(mlxr_mr_slab);

@@ -10,7 +10,7 @@
 #include "fw/placeholders.h"
 #include "mem/cache.h"
 #include "mem/mr.h"
-#include "mem/umr.h"
+#include "mem/umr_queue.h"
 #include "odp/odp.h"
 #include "port/port.h"
 #include "qp/qp.h"
@@ -22,6 +22,7 @@ struct mlxr_whole_dev {
 	struct mlxr_placeholders placeholders;
 	struct mlxr_datapath datapath;
 	struct mlxr_mem mem;
+	struct mlxr_odp odp;
 	struct mlxr_port port;
 	struct mlxr_ethernet ethernet;
 	struct mlxr_gsi gsi;
@@ -140,15 +141,10 @@ static void free_kernel_uar(struct mlxr_dev *dev)
 	mlxr_object_destroy(dev, &dev->uar);
 }
 
-static bool has_odp(const struct mlxr_dev *dev)
-{
-	return IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) && dev->caps.odp.general_caps;
-}
-
 static int set_device_operations(struct mlxr_dev *dev)
 {
 	/* The first table to name an operation provides it. */
-	if (has_odp(dev))
+	if (mlxr_has_odp(dev))
 		ib_set_device_ops(&dev->ibdev, &mlxr_odp_operations);
 	if (mlxr_is_infiniband(&dev->caps))
 		ib_set_device_ops(&dev->ibdev, &mlxr_gsi_operations);
@@ -161,12 +157,14 @@ static int set_device_operations(struct mlxr_dev *dev)
 
 static int start_odp(struct mlxr_dev *dev)
 {
-	return has_odp(dev) ? mlxr_faults_start(dev) : 0;
+	if (mlxr_has_odp(dev))
+		mlxr_faults_start(dev);
+	return 0;
 }
 
 static void stop_odp(struct mlxr_dev *dev)
 {
-	if (has_odp(dev))
+	if (mlxr_has_odp(dev))
 		mlxr_faults_stop(dev);
 }
 
@@ -231,6 +229,7 @@ static struct mlxr_dev *alloc_whole_dev(struct mlx5_core_dev *mdev)
 	dev->placeholders = &whole->placeholders;
 	dev->datapath = &whole->datapath;
 	dev->mem = &whole->mem;
+	dev->odp = &whole->odp;
 	dev->port = &whole->port;
 	dev->ethernet = &whole->ethernet;
 	dev->gsi = &whole->gsi;

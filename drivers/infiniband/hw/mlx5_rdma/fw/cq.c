@@ -3,8 +3,6 @@
 #include "fw/cq.h"
 #include "wq/cqe.h"
 
-#define PRIVATE_ENTRIES 4
-
 int mlxr_fw_cq_alloc(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ring *ring,
 		     struct mlxr_cq_shape *shape)
 {
@@ -34,9 +32,10 @@ int mlxr_fw_cq_create(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_c
 	return mlxr_object_create(dev, &cq->object, MLXR_CQ, shape);
 }
 
-int mlxr_fw_cq_create_private(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ring *ring)
+int mlxr_fw_cq_create_private(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ring *ring,
+			      u32 entries)
 {
-	struct mlxr_cq_shape shape = { PRIVATE_ENTRIES, sizeof(struct mlx5_cqe64) };
+	struct mlxr_cq_shape shape = { entries, sizeof(struct mlx5_cqe64) };
 	int err = mlxr_fw_cq_alloc(dev, cq, ring, &shape);
 
 	if (!err)

@@ -20,8 +20,9 @@ int mlxr_fw_cq_alloc(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ri
 		     struct mlxr_cq_shape *shape);
 int mlxr_fw_cq_create(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_cq_shape *shape,
 		      u32 vector);
-/* Both, for a small CQ of the driver's own. A failure leaves nothing to destroy. */
-int mlxr_fw_cq_create_private(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ring *ring);
+/* Both, for a CQ of the driver's own. A failure leaves nothing to destroy. */
+int mlxr_fw_cq_create_private(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ring *ring,
+			      u32 entries);
 int mlxr_fw_cq_resize(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_memory *next,
 		      const struct mlxr_cq_shape *shape);
 

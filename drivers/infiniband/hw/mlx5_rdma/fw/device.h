@@ -47,7 +47,7 @@ struct mlxr_deferred {
  * @deferred: the objects that firmware would not destroy
  * @datapath: like each pointer below, the state of one folder, which only that folder defines
  * @mem: of mem/
- * @odp: of odp/, or NULL without ODP
+ * @odp: of odp/
  * @port: of port/
  * @ethernet: of ethernet/
  * @gsi: of qp/

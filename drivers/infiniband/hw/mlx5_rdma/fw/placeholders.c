@@ -46,7 +46,7 @@ int mlxr_placeholders_need_xrc(struct mlxr_dev *dev)
 
 	mutex_lock(&own->mutex);
 	if (!mlxr_object_exists(&own->cq.object))
-		err = mlxr_fw_cq_create_private(dev, &own->cq, &unread);
+		err = mlxr_fw_cq_create_private(dev, &own->cq, &unread, 4);
 	if (!err && !mlxr_object_exists(&own->xrc_srq.object)) {
 		own->xrc_srq.object.uses.domain = own->xrcd.id;
 		own->xrc_srq.object.uses.cq = own->cq.object.id;

@@ -150,25 +150,13 @@ int mlxr_resource_destroy(struct mlxr_dev *dev, struct xarray *table,
 	return err;
 }
 
-u64 mlxr_resource_generation(struct xarray *table, u32 number)
-{
-	struct mlxr_resource *resource;
-	u64 generation;
-
-	xa_lock_irq(table);
-	resource = xa_load(table, number);
-	generation = resource ? resource->generation : 0;
-	xa_unlock_irq(table);
-	return generation;
-}
-
 struct mlxr_resource *mlxr_resource_hold(struct xarray *table, u32 number, u64 generation)
 {
 	struct mlxr_resource *resource;
 
 	xa_lock_irq(table);
 	resource = xa_load(table, number);
-	if (resource && resource->generation == generation)
+	if (resource && (generation == MLXR_ANY_GENERATION || generation == resource->generation))
 		atomic_inc(&resource->holds);
 	else
 		resource = NULL;
@@ -180,20 +168,4 @@ void mlxr_resource_put(struct mlxr_resource *resource)
 {
 	if (atomic_dec_and_test(&resource->holds))
 		wake_up_var(&resource->holds);
-}
-
-/* The copy is made under the lock, so destroying a queue never waits for a page fault. */
-int mlxr_resource_read_wqe(struct xarray *table, u32 number, bool sends, u16 counter,
-			   struct mlxr_queue_view *view, struct mlxr_wqe_copy *wqe)
-{
-	struct mlxr_resource *resource;
-	int err = -ENOENT;
-
-	xa_lock_irq(table);
-	resource = xa_load(table, number);
-	if (resource)
-		err = resource->view && resource->view(resource, sends, view) ?
-		      mlxr_wqe_read(view, counter, wqe) : -EOPNOTSUPP;
-	xa_unlock_irq(table);
-	return err;
 }

@@ -10,12 +10,12 @@
  * struct mlxr_resource - a queue, as completions, events and page faults find it
  * @number: its index in its table
  * @generation: tells it from the others that have had its number, and is never zero
- * @holds: the commands that name it just now
+ * @holds: the faults that read its ring or name it in a command just now
  * @pending_events: enum ib_event_type, as bits. An event needs no allocation, so none is lost.
  * @event_work: reports those
  * @report: tells the consumer of one, in process context
  * @die: runs after the card's death, and again on request. It may be NULL.
- * @view: describes a ring, under the table's lock. NULL or false means that it is unreadable.
+ * @view: describes a ring. NULL or false means that it is unreadable.
  */
 struct mlxr_resource {
 	u32 number;
@@ -49,13 +49,11 @@ void mlxr_resource_unpublish(struct xarray *table, struct mlxr_resource *resourc
 int mlxr_resource_destroy(struct mlxr_dev *dev, struct xarray *table,
 			  struct mlxr_resource *resource, struct mlxr_object *object,
 			  bool may_fail);
-/* Zero when no queue has the number. */
-u64 mlxr_resource_generation(struct xarray *table, u32 number);
-/* Keeps a queue from being unpublished, for the time of a command. NULL when it is gone. */
+
+#define MLXR_ANY_GENERATION U64_MAX
+
+/* Delays a queue's destroy, so never across a wait for pages. NULL when it is gone. */
 struct mlxr_resource *mlxr_resource_hold(struct xarray *table, u32 number, u64 generation);
 void mlxr_resource_put(struct mlxr_resource *resource);
-/* A destroyed queue gives -ENOENT. Of @view, only the kind, the type and the PD stay valid. */
-int mlxr_resource_read_wqe(struct xarray *table, u32 number, bool sends, u16 counter,
-			   struct mlxr_queue_view *view, struct mlxr_wqe_copy *wqe);
 
 #endif

@@ -29,39 +29,52 @@ void mlxr_mkey_adopt(struct mlxr_dev *dev, struct mlxr_mkey *mkey, const struct 
 	mkey->key = key;
 }
 
-void mlxr_owner_init(struct mlxr_key_owner *owner, const struct ib_pd *pd, u32 klms)
+void mlxr_owner_init(struct mlxr_key_owner *owner, const struct ib_pd *pd, u32 klms,
+		     void (*release)(struct kref *users))
 {
-	refcount_set(&owner->users, 1);
-	init_completion(&owner->unused);
+	kref_init(&owner->users);
+	owner->release = release;
 	owner->pdn = mlxr_pd_id(pd).number;
 	owner->klms = klms;
 }
 
+static struct mlxr_key_owner *find_owner(struct mlxr_dev *dev, u32 key)
+{
+	struct mlxr_odp_key *found = xa_load(&dev->mem->odp_keys, mlx5_mkey_to_idx(key));
+
+	/* A process changes a window's tag without the driver. */
+	if (found && (found->mkey.key == key || found->owner->klms))
+		return found->owner;
+	return NULL;
+}
+
 struct mlxr_key_owner *mlxr_owner_get(struct mlxr_dev *dev, u32 key)
 {
-	struct mlxr_key_owner *owner = NULL;
-	struct mlxr_odp_key *found;
+	struct mlxr_key_owner *owner;
 
 	xa_lock_irq(&dev->mem->odp_keys);
-	found = xa_load(&dev->mem->odp_keys, mlx5_mkey_to_idx(key));
-	/* A process changes a window's tag without the driver. */
-	if (found && (found->mkey.key == key || found->owner->klms) &&
-	    refcount_inc_not_zero(&found->owner->users))
-		owner = found->owner;
+	owner = find_owner(dev, key);
+	if (owner && !kref_get_unless_zero(&owner->users))
+		owner = NULL;
 	xa_unlock_irq(&dev->mem->odp_keys);
 	return owner;
 }
 
-void mlxr_owner_put(struct mlxr_key_owner *owner)
+u32 mlxr_owner_pdn(struct mlxr_dev *dev, u32 key)
 {
-	if (refcount_dec_and_test(&owner->users))
-		complete(&owner->unused);
+	const struct mlxr_key_owner *owner;
+	u32 pdn;
+
+	xa_lock_irq(&dev->mem->odp_keys);
+	owner = find_owner(dev, key);
+	pdn = owner ? owner->pdn : MLXR_NO_PD;
+	xa_unlock_irq(&dev->mem->odp_keys);
+	return pdn;
 }
 
-void mlxr_owner_retire(struct mlxr_key_owner *owner)
+void mlxr_owner_put(struct mlxr_key_owner *owner)
 {
-	mlxr_owner_put(owner);
-	wait_for_completion(&owner->unused);
+	kref_put(&owner->users, owner->release);
 }
 
 int mlxr_odp_key_publish(struct mlxr_dev *dev, struct mlxr_odp_key *key)

@@ -39,8 +39,8 @@ static inline __be64 mlxr_mtt(dma_addr_t address)
 
 /* An ODP MR or a window, which outlives the faults and prefetches that use its keys. */
 struct mlxr_key_owner {
-	refcount_t users;
-	struct completion unused;
+	struct kref users;
+	void (*release)(struct kref *users);
 	u32 pdn;
 	/* The room in a window's list. It is zero for an MR. */
 	u32 klms;
@@ -51,12 +51,16 @@ struct mlxr_odp_key {
 	struct mlxr_key_owner *owner;
 };
 
-void mlxr_owner_init(struct mlxr_key_owner *owner, const struct ib_pd *pd, u32 klms);
+void mlxr_owner_init(struct mlxr_key_owner *owner, const struct ib_pd *pd, u32 klms,
+		     void (*release)(struct kref *users));
 /* Returns NULL for any other key. */
 struct mlxr_key_owner *mlxr_owner_get(struct mlxr_dev *dev, u32 key);
 void mlxr_owner_put(struct mlxr_key_owner *owner);
-/* Waits for the users, and admits no more. */
-void mlxr_owner_retire(struct mlxr_key_owner *owner);
+
+#define MLXR_NO_PD U32_MAX
+
+/* The owner's PD, without a reference whose release could fall to the caller. */
+u32 mlxr_owner_pdn(struct mlxr_dev *dev, u32 key);
 
 int mlxr_odp_key_publish(struct mlxr_dev *dev, struct mlxr_odp_key *key);
 /* Takes a key that was never published or made too. The result is mlxr_object_destroy()'s. */

@@ -74,6 +74,7 @@ struct mlxr_mw {
 	/* It may be bound to an ODP MR. */
 	struct mlxr_odp_key key;
 	struct mlxr_key_owner owner;
+	struct completion unused;
 };
 
 int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);

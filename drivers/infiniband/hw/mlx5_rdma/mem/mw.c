@@ -3,6 +3,19 @@
 #include "mem/mr.h"
 #include "user/abi.h"
 
+static void release_window(struct kref *users)
+{
+	complete(&container_of(users, struct mlxr_mw, owner.users)->unused);
+}
+
+/* A fault holds a window only while firmware says where it leads. */
+static void destroy_window(struct mlxr_dev *dev, struct mlxr_mw *mw)
+{
+	mlxr_owner_put(&mw->owner);
+	wait_for_completion(&mw->unused);
+	mlxr_odp_key_destroy(dev, &mw->key);
+}
+
 int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
 	struct mlxr_mw *mw = container_of(ibmw, struct mlxr_mw, ibmw);
@@ -24,7 +37,8 @@ int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	if (err)
 		return mlxr_log_refusal(dev, "alloc_mw", 0, &why, err);
 
-	mlxr_owner_init(&mw->owner, ibmw->pd, max_t(u32, request.num_klms, 1));
+	init_completion(&mw->unused);
+	mlxr_owner_init(&mw->owner, ibmw->pd, max_t(u32, request.num_klms, 1), release_window);
 	mw->key.owner = &mw->owner;
 	shape.octowords = ALIGN(mw->owner.klms, MLXR_LIST_UNIT / MLXR_OCTOWORD);
 	err = mlxr_mkey_create(dev, "alloc_mw", &mw->key.mkey, ibmw->pd, &shape);
@@ -33,15 +47,12 @@ int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	ibmw->rkey = mw->key.mkey.key;
 	err = mlxr_odp_key_publish(dev, &mw->key);
 	if (err)
-		mlxr_odp_key_destroy(dev, &mw->key);
+		destroy_window(dev, mw);
 	return err;
 }
 
 int mlxr_dealloc_mw(struct ib_mw *ibmw)
 {
-	struct mlxr_mw *mw = container_of(ibmw, struct mlxr_mw, ibmw);
-
-	mlxr_owner_retire(&mw->owner);
-	mlxr_odp_key_destroy(to_mlxr_dev(ibmw->device), &mw->key);
+	destroy_window(to_mlxr_dev(ibmw->device), container_of(ibmw, struct mlxr_mw, ibmw));
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The driver's own queue for changing keys, which is much cheaper than a firmware command. */
+/* Changing a key by UMR, which is much cheaper than a firmware command. */
 #ifndef MLXR_MEM_UMR_H
 #define MLXR_MEM_UMR_H
 
@@ -19,8 +19,6 @@ struct mlxr_key_change {
 	u64 first, count;
 };
 
-int mlxr_umr_start(struct mlxr_dev *dev);
-void mlxr_umr_stop(struct mlxr_dev *dev);
 /*
  * After an error the key is in no known state. Once one call has succeeded, no later one enters
  * reclaim or waits for anything that does.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/hmm.h>
+#include <linux/bitfield.h>
 #include <linux/memremap.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -12,10 +12,14 @@
 #define LEAF_PAGES	512
 #define UNIT_PAGES	(MLXR_LIST_UNIT / sizeof(__be64))
 #define RIGHTS		(MLX5_EN_RD | MLX5_EN_WR)
+/* When the page was mapped, in ticks that wrap. */
+#define STAMP		GENMASK_ULL(11, 2)
+#define ADDRESS		GENMASK_ULL(63, 12)
+#define OLD_TICKS	4
 
 /* Made when one of its pages is first mapped, and kept. One more field would double its memory. */
 struct leaf {
-	/* A DMA address and its rights. */
+	/* A DMA address, its stamp and its rights. */
 	u64 entries[LEAF_PAGES];
 	struct page *pages[LEAF_PAGES];
 };
@@ -32,7 +36,7 @@ static void fill_from_leaf(const void *source, __be64 *words, u64 first, u32 cou
 	const u64 *entry = leaf->entries + first % LEAF_PAGES;
 
 	for (; count--; entry++)
-		*words++ = cpu_to_be64(*entry & RIGHTS ? *entry : 0);
+		*words++ = cpu_to_be64(*entry & RIGHTS ? *entry & ~STAMP : 0);
 }
 
 /* An IOMMU then keeps the card from writing a page that the process may only read. */
@@ -54,9 +58,7 @@ static int load_leaf(struct mlxr_mirror *mirror, unsigned long index, u32 from, 
 
 	if (!mirror_has_key(mirror))
 		return -EIO;
-	/* A failure resets the queue, so a second try is worth making. */
-	return mlxr_umr_apply(mirror->set->dev, &change) ?
-	       mlxr_umr_apply(mirror->set->dev, &change) : 0;
+	return mlxr_umr_apply(mirror->set->dev, &change);
 }
 
 /* The pages are about to be freed, so the card must lose them by any means. */
@@ -95,8 +97,8 @@ static void drop_from_leaf(struct mlxr_mirror *mirror, unsigned long index, u32 
 	for (i = from; i < to; i++) {
 		if (!leaf->pages[i])
 			continue;
-		ib_dma_unmap_page(&set->dev->ibdev, leaf->entries[i], BIT(set->page_shift),
-				  direction_for(test_bit(i, written)));
+		ib_dma_unmap_page(&set->dev->ibdev, leaf->entries[i] & ADDRESS,
+				  BIT(set->page_shift), direction_for(test_bit(i, written)));
 		/* The page is still mapped in the process, which stands in for its lock. */
 		if (test_bit(i, written))
 			set_page_dirty(compound_head(leaf->pages[i]));
@@ -104,12 +106,6 @@ static void drop_from_leaf(struct mlxr_mirror *mirror, unsigned long index, u32 
 		mirror->mapped_pages--;
 		atomic64_inc(&set->counters.invalidations);
 	}
-}
-
-static void reap_if_empty(const struct mlxr_mirror *mirror)
-{
-	if (mirror->set->reaper && !READ_ONCE(mirror->mapped_pages))
-		schedule_delayed_work(mirror->set->reaper, MLXR_IDLE_DELAY);
 }
 
 static void drop_mirrored_pages(struct mlxr_mirror *mirror, u64 first, u64 last)
@@ -120,8 +116,13 @@ static void drop_mirrored_pages(struct mlxr_mirror *mirror, u64 first, u64 last)
 	xa_for_each_range(&mirror->leaves, index, leaf, first / LEAF_PAGES, last / LEAF_PAGES) {
 		u64 base = (u64)index * LEAF_PAGES;
 
+		mutex_lock(&mirror->mutex);
 		drop_from_leaf(mirror, index, max(first, base) - base,
 			       min_t(u64, last - base, LEAF_PAGES - 1) + 1);
+		if (!mirror->mapped_pages && !mirror->is_closed)
+			mlxr_mirrors_reap_soon(mirror->set);
+		mutex_unlock(&mirror->mutex);
+		cond_resched();
 	}
 }
 
@@ -133,17 +134,18 @@ static bool invalidate_mirror(struct mmu_interval_notifier *notifier,
 
 	if (!mmu_notifier_range_blockable(range))
 		return false;
+	/* From here to the end of the invalidation, no page can enter. */
 	mutex_lock(&mirror->mutex);
 	mmu_interval_set_seq(notifier, sequence);
+	mutex_unlock(&mirror->mutex);
 	drop_mirrored_pages(mirror, (max(range->start, mirror->start) - mirror->start) >> shift,
 			    (range->end - 1 - mirror->start) >> shift);
-	reap_if_empty(mirror);
-	mutex_unlock(&mirror->mutex);
 	return true;
 }
 
-static const struct mmu_interval_notifier_ops notifier_operations = { .invalidate =
-									      invalidate_mirror };
+static const struct mmu_interval_notifier_ops notifier_operations = {
+	.invalidate = invalidate_mirror,
+};
 
 static struct leaf *need_leaf(struct mlxr_mirror *mirror, u64 page)
 {
@@ -181,7 +183,8 @@ static int enter_page(const struct mlxr_mirror_set *set, struct leaf *leaf, u32 
 				  direction_for(may_write(set, pfn)));
 	if (ib_dma_mapping_error(&set->dev->ibdev, address))
 		return -EAGAIN;
-	leaf->entries[i] = address | (may_write(set, pfn) ? RIGHTS : MLX5_EN_RD);
+	address |= FIELD_PREP(STAMP, jiffies / MLXR_STAMP_TICK);
+	WRITE_ONCE(leaf->entries[i], address | (may_write(set, pfn) ? RIGHTS : MLX5_EN_RD));
 	WRITE_ONCE(leaf->pages[i], page);
 	return true;
 }
@@ -206,8 +209,9 @@ static int enter_pages(struct mlxr_mirror *mirror, struct leaf *leaf, u64 first,
 	if (any_gains_writing(mirror->set, leaf->entries + from, pfns, count))
 		drop_from_leaf(mirror, index, from, from + count);
 	for (i = 0; i < count && added >= 0; i++) {
-		added = pfns[i] & HMM_PFN_VALID ? enter_page(mirror->set, leaf, from + i, pfns[i]) :
-						  0;
+		if (!(pfns[i] & HMM_PFN_VALID))
+			continue;
+		added = enter_page(mirror->set, leaf, from + i, pfns[i]);
 		mirror->mapped_pages += added > 0;
 		if (added > 0 && counter)
 			atomic64_inc(counter);
@@ -224,59 +228,64 @@ static bool any_is_present(const unsigned long *pfns, u32 count)
 	return false;
 }
 
-/* Maps pages of one leaf. -EBUSY means that an invalidation came between. */
-static int try_mapping_pages(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first,
-			     u32 count, atomic64_t *counter)
+struct mapping {
+	struct hmm_range range;
+	enum mlxr_map_mode mode;
+	atomic64_t *counter;
+};
+
+/* Maps pages of one leaf, and returns how many. -EBUSY means that an invalidation came between. */
+static int try_mapping_pages(struct mlxr_mirror *mirror, struct mapping *job, u64 first, u32 count)
 {
-	struct mm_struct *mm = mirror->set->mm;
+	struct hmm_range *range = &job->range;
 	struct leaf *leaf;
 	int err;
 
+	if (READ_ONCE(mirror->is_closed))
+		return -EAGAIN;
 	range->start = mirror->start + (first << mirror->set->page_shift);
 	range->end = range->start + count * PAGE_SIZE;
-	range->notifier_seq = mmu_interval_read_begin(&mirror->notifier);
-	mmap_read_lock(mm);
-	err = hmm_range_fault(range);
-	mmap_read_unlock(mm);
-	if (err || !any_is_present(range->hmm_pfns, count))
+	err = mlxr_pages_find(range, job->mode, mirror->set->is_writable);
+	if (err)
 		return err;
+	count = (range->end - range->start) / PAGE_SIZE;
+	if (!any_is_present(range->hmm_pfns, count))
+		return count;
 	leaf = need_leaf(mirror, first);
 	if (!leaf)
 		return -EAGAIN;
 
 	mutex_lock(&mirror->mutex);
-	err = mmu_interval_read_retry(&mirror->notifier, range->notifier_seq) ? -EBUSY :
-	      enter_pages(mirror, leaf, first, count, range->hmm_pfns, counter);
+	if (mirror->is_closed || mmu_interval_read_retry(&mirror->notifier, range->notifier_seq))
+		err = -EBUSY;
+	else
+		err = enter_pages(mirror, leaf, first, count, range->hmm_pfns, job->counter);
 	mutex_unlock(&mirror->mutex);
-	return err;
+	return err ? err : (int)count;
 }
 
 /*
  * An invalidation anywhere in the mirror spoils a try, so each new one takes half as many pages.
  * The clock starts only once a single page has failed, as that try may have waited for a disk.
- * Returns how many pages were mapped.
  */
-static int map_some_pages(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u32 count,
-			  atomic64_t *counter)
+static int map_some_pages(struct mlxr_mirror *mirror, struct mapping *job, u64 first, u32 count)
 {
 	unsigned long deadline;
-	int err;
+	int mapped;
 
-	while ((err = try_mapping_pages(mirror, range, first, count, counter)) == -EBUSY &&
-	       count > 1) {
+	while ((mapped = try_mapping_pages(mirror, job, first, count)) == -EBUSY && count > 1) {
 		count /= 2;
 		cond_resched();
 	}
 	deadline = jiffies + msecs_to_jiffies(HMM_RANGE_DEFAULT_TIMEOUT);
-	while (err == -EBUSY && time_before(jiffies, deadline)) {
+	while (mapped == -EBUSY && time_before(jiffies, deadline)) {
 		cond_resched();
-		err = try_mapping_pages(mirror, range, first, count, counter);
+		mapped = try_mapping_pages(mirror, job, first, count);
 	}
-	return err ? err : (int)count;
+	return mapped;
 }
 
-static int map_leaves(struct mlxr_mirror *mirror, struct hmm_range *range, u64 first, u64 end,
-		      atomic64_t *counter)
+static int map_leaves(struct mlxr_mirror *mirror, struct mapping *job, u64 first, u64 end)
 {
 	/* The first small page of a huge one stands for all of it. */
 	u32 step = mirror->set->page_shift == PAGE_SHIFT ? LEAF_PAGES : 1;
@@ -287,7 +296,7 @@ static int map_leaves(struct mlxr_mirror *mirror, struct hmm_range *range, u64 f
 
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		mapped = map_some_pages(mirror, range, first, count, counter);
+		mapped = map_some_pages(mirror, job, first, count);
 		if (mapped < 0)
 			return mapped == -EBUSY || mapped == -ENOMEM ? -EAGAIN : mapped;
 		first += mapped;
@@ -299,22 +308,17 @@ static int map_leaves(struct mlxr_mirror *mirror, struct hmm_range *range, u64 f
 int mlxr_mirror_map(struct mlxr_mirror *mirror, u64 first, u64 end, enum mlxr_map_mode mode,
 		    atomic64_t *counter)
 {
-	static const unsigned long demands[] = {
-		[MLXR_MAP_FOR_READING] = HMM_PFN_REQ_FAULT,
-		[MLXR_MAP_FOR_WRITING] = HMM_PFN_REQ_FAULT | HMM_PFN_REQ_WRITE,
-	};
-	struct hmm_range range = { .notifier = &mirror->notifier, .default_flags = demands[mode] };
+	struct mapping job = { { .notifier = &mirror->notifier }, mode, counter };
 	int err = -EFAULT;
 
-	range.hmm_pfns = kcalloc(LEAF_PAGES, sizeof(*range.hmm_pfns), GFP_KERNEL);
-	if (!range.hmm_pfns)
+	job.range.hmm_pfns = kcalloc(LEAF_PAGES, sizeof(*job.range.hmm_pfns), GFP_KERNEL);
+	if (!job.range.hmm_pfns)
 		return -EAGAIN;
 	if (mmget_not_zero(mirror->set->mm)) {
-		err = map_leaves(mirror, &range, first, end, counter);
+		err = map_leaves(mirror, &job, first, end);
 		mmput_async(mirror->set->mm);
 	}
-	kfree(range.hmm_pfns);
-	reap_if_empty(mirror);
+	kfree(job.range.hmm_pfns);
 	return err;
 }
 
@@ -328,17 +332,37 @@ bool mlxr_mirror_is_idle(struct mlxr_mirror *mirror)
 	return is_idle;
 }
 
+/* Gives zero for a page that the card does not have. */
+static u64 peek_at_entry(struct mlxr_mirror *mirror, u64 page)
+{
+	const struct leaf *leaf = xa_load(&mirror->leaves, page / LEAF_PAGES);
+	u64 entry = leaf ? READ_ONCE(leaf->entries[page % LEAF_PAGES]) : 0;
+
+	return entry & RIGHTS ? entry : 0;
+}
+
 u64 mlxr_mirror_run_before(struct mlxr_mirror *mirror, u64 page, u64 limit)
 {
-	u64 run;
+	u64 run = 0;
 
-	for (run = 0; run < limit && page--; run++) {
-		const struct leaf *leaf = xa_load(&mirror->leaves, page / LEAF_PAGES);
-
-		if (!leaf || !READ_ONCE(leaf->pages[page % LEAF_PAGES]))
-			break;
-	}
+	while (run < limit && page-- && peek_at_entry(mirror, page))
+		run++;
 	return run;
+}
+
+bool mlxr_mirror_has_refused_writes(struct mlxr_mirror *mirror, u64 first, u64 end)
+{
+	bool has_read_only = false;
+
+	for (; first < end; first++) {
+		u64 entry = peek_at_entry(mirror, first);
+		u64 age = (jiffies / MLXR_STAMP_TICK - FIELD_GET(STAMP, entry)) & FIELD_MAX(STAMP);
+
+		if (!entry || age < OLD_TICKS)
+			return false;
+		has_read_only |= !(entry & MLX5_EN_WR);
+	}
+	return has_read_only;
 }
 
 int mlxr_mirror_start(struct mlxr_mirror *mirror, u64 pages)
@@ -347,7 +371,7 @@ int mlxr_mirror_start(struct mlxr_mirror *mirror, u64 pages)
 	int err;
 
 	mutex_init(&mirror->mutex);
-	xa_init(&mirror->leaves);
+	xa_init_flags(&mirror->leaves, XA_FLAGS_ACCOUNT);
 	if (!mmget_not_zero(mm))
 		return -EFAULT;
 	err = mmu_interval_notifier_insert(&mirror->notifier, mm, mirror->start,
@@ -356,16 +380,21 @@ int mlxr_mirror_start(struct mlxr_mirror *mirror, u64 pages)
 	return err;
 }
 
+void mlxr_mirror_close(struct mlxr_mirror *mirror)
+{
+	mutex_lock(&mirror->mutex);
+	WRITE_ONCE(mirror->is_closed, true);
+	mutex_unlock(&mirror->mutex);
+	drop_mirrored_pages(mirror, 0, U64_MAX);
+	mlxr_odp_key_destroy(mirror->set->dev, &mirror->key);
+}
+
 void mlxr_mirror_stop(struct mlxr_mirror *mirror)
 {
 	unsigned long index;
 	struct leaf *leaf;
 
-	mutex_lock(&mirror->mutex);
-	drop_mirrored_pages(mirror, 0, U64_MAX);
-	mutex_unlock(&mirror->mutex);
 	mmu_interval_notifier_remove(&mirror->notifier);
-	mlxr_odp_key_destroy(mirror->set->dev, &mirror->key);
 	xa_for_each(&mirror->leaves, index, leaf)
 		kvfree(leaf);
 	xa_destroy(&mirror->leaves);

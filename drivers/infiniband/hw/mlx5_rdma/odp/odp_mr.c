@@ -1,21 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 
-#include "fw/command.h"
-#include "mem/umr.h"
-#include "odp/odp_mr.h"
+#include "odp/slots.h"
 
-#define SLOT_SHIFT	30
 /* Linux gives a process a higher address only when it asks for one. */
-#define IMPLICIT_BYTES	min_t(u64, ALIGN(TASK_SIZE, BIT_ULL(SLOT_SHIFT)), BIT_ULL(48))
-#define UNIT_WORDS	(MLXR_LIST_UNIT / sizeof(__be64))
-#define SLOT_WORDS	(sizeof(struct mlx5_klm) / sizeof(__be64))
+#define IMPLICIT_BYTES	min_t(u64, ALIGN(TASK_SIZE, BIT_ULL(MLXR_SLOT_SHIFT)), BIT_ULL(48))
 #define MAX_PAGES	BIT_ULL(32)
-/* With pages of this size, one unit of the list covers every address. */
-#define NULL_KEY_SHIFT	61
-/* Mark a mirror that the card's slot leads to, and one that it is about to lose. */
-#define IN_SLOT		XA_MARK_0
-#define LEAVING		XA_MARK_1
 
 #ifdef CONFIG_HUGETLB_PAGE
 #define HUGE_SHIFT	HPAGE_SHIFT
@@ -23,236 +14,106 @@
 #define HUGE_SHIFT	PAGE_SHIFT
 #endif
 
-static void fill_nothing(const void *source, __be64 *words, u64 first, u32 count)
+static u64 page_in_mirror(const struct mlxr_mirror *mirror, u64 address)
 {
-	memset(words, 0, count * sizeof(*words));
+	return (address - mirror->start) >> mirror->set->page_shift;
 }
 
-static void fill_slots(const void *source, __be64 *words, u64 first, u32 count)
+/* Where a range leaves its first slot. */
+static u64 end_in_slot(const struct mlxr_odp_mr *mr, u64 address, u64 end)
 {
-	struct mlxr_odp_mr *mr = (struct mlxr_odp_mr *)source;
-	struct mlx5_klm *slot = (struct mlx5_klm *)words;
-	u64 index;
-
-	for (index = first / SLOT_WORDS; index < (first + count) / SLOT_WORDS; index++) {
-		const struct mlxr_mirror *mirror = xa_load(&mr->mirrors, index);
-		bool leads = mirror && !xa_get_mark(&mr->mirrors, index, LEAVING);
-
-		*slot++ = (struct mlx5_klm){
-			.bcount = cpu_to_be32(BIT(SLOT_SHIFT)),
-			.key = cpu_to_be32(leads ? mirror->key.mkey.key : mr->null_key.mkey.key),
-			.va = cpu_to_be64(leads || mr->null_key.owner ? index << SLOT_SHIFT : 0),
-		};
-	}
+	if (!mr->is_implicit)
+		return end;
+	return min(end, (mlxr_slot_of(mr, address) + 1) << MLXR_SLOT_SHIFT);
 }
 
-/* The key is parked until its whole list, of @words, says that nothing is present. */
-static int create_odp_key(struct mlxr_odp_mr *mr, struct mlxr_odp_key *key,
-			  struct mlxr_mkey_shape *shape, u64 words)
+static int map_in_slot(struct mlxr_odp_mr *mr, u64 address, u64 end, enum mlxr_map_mode mode,
+		       atomic64_t *counter)
 {
-	struct mlxr_key_change change = {
-		.mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_PD,
-		.fields.flags_pd = cpu_to_be32(mr->owner.pdn),
-		.fill = shape->access_mode == MLX5_MKC_ACCESS_MODE_KSM ? fill_slots : fill_nothing,
-		.source = mr,
-		.count = ALIGN(words, UNIT_WORDS),
-	};
-	struct mlxr_dev *dev = mr->set.dev;
+	u64 slot = mlxr_slot_of(mr, address), first = address, after = end;
+	struct mlxr_mirror *mirror;
 	int err;
 
-	shape->access = mr->access;
-	shape->octowords = change.count / SLOT_WORDS;
-	shape->is_parked = true;
-	shape->is_relaxed = mr->access & IB_ACCESS_RELAXED_ORDERING;
-	err = mlxr_mkey_create(dev, "reg_mr", &key->mkey, mr->base.region.ibmr.pd, shape);
-	if (err)
-		return err;
-
-	key->owner = &mr->owner;
-	change.key = key->mkey.key;
-	err = mlxr_umr_apply(dev, &change);
-	if (!err)
-		err = mlxr_odp_key_publish(dev, key);
-	if (err)
-		mlxr_odp_key_destroy(dev, key);
+	/* A stray address must not cost a slot's key, which takes 2 MiB. */
+	if (!xa_load(&mr->mirrors, slot)) {
+		err = mlxr_pages_clip(mr->set.mm, address, end, &first, &after);
+		if (err)
+			return err == -EFAULT && mode == MLXR_MAP_PRESENT ? 0 : err;
+	}
+	mirror = mlxr_slot_need(mr, slot);
+	if (IS_ERR(mirror))
+		return PTR_ERR(mirror) == -ENOMEM ? -EAGAIN : PTR_ERR(mirror);
+	err = mlxr_mirror_map(mirror, page_in_mirror(mirror, address),
+			      page_in_mirror(mirror, end - 1) + 1, mode, counter);
+	mlxr_slot_put(mr, mirror);
 	return err;
 }
 
-static struct mlxr_mirror *add_mirror(struct mlxr_odp_mr *mr, u64 slot, u64 iova, u64 length)
+/* A worker's allocations, the page tables' too, would otherwise be charged to nobody. */
+static int map_addresses(struct mlxr_odp_mr *mr, u64 address, u64 end, enum mlxr_map_mode mode,
+			 atomic64_t *counter)
 {
-	u64 address = iova - mr->base.region.ibmr.iova + mr->address, pages;
-	struct mlxr_mirror *mirror = kzalloc(sizeof(*mirror), GFP_KERNEL_ACCOUNT);
-	struct mlxr_mkey_shape shape = {
-		MLX5_MKC_ACCESS_MODE_MTT, mr->set.page_shift, .iova = iova, .length = length,
-	};
-	int err = mirror ? xa_reserve(&mr->mirrors, slot, GFP_KERNEL) : -ENOMEM;
+	struct mem_cgroup *memcg = get_mem_cgroup_from_mm(mr->set.mm);
+	struct mem_cgroup *previous = set_active_memcg(memcg);
+	int err = 0;
 
-	if (err)
-		goto free;
-	mirror->set = &mr->set;
-	mirror->start = round_down(address, BIT(shape.page_shift));
-	pages = ((address + length - 1 - mirror->start) >> shape.page_shift) + 1;
-	err = create_odp_key(mr, &mirror->key, &shape, pages);
-	if (err)
-		goto free;
-	err = mlxr_mirror_start(mirror, pages);
-	if (err)
-		goto destroy_key;
-	xa_store(&mr->mirrors, slot, mirror, GFP_KERNEL);
-	return mirror;
+	while (address < end && !err) {
+		u64 next = end_in_slot(mr, address, end);
 
-destroy_key:
-	mlxr_odp_key_destroy(mr->set.dev, &mirror->key);
-free:
-	kfree(mirror);
-	return ERR_PTR(err);
-}
-
-static int load_slot(struct mlxr_odp_mr *mr, u64 slot)
-{
-	const struct mlxr_key_change change = {
-		.key = mr->key.mkey.key,
-		.fill = fill_slots,
-		.source = mr,
-		.first = round_down(slot * SLOT_WORDS, UNIT_WORDS),
-		.count = UNIT_WORDS,
-	};
-
-	return mlxr_umr_apply(mr->set.dev, &change);
-}
-
-static struct mlxr_mirror *need_mirror(struct mlxr_odp_mr *mr, u64 slot)
-{
-	struct mlxr_mirror *mirror;
-	int err;
-
-	mutex_lock(&mr->mutex);
-	mirror = xa_load(&mr->mirrors, slot);
-	if (!mirror)
-		mirror = add_mirror(mr, slot, slot << SLOT_SHIFT, BIT(SLOT_SHIFT));
-	err = PTR_ERR_OR_ZERO(mirror);
-	if (!err && mr->is_implicit && !xa_get_mark(&mr->mirrors, slot, IN_SLOT))
-		err = load_slot(mr, slot);
-	if (!err)
-		xa_set_mark(&mr->mirrors, slot, IN_SLOT);
-	mutex_unlock(&mr->mutex);
-	return err ? ERR_PTR(err == -ENOMEM ? -EAGAIN : err) : mirror;
-}
-
-/* The slot is emptied first, so that the card never follows it to a key that is gone. */
-static void remove_mirror(struct mlxr_odp_mr *mr, u64 slot, struct mlxr_mirror *mirror)
-{
-	xa_clear_mark(&mr->mirrors, slot, IN_SLOT);
-	xa_set_mark(&mr->mirrors, slot, LEAVING);
-	if (load_slot(mr, slot)) {
-		xa_clear_mark(&mr->mirrors, slot, LEAVING);
-		return;
+		err = map_in_slot(mr, address, next, mode, counter);
+		address = next;
 	}
-	xa_erase(&mr->mirrors, slot);
-	mlxr_mirror_stop(mirror);
-	kfree(mirror);
-}
-
-static void reap_idle_mirrors(struct work_struct *work)
-{
-	struct mlxr_odp_mr *mr = container_of(work, struct mlxr_odp_mr, reaper.work);
-	struct mlxr_mirror *mirror;
-	unsigned long slot;
-
-	if (!refcount_inc_not_zero(&mr->owner.users))
-		return;
-	/* Waiting would put every new fault behind the slowest. */
-	if (down_write_trylock(&mr->in_use)) {
-		xa_for_each(&mr->mirrors, slot, mirror)
-			if (mlxr_mirror_is_idle(mirror))
-				remove_mirror(mr, slot, mirror);
-		up_write(&mr->in_use);
-	} else {
-		schedule_delayed_work(&mr->reaper, MLXR_IDLE_DELAY);
-	}
-	mlxr_owner_put(&mr->owner);
-}
-
-static u64 slot_of(const struct mlxr_odp_mr *mr, u64 address)
-{
-	return mr->is_implicit ? address >> SLOT_SHIFT : 0;
-}
-
-/* A stray address must not cost a slot's key, which takes 2 MiB. */
-static bool is_mapped_in_process(struct mm_struct *mm, u64 first, u64 last)
-{
-	bool found;
-
-	if (!mmget_not_zero(mm))
-		return false;
-	mmap_read_lock(mm);
-	found = find_vma_intersection(mm, first, last + 1);
-	mmap_read_unlock(mm);
-	mmput_async(mm);
-	return found;
+	set_active_memcg(previous);
+	mem_cgroup_put(memcg);
+	return err;
 }
 
 int mlxr_odp_map(struct mlxr_odp_mr *mr, u64 iova, u64 length, enum mlxr_map_mode mode,
 		 atomic64_t *counter)
 {
-	u64 address = iova - mr->base.region.ibmr.iova + mr->address, end = address + length, last;
-	u8 shift = mr->set.page_shift;
-	int err = 0;
+	u64 address = mlxr_odp_address(mr, iova);
 
-	down_read(&mr->in_use);
-	for (; address < end && !err; address = last + 1) {
-		u64 slot = slot_of(mr, address);
-		struct mlxr_mirror *mirror;
+	return map_addresses(mr, address, address + length, mode, counter);
+}
 
-		last = (mr->is_implicit ? min(end, (slot + 1) << SLOT_SHIFT) : end) - 1;
-		if (!xa_load(&mr->mirrors, slot) &&
-		    !is_mapped_in_process(mr->set.mm, address, last)) {
-			err = mode == MLXR_MAP_PRESENT ? 0 : -EFAULT;
-			continue;
-		}
-		mirror = need_mirror(mr, slot);
-		err = PTR_ERR_OR_ZERO(mirror);
-		if (!err)
-			err = mlxr_mirror_map(mirror, (address - mirror->start) >> shift,
-					      ((last - mirror->start) >> shift) + 1, mode, counter);
-	}
-	up_read(&mr->in_use);
-	return err;
+void mlxr_odp_map_ahead(struct mlxr_odp_mr *mr, u64 faulted, u64 iova, u64 length)
+{
+	u64 address = mlxr_odp_address(mr, iova), end = address + length;
+	u64 inside = mlxr_odp_address(mr, faulted);
+
+	if (!mlxr_pages_clip(mr->set.mm, inside, inside + 1, &address, &end))
+		map_addresses(mr, address, end, MLXR_MAP_AHEAD, &mr->set.counters.faults);
 }
 
 u64 mlxr_odp_run_before(struct mlxr_odp_mr *mr, u64 iova, u64 limit)
 {
-	u64 address = iova - mr->base.region.ibmr.iova + mr->address;
+	u64 address = mlxr_odp_address(mr, iova), pages;
+	struct mlxr_mirror *mirror = mlxr_slot_find(mr, mlxr_slot_of(mr, address));
 	u8 shift = mr->set.page_shift;
-	struct mlxr_mirror *mirror;
-	u64 pages = 0;
 
-	down_read(&mr->in_use);
-	mirror = xa_load(&mr->mirrors, slot_of(mr, address));
-	if (mirror)
-		pages = mlxr_mirror_run_before(mirror, (address - mirror->start) >> shift,
-					       limit >> shift);
-	up_read(&mr->in_use);
+	if (!mirror)
+		return 0;
+	pages = mlxr_mirror_run_before(mirror, page_in_mirror(mirror, address), limit >> shift);
+	mlxr_slot_put(mr, mirror);
 	return pages << shift;
 }
 
-static int find_null_key(struct mlxr_odp_mr *mr)
+bool mlxr_odp_has_refused_writes(struct mlxr_odp_mr *mr, u64 iova, u64 length)
 {
-	struct mlxr_mkey_shape all = { MLX5_MKC_ACCESS_MODE_MTT, NULL_KEY_SHIFT, .covers_all = 1 };
-	u32 out[MLX5_ST_SZ_DW(query_special_contexts_out)] = {};
-	struct mlxr_dev *dev = mr->set.dev;
-	int err;
+	u64 address = mlxr_odp_address(mr, iova), end = end_in_slot(mr, address, address + length);
+	struct mlxr_mirror *mirror = mlxr_slot_find(mr, mlxr_slot_of(mr, address));
+	bool has_refused;
 
-	if (dev->caps.memory_faults)
-		return create_odp_key(mr, &mr->null_key, &all, UNIT_WORDS);
-	err = mlxr_cmd_query(dev, MLX5_CMD_OP_QUERY_SPECIAL_CONTEXTS, NULL, out, sizeof(out));
-	mr->null_key.mkey.key = MLX5_GET(query_special_contexts_out, out, null_mkey);
-	return err;
+	if (!mirror)
+		return false;
+	has_refused = mlxr_mirror_has_refused_writes(mirror, page_in_mirror(mirror, address),
+						     page_in_mirror(mirror, end - 1) + 1);
+	mlxr_slot_put(mr, mirror);
+	return has_refused;
 }
 
 static int start_implicit_mr(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 {
-	struct mlxr_mkey_shape shape = { MLX5_MKC_ACCESS_MODE_KSM, SLOT_SHIFT };
 	struct ib_mr *ibmr = &mr->base.region.ibmr;
 	int err;
 
@@ -265,11 +126,7 @@ static int start_implicit_mr(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 	mr->is_implicit = true;
 	mr->set.reaper = &mr->reaper;
 	ibmr->length = IMPLICIT_BYTES;
-	shape.length = ibmr->length;
-	err = find_null_key(mr);
-	if (err)
-		return err;
-	err = create_odp_key(mr, &mr->key, &shape, (shape.length >> SLOT_SHIFT) * SLOT_WORDS);
+	err = mlxr_slots_create_key(mr);
 	ibmr->lkey = mr->key.mkey.key;
 	return err;
 }
@@ -292,13 +149,24 @@ static int start_explicit_mr(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 				   "has another offset than the address in a page of",
 				   BIT(mr->set.page_shift));
 
-	mirror = add_mirror(mr, 0, ibmr->iova, ibmr->length);
+	mirror = mlxr_slot_need(mr, 0);
 	if (IS_ERR(mirror))
 		return PTR_ERR(mirror);
 	ibmr->lkey = mirror->key.mkey.key;
+	mlxr_slot_put(mr, mirror);
 	/* Whatever this leaves out comes in by a fault. */
 	mlxr_odp_map(mr, ibmr->iova, ibmr->length, MLXR_MAP_PRESENT, NULL);
 	return 0;
+}
+
+static void release_odp_mr(struct kref *users)
+{
+	struct mlxr_odp_mr *mr = container_of(users, struct mlxr_odp_mr, owner.users);
+
+	mlxr_slots_free(mr);
+	mmdrop(mr->set.mm);
+	mlxr_space_put(mr->set.space);
+	kfree(mr);
 }
 
 struct ib_mr *mlxr_odp_register(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access)
@@ -314,6 +182,12 @@ struct ib_mr *mlxr_odp_register(struct ib_pd *pd, u64 start, u64 length, u64 iov
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
+	mr->set.space = mlxr_space_join(dev, mlxr_pd_id(pd).number);
+	if (IS_ERR(mr->set.space)) {
+		err = PTR_ERR(mr->set.space);
+		kfree(mr);
+		return ERR_PTR(err);
+	}
 	ibmr = &mr->base.region.ibmr;
 	*ibmr = (struct ib_mr){ .device = pd->device, .pd = pd, .iova = iova, .length = length };
 	mr->base.kind = MLXR_MR_ODP;
@@ -324,14 +198,13 @@ struct ib_mr *mlxr_odp_register(struct ib_pd *pd, u64 start, u64 length, u64 iov
 	mr->set.page_shift = PAGE_SHIFT;
 	mr->address = start;
 	mmgrab(mr->set.mm);
-	mlxr_owner_init(&mr->owner, pd, 0);
-	mutex_init(&mr->mutex);
-	init_rwsem(&mr->in_use);
-	xa_init(&mr->mirrors);
-	INIT_DELAYED_WORK(&mr->reaper, reap_idle_mirrors);
+	mlxr_owner_init(&mr->owner, pd, 0, release_odp_mr);
+	mlxr_slots_init(mr);
 
-	err = !start && length == U64_MAX ? start_implicit_mr(mr, &why) :
-					    start_explicit_mr(mr, &why);
+	if (!start && length == U64_MAX)
+		err = start_implicit_mr(mr, &why);
+	else
+		err = start_explicit_mr(mr, &why);
 	if (err) {
 		mlxr_odp_destroy(mr);
 		return ERR_PTR(mlxr_log_refusal(dev, "reg_mr", 0, &why, err));
@@ -343,19 +216,6 @@ struct ib_mr *mlxr_odp_register(struct ib_pd *pd, u64 start, u64 length, u64 iov
 
 void mlxr_odp_destroy(struct mlxr_odp_mr *mr)
 {
-	struct mlxr_mirror *mirror;
-	unsigned long slot;
-
-	mlxr_owner_retire(&mr->owner);
-	mlxr_odp_key_destroy(mr->set.dev, &mr->key);
-	mlxr_odp_key_destroy(mr->set.dev, &mr->null_key);
-	xa_for_each(&mr->mirrors, slot, mirror) {
-		mlxr_mirror_stop(mirror);
-		kfree(mirror);
-	}
-	cancel_delayed_work_sync(&mr->reaper);
-	xa_destroy(&mr->mirrors);
-	mmdrop(mr->set.mm);
-	mutex_destroy(&mr->mutex);
-	kfree(mr);
+	mlxr_slots_close(mr);
+	mlxr_owner_put(&mr->owner);
 }

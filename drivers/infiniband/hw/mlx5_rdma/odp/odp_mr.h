@@ -19,12 +19,12 @@ struct mlxr_odp_mr {
 	int access;
 	/* struct mlxr_mirror, by slot. */
 	struct xarray mirrors;
-	/* Held for reading while a mirror is in use, and for writing to free one. */
-	struct rw_semaphore in_use;
+	struct mutex mutex; /* adding and removing mirrors, their users, and `is_dead` */
+	/* It is deregistered, and only faults or prefetches that wait for pages keep it. */
+	bool is_dead;
 
 	/* Of an implicit MR only. */
 	bool is_implicit;
-	struct mutex mutex; /* adding mirrors */
 	struct delayed_work reaper;
 	struct mlxr_odp_key key;
 	/* Empty slots lead here. It is the card's own, with no object, unless faults name keys. */
@@ -36,6 +36,11 @@ static inline struct mlxr_odp_mr *to_mlxr_odp_mr(struct mlxr_key_owner *owner)
 	return container_of(owner, struct mlxr_odp_mr, owner);
 }
 
+static inline u64 mlxr_odp_address(const struct mlxr_odp_mr *mr, u64 iova)
+{
+	return iova - mr->base.region.ibmr.iova + mr->address;
+}
+
 static inline bool mlxr_odp_holds(const struct mlxr_odp_mr *mr, u64 iova, u64 length)
 {
 	const struct ib_mr *ibmr = &mr->base.region.ibmr;
@@ -45,11 +50,17 @@ static inline bool mlxr_odp_holds(const struct mlxr_odp_mr *mr, u64 iova, u64 le
 }
 
 struct ib_mr *mlxr_odp_register(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access);
+/* Waits for no fault. */
 void mlxr_odp_destroy(struct mlxr_odp_mr *mr);
-/* The MR holds these ranges. */
+
+/* The MR holds the ranges that these take. */
 int mlxr_odp_map(struct mlxr_odp_mr *mr, u64 iova, u64 length, enum mlxr_map_mode mode,
 		 atomic64_t *counter);
+/* Maps what of a range lies in the same mapping as @faulted. */
+void mlxr_odp_map_ahead(struct mlxr_odp_mr *mr, u64 faulted, u64 iova, u64 length);
 /* The mapped bytes right before an address, up to @limit. */
 u64 mlxr_odp_run_before(struct mlxr_odp_mr *mr, u64 iova, u64 limit);
+/* As mlxr_mirror_has_refused_writes(), in the first mirror of the range. */
+bool mlxr_odp_has_refused_writes(struct mlxr_odp_mr *mr, u64 iova, u64 length);
 
 #endif

@@ -1,65 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <linux/moduleparam.h>
 #include <mlxr/ifc.h>
 
 #include "fw/resource.h"
 #include "fw/trace.h"
-#include "odp/odp_mr.h"
 #include "odp/resolve.h"
 
-#define ANY_PD		U32_MAX
 /* Of a receive buffer, whose message has an unknown length. */
 #define RECEIVE_BYTES	SZ_2M
 
-static unsigned int fault_ahead_kib = 2048;
-module_param(fault_ahead_kib, uint, 0644);
-MODULE_PARM_DESC(fault_ahead_kib, "The most to map beyond a sequential page fault (0: nothing)");
-
-static enum mlxr_map_mode fault_map_mode(const struct mlxr_odp_mr *mr)
+void mlxr_fault_look_ahead(struct mlxr_fault *fault)
 {
-	return mr->set.is_writable ? MLXR_MAP_FOR_WRITING : MLXR_MAP_FOR_READING;
-}
+	u32 i;
 
-/* A stream leaves mapped pages behind it, so their count sets the window and no state is kept. */
-static int fault_in(struct mlxr_odp_mr *mr, u64 iova, u64 length)
-{
-	u64 limit = (u64)READ_ONCE(fault_ahead_kib) * SZ_1K, ahead;
-	const struct ib_mr *ibmr = &mr->base.region.ibmr;
-	atomic64_t *counter = &mr->set.counters.faults;
-	int err;
-
-	if (!mlxr_odp_holds(mr, iova, length)) {
-		trace_mlx5_rdma_page_fault(ibmr, iova, length, 0, -EFAULT);
-		return -EFAULT;
+	for (i = 0; i < fault->demand_count; i++) {
+		mlxr_look_ahead(&fault->demands[i]);
+		mlxr_owner_put(&fault->demands[i].mr->owner);
 	}
-	ahead = round_down(mlxr_odp_run_before(mr, iova, 2 * limit) / 2, PAGE_SIZE);
-	ahead = min(ahead, ibmr->length - (iova - ibmr->iova) - length);
-	err = mlxr_odp_map(mr, iova, length, fault_map_mode(mr), counter);
-	if (!err && ahead)
-		mlxr_odp_map(mr, iova + length, ahead, fault_map_mode(mr), counter);
-	trace_mlx5_rdma_page_fault(ibmr, iova, length, ahead, err);
-	return err;
 }
 
-static int resolve_range(struct mlxr_dev *dev, u32 pdn, struct mlxr_range range, u8 depth);
+static int fault_in(struct mlxr_fault *fault, struct mlxr_demand demand)
+{
+	struct mlxr_odp_mr *mr = demand.mr;
+	enum mlxr_map_mode mode = mr->set.is_writable ? fault->mode : MLXR_MAP_FOR_READING;
+	int err = -EFAULT;
 
-/* A process binds a window by itself, so only the card knows where it leads. */
-static int follow_window(struct mlxr_dev *dev, const struct mlxr_key_owner *window,
+	if (mlxr_odp_holds(mr, demand.iova, demand.length))
+		err = mlxr_odp_map(mr, demand.iova, demand.length, mode, &mr->set.counters.faults);
+	if (err || !demand.length || fault->demand_count == ARRAY_SIZE(fault->demands)) {
+		trace_mlx5_rdma_page_fault(&mr->base.region.ibmr, demand.iova, demand.length, 0,
+					   err);
+		return err;
+	}
+	kref_get(&mr->owner.users);
+	fault->demands[fault->demand_count++] = demand;
+	return 0;
+}
+
+/* Gives NULL for a key that is pinned, gone, or in another PD. */
+static struct mlxr_key_owner *get_owner(const struct mlxr_fault *fault, u32 key)
+{
+	struct mlxr_key_owner *owner = mlxr_owner_get(fault->dev, key);
+
+	if (!owner || owner->pdn == fault->pdn)
+		return owner;
+	mlxr_owner_put(owner);
+	return NULL;
+}
+
+static int resolve_range(struct mlxr_fault *fault, struct mlxr_range range, u8 depth);
+
+/* A process binds a window by itself, so only the card knows where it leads. Puts the window. */
+static int follow_window(struct mlxr_fault *fault, struct mlxr_key_owner *window,
 			 struct mlxr_range range, u8 depth)
 {
 	size_t list_at = MLX5_BYTE_OFF(query_mkey_out, bsf0_klm0_pas_mtt0_1);
 	size_t size = list_at + window->klms * sizeof(struct mlx5_klm);
+	void *reply = kzalloc(size, GFP_KERNEL);
 	const struct mlx5_klm *part;
-	void *reply;
+	int err = -ELOOP;
 	u64 offset;
-	int err;
 
-	if (depth >= dev->caps.max_key_depth)
-		return -ELOOP;
-	reply = kzalloc(size, GFP_KERNEL);
+	if (reply && depth < fault->dev->caps.max_key_depth)
+		err = mlx5_core_query_mkey(fault->dev->mdev, range.key, reply, size);
+	mlxr_owner_put(window);
 	if (!reply)
 		return -EAGAIN;
-	err = mlx5_core_query_mkey(dev->mdev, range.key, reply, size);
+
 	offset = range.address -
 		 MLX5_GET64(query_mkey_out, reply, memory_key_mkey_entry.start_addr);
 	for (part = reply + list_at; (void *)part < reply + size && range.length && !err; part++) {
@@ -70,7 +76,7 @@ static int follow_window(struct mlxr_dev *dev, const struct mlxr_key_owner *wind
 			inner.address = be64_to_cpu(part->va) + offset;
 			inner.length = min_t(u64, range.length, bytes - offset);
 			range.length -= inner.length;
-			err = resolve_range(dev, window->pdn, inner, depth + 1);
+			err = resolve_range(fault, inner, depth + 1);
 		}
 		offset -= min_t(u64, offset, bytes);
 	}
@@ -78,23 +84,24 @@ static int follow_window(struct mlxr_dev *dev, const struct mlxr_key_owner *wind
 	return err;
 }
 
-/* Gives -ENOENT for a key that is pinned, gone, or in another PD. */
-static int resolve_range(struct mlxr_dev *dev, u32 pdn, struct mlxr_range range, u8 depth)
+static int resolve_range(struct mlxr_fault *fault, struct mlxr_range range, u8 depth)
 {
-	struct mlxr_key_owner *owner = mlxr_owner_get(dev, range.key);
-	int err = -ENOENT;
+	struct mlxr_key_owner *owner = get_owner(fault, range.key);
+	struct mlxr_demand demand = { .iova = range.address, .length = range.length };
+	int err;
 
 	if (!owner)
-		return err;
-	if (pdn == ANY_PD || pdn == owner->pdn)
-		err = owner->klms ? follow_window(dev, owner, range, depth) :
-				      fault_in(to_mlxr_odp_mr(owner), range.address, range.length);
+		return -ENOENT;
+	if (owner->klms)
+		return follow_window(fault, owner, range, depth);
+	demand.mr = to_mlxr_odp_mr(owner);
+	err = fault_in(fault, demand);
 	mlxr_owner_put(owner);
 	return err;
 }
 
 /* Resolves the first @bytes of a list, in which at least one key must be paged. */
-static int resolve_list(struct mlxr_dev *dev, u32 pdn, const struct mlxr_range *ranges, int count,
+static int resolve_list(struct mlxr_fault *fault, const struct mlxr_range *ranges, int count,
 			u64 bytes)
 {
 	int result = -ENOENT;
@@ -105,7 +112,7 @@ static int resolve_list(struct mlxr_dev *dev, u32 pdn, const struct mlxr_range *
 
 		range.length = min_t(u64, range.length, bytes);
 		bytes -= range.length;
-		err = resolve_range(dev, pdn, range, 0);
+		err = resolve_range(fault, range, 0);
 		if (err && err != -ENOENT)
 			return err;
 		if (!err)
@@ -119,14 +126,31 @@ static bool is_failure(int err)
 	return err && err != -EAGAIN;
 }
 
-int mlxr_resolve_wqe_fault(struct mlxr_dev *dev, const void *event)
+/* Gives -ENOENT for a destroyed queue. Of @view, only the kind and the type stay valid. */
+static int copy_faulting_wqe(const struct mlxr_fault *fault, bool sends, u16 counter,
+			     struct mlxr_queue_view *view, struct mlxr_wqe_copy *wqe)
 {
+	struct mlxr_resource *queue =
+		mlxr_resource_hold(fault->table, fault->number, fault->generation);
+	int err = -EOPNOTSUPP;
+
+	if (!queue)
+		return -ENOENT;
+	if (queue->view && queue->view(queue, sends, view))
+		err = mlxr_wqe_read(view, counter, wqe);
+	mlxr_resource_put(queue);
+	return err;
+}
+
+int mlxr_resolve_wqe_fault(struct mlxr_fault *fault)
+{
+	const void *event = &fault->event.data;
 	u32 type = MLX5_GET(mlxr_wqe_fault, event, page_fault_type);
-	u32 queue = MLX5_GET(mlxr_wqe_fault, event, wq_number);
 	u16 counter = MLX5_GET(mlxr_wqe_fault, event, wqe_index);
 	u32 done = MLX5_GET(mlxr_wqe_fault, event, bytes_committed);
 	u32 packet = MLX5_GET(mlxr_wqe_fault, event, packet_length);
 	bool shared = type == MLX5_WQE_PF_TYPE_RMP, sends = type & MLX5_PFAULT_REQUESTOR;
+	struct mlxr_dev *dev = fault->dev;
 	struct mlxr_queue_view view;
 	struct {
 		struct mlxr_wqe_copy wqe;
@@ -136,23 +160,25 @@ int mlxr_resolve_wqe_fault(struct mlxr_dev *dev, const void *event)
 
 	if (!room)
 		return -EAGAIN;
-	count = mlxr_resource_read_wqe(shared ? &dev->srqs : &dev->qps, queue, sends, counter,
-				       &view, &room->wqe);
+	if (type != MLX5_WQE_PF_TYPE_REQ_SEND_OR_WRITE)
+		fault->mode = MLXR_MAP_FOR_WRITING;
+	count = copy_faulting_wqe(fault, sends, counter, &view, &room->wqe);
 	if (!count)
 		count = mlxr_wqe_ranges(&view, &room->wqe, done, dev->caps.wq.terminator_key,
 					room->ranges);
-	err = count < 0 ? count : resolve_list(dev, view.pdn, room->ranges, count,
-					       sends ? U64_MAX : RECEIVE_BYTES);
+	err = count;
+	if (count >= 0)
+		err = resolve_list(fault, room->ranges, count, sends ? U64_MAX : RECEIVE_BYTES);
 	/* A short message may arrive in a buffer whose end is not mapped. */
 	if (err == -EFAULT && count > 0 && !sends && packet)
-		err = resolve_list(dev, view.pdn, room->ranges, count,
+		err = resolve_list(fault, room->ranges, count,
 				   packet + (view.type == IB_QPT_UD ? sizeof(struct ib_grh) : 0));
 	kfree(room);
 	/* A queue that is gone is no news. */
 	if (is_failure(err) && count != -ENOENT)
 		ibdev_warn_ratelimited(&dev->ibdev, "%s %u: paging in %s WQE %u failed (%pe)\n",
-				       shared ? "SRQ" : "QP", queue, sends ? "send" : "receive",
-				       counter, ERR_PTR(err));
+				       shared ? "SRQ" : "QP", fault->number,
+				       sends ? "send" : "receive", counter, ERR_PTR(err));
 	return err;
 }
 
@@ -171,8 +197,9 @@ static u64 address_at(const __be32 *words)
 	return (u64)be32_to_cpu(words[0]) << 32 | be32_to_cpu(words[1]);
 }
 
-int mlxr_resolve_rdma_fault(struct mlxr_dev *dev, const void *event)
+int mlxr_resolve_rdma_fault(struct mlxr_fault *fault)
 {
+	const void *event = &fault->event.data;
 	u32 length = MLX5_GET(mlxr_rdma_fault, event, rdma_op_len);
 	u32 done = MLX5_GET(mlxr_rdma_fault, event, bytes_committed);
 	struct mlxr_range range = {
@@ -183,41 +210,60 @@ int mlxr_resolve_rdma_fault(struct mlxr_dev *dev, const void *event)
 		.key = MLX5_GET(mlxr_rdma_fault, event, r_key),
 	};
 
-	return log_failed_fault(dev, range.key, range.address, range.length,
-				resolve_range(dev, ANY_PD, range, 0));
+	if (MLX5_GET(mlxr_rdma_fault, event, page_fault_type) & MLX5_PFAULT_WRITE)
+		fault->mode = MLXR_MAP_FOR_WRITING;
+	return log_failed_fault(fault->dev, range.key, range.address, range.length,
+				resolve_range(fault, range, 0));
+}
+
+/*
+ * These events do not say whether the access writes. One that is new, for pages that the card has
+ * long been able to read, can only be a write.
+ */
+static bool is_refused_write(const struct mlxr_fault *fault, struct mlxr_odp_mr *mr, u64 iova,
+			     u64 length)
+{
+	return mr->set.is_writable && mlxr_odp_has_refused_writes(mr, iova, length) &&
+	       time_is_after_jiffies(fault->arrival + MLXR_STAMP_TICK);
 }
 
 /* The card counts in whole pages, which may reach past either end of the MR. */
-static int fault_in_pages(struct mlxr_odp_mr *mr, u64 address, u64 before, u64 after)
+static int fault_in_pages(struct mlxr_fault *fault, struct mlxr_odp_mr *mr, u64 address, u64 bytes)
 {
+	const void *event = &fault->event.data;
+	u64 before = MLX5_GET(mlxr_memory_fault, event, pre_demand_fault_pages);
+	u64 after = MLX5_GET(mlxr_memory_fault, event, post_demand_fault_pages);
 	const struct ib_mr *ibmr = &mr->base.region.ibmr;
-	u64 first = address - min(address, before * MLX5_ADAPTER_PAGE_SIZE);
-	u64 last = address + min(~address, after * MLX5_ADAPTER_PAGE_SIZE - 1);
+	u64 first = max(address, ibmr->iova);
+	u64 last = min(address + min(~address, bytes - 1), ibmr->iova + ibmr->length - 1);
+	int err;
 
-	first = max(first, ibmr->iova);
-	last = min(last, ibmr->iova + ibmr->length - 1);
-	return first <= last ? fault_in(mr, first, last - first + 1) : -EFAULT;
+	if (first > last)
+		return -EFAULT;
+	err = fault_in(fault, (struct mlxr_demand){
+		mr, first, last - first + 1,
+		before * MLX5_ADAPTER_PAGE_SIZE, after * MLX5_ADAPTER_PAGE_SIZE,
+	});
+	if (err)
+		return err;
+	return is_refused_write(fault, mr, first, last - first + 1) ? -EFAULT : 0;
 }
 
-int mlxr_resolve_memory_fault(struct mlxr_dev *dev, const void *event)
+int mlxr_resolve_memory_fault(struct mlxr_fault *fault)
 {
+	const void *event = &fault->event.data;
 	u64 address = address_at(MLX5_ADDR_OF(mlxr_memory_fault, event, va));
-	u32 before = MLX5_GET(mlxr_memory_fault, event, pre_demand_fault_pages);
-	u32 after = MLX5_GET(mlxr_memory_fault, event, post_demand_fault_pages);
 	u64 pages = max(MLX5_GET(mlxr_memory_fault, event, demand_fault_pages), 1U);
+	u64 bytes = pages * MLX5_ADAPTER_PAGE_SIZE;
 	u32 key = MLX5_GET(mlxr_memory_fault, event, mkey);
-	struct mlxr_key_owner *owner = mlxr_owner_get(dev, key);
+	struct mlxr_key_owner *owner = get_owner(fault, key);
 	int err = -ENOENT;
 
 	/* An idle mirror's key can go while its fault is queued. The card then looks again. */
 	if (!owner)
 		return -EAGAIN;
-	if (!owner->klms) {
-		err = fault_in_pages(to_mlxr_odp_mr(owner), address, before, pages + after);
-		/* The margins are only advice. */
-		if (err)
-			err = fault_in_pages(to_mlxr_odp_mr(owner), address, 0, pages);
-	}
+	if (!owner->klms)
+		err = fault_in_pages(fault, to_mlxr_odp_mr(owner), address, bytes);
 	mlxr_owner_put(owner);
-	return log_failed_fault(dev, key, address, pages * MLX5_ADAPTER_PAGE_SIZE, err);
+	return log_failed_fault(fault->dev, key, address, bytes, err);
 }

@@ -3,7 +3,6 @@
 #include <rdma/restrack.h>
 
 #include "mem/mr.h"
-#include "odp/odp.h"
 #include "odp/odp_mr.h"
 #include "user/abi.h"
 
@@ -89,9 +88,39 @@ static int finish_prefetch(struct prefetch *prefetch, int err)
 	return err;
 }
 
+/* Every part is in one PD. */
+static struct mlxr_space *space_of(const struct prefetch *prefetch)
+{
+	return prefetch->parts[0].mr->set.space;
+}
+
 static void finish_prefetch_later(struct work_struct *work)
 {
-	finish_prefetch(container_of(work, struct prefetch, work), 0);
+	struct prefetch *prefetch = container_of(work, struct prefetch, work);
+	struct mlxr_space *space = space_of(prefetch);
+	u32 count = prefetch->count;
+
+	/* A space outlives the work on its queues. */
+	finish_prefetch(prefetch, 0);
+	atomic_sub(count, &space->queued_ranges);
+}
+
+static int queue_prefetch(struct prefetch *prefetch, struct mlxr_refusal *why)
+{
+	struct mlxr_space *space = space_of(prefetch);
+	int err = mlxr_check_limit(why, "num_sge", prefetch->count, MLXR_QUEUED_RANGES), queued;
+
+	if (err)
+		return err;
+	queued = atomic_add_return(prefetch->count, &space->queued_ranges);
+	if (queued > MLXR_QUEUED_RANGES) {
+		atomic_sub(prefetch->count, &space->queued_ranges);
+		return mlxr_refuse(why, -EAGAIN, "a backlog of", queued, "ranges is above",
+				   MLXR_QUEUED_RANGES);
+	}
+	INIT_WORK(&prefetch->work, finish_prefetch_later);
+	queue_work(space->prefetches, &prefetch->work);
+	return 0;
 }
 
 static int odp_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
@@ -115,11 +144,12 @@ static int odp_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advic
 	prefetch->mode = modes[advice];
 	while (prefetch->count < count && !err)
 		err = add_prefetch_part(prefetch, pd, &sges[prefetch->count], &why);
-	if (err || !count || flags & IB_UVERBS_ADVISE_MR_FLAG_FLUSH)
-		return mlxr_log_refusal(dev, "advise_mr", 0, &why, finish_prefetch(prefetch, err));
-	INIT_WORK(&prefetch->work, finish_prefetch_later);
-	mlxr_faults_defer(dev, &prefetch->work);
-	return 0;
+	if (!err && count && !(flags & IB_UVERBS_ADVISE_MR_FLAG_FLUSH)) {
+		err = queue_prefetch(prefetch, &why);
+		if (!err)
+			return 0;
+	}
+	return mlxr_log_refusal(dev, "advise_mr", 0, &why, finish_prefetch(prefetch, err));
 }
 
 static int put_counter(struct sk_buff *message, const char *name, const atomic64_t *pages)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Protection domains and XRC domains, which are only numbers. */
-#include "fw/device.h"
+#include "odp/odp.h"
 #include "user/abi.h"
 #include "verbs/verbs.h"
 
@@ -24,8 +24,11 @@ int mlxr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 int mlxr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	struct mlxr_pd *pd = container_of(ibpd, struct mlxr_pd, ibpd);
+	struct mlxr_dev *dev = to_mlxr_dev(ibpd->device);
 
-	mlxr_object_destroy(to_mlxr_dev(ibpd->device), &pd->object);
+	if (mlxr_has_odp(dev))
+		mlxr_space_leave(dev, pd->object.id.number);
+	mlxr_object_destroy(dev, &pd->object);
 	return 0;
 }
 
