@@ -70,4 +70,5 @@ def summary(parts):
     passed = f"{len(parts) - len(waiting)} of {len(parts)} parts have passed on this code"
     if not waiting:
         return passed
-    return f"{passed}; the rest takes about {sum(part.minutes for part in waiting):.0f} minutes"
+    minutes = sum(part.minutes for part in waiting)
+    return f"{passed}; the rest takes about {minutes:.0f} minutes, or {minutes / 2:.0f} in pairs"

@@ -18,9 +18,9 @@ class Outcome:
 class Group:
     name: str
     run: Callable[[], Iterable[Outcome]]
-    # What a part of the long run takes on two idle cores.
+    # What a part of the long run takes beside another.
     minutes: float = 0
-    # It keeps both cores busy, which would make a guest beside it time out.
+    # It runs alone, since it keeps both cores busy or needs what the others leave.
     is_heavy: bool = False
 
 

@@ -87,24 +87,36 @@ def run_group(group):
     return counts
 
 
-def run_quick_group(index):
-    return run_group(QUICK[index])
+def run_by_index(index):
+    group = (QUICK + LONG)[index]
+    return ledger.note(group, run_group) if group in LONG else run_group(group)
 
 
-def run_quick(groups):
-    """A guest seldom keeps two cores busy, so these run in pairs."""
-    total = sum((run_group(group) for group in groups if group.is_heavy), Counter())
-    paired = [QUICK.index(group) for group in groups if not group.is_heavy]
+def run_in_pairs(groups):
+    """A guest seldom keeps two cores busy."""
+    indexes = [(QUICK + LONG).index(group) for group in groups]
     with multiprocessing.get_context("fork").Pool(min(2, os.cpu_count())) as pool:
-        total = sum(pool.imap_unordered(run_quick_group, paired), total)
+        total = sum(pool.imap_unordered(run_by_index, indexes), Counter())
         pool.close()
         pool.join()
     return total
 
 
+def run_quick(groups):
+    total = sum((run_group(group) for group in groups if group.is_heavy), Counter())
+    return total + run_in_pairs([group for group in groups if not group.is_heavy])
+
+
 def run_long(parts):
     """One at a time, which leaves room for another guest."""
     return sum((ledger.note(part, run_group) for part in parts), Counter())
+
+
+def run_all_due(parts):
+    """The parts that need the machine, or another part's result, come after the pairs."""
+    due = list(ledger.due(parts))
+    total = run_in_pairs([part for part in due if not part.is_heavy])
+    return total + run_long(part for part in due if part.is_heavy)
 
 
 def parser_of():
@@ -187,7 +199,10 @@ def run(parser, arguments):
     if not arguments.long:
         return finish(run_quick(groups))
 
-    total = run_long(ledger.due(parts, arguments.minutes))
+    if arguments.minutes:
+        total = run_long(ledger.due(parts, arguments.minutes))
+    else:
+        total = run_all_due(parts)
     print(ledger.summary(parts))
     return finish(total) if total else 0
 

@@ -22,7 +22,7 @@ DEBUG = {"kernel": "debug", "cpus": 2, "timeout": 1800}
 # Each is a boot of the debug kernel, with its minutes. A process that forks with a context open
 # must not share one with the device's removal, since lockdep then finds an inversion in ib_uverbs.
 COVERED = {
-    "commands-load": (["sweep refusals load-commands"], 5, CHECKERS),
+    "commands-load": (["sweep refusals load-commands"], 11, CHECKERS),
     "commands-kernel": (["sweep kernel-commands"], 5, CHECKERS),
     "commands-user": (["sweep user-commands user-umrs user-threads"], 5, CHECKERS),
     "allocations-load": (["sweep load-allocations"], 5, CHECKERS),
@@ -141,5 +141,5 @@ LONG = [
     guest("long/soak", ["soak 4"], 5, kernel="7.3", profile=guests.SCHEMES[1], cpus=2),
     guest("long/debug-soak", ["soak 1"], 5, **CHECKERS, **DEBUG),
     *(Group(f"long/debug-{n}", partial(covered_boot, n), how[1]) for n, how in COVERED.items()),
-    Group("long/coverage", coverage, 0.3),
+    Group("long/coverage", coverage, 0.3, is_heavy=True),
 ]
