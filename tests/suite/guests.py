@@ -104,7 +104,9 @@ LONG = [
         for d, pairings in PAIRINGS.items()
         for k, p in pairings
     ),
-    *(guest(f"long/storage-{k}", [*STORAGE, "rds"], 1.5, kernel=k, cpus=2) for k in ("6.1", "7.3")),
+    guest("long/storage-6.1", [*STORAGE, "rds"], 1.5, kernel="6.1", cpus=2),
+    # This kernel's rds_rdma leaks its receives when it is unloaded, on mlx5_ib too.
+    guest("long/storage-7.3", STORAGE, 1.5, kernel="7.3", cpus=2),
     guest("long/storage-stock", [*STORAGE, "rds"], 1.5, **STOCK),
     *(
         guest(
