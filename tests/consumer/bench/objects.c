@@ -136,6 +136,8 @@ static void measure_among(struct test *t, const struct kind *kind, struct ib_cq 
 
 		undo_now(t, kind->create(t, cq));
 		samples[i] = own_time() - start;
+		/* Otherwise every sample could be the one that needs a new page of records. */
+		kind->create(t, cq);
 	}
 	snprintf(work, sizeof(work), "create and destroy, %s", kind->name);
 	report(t, crowd, work, median(samples, SAMPLES));
