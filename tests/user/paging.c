@@ -76,6 +76,19 @@ void evict(u8 *pages, size_t length)
 	must(mprotect(pages, length, PROT_READ | PROT_WRITE));
 }
 
+/* An earlier fault may still be looking ahead, and map the page again. */
+static void require_fault_at(struct link *link, enum ibv_wr_opcode opcode, u32 rkey, u64 iova,
+			     u8 *page)
+{
+	long faults = faults_answered();
+
+	for (int tries = 0; faults_answered() == faults; tries++) {
+		require(tries < 5);
+		evict(page, PAGE);
+		must(reach(link, opcode, rkey, iova, MESSAGE));
+	}
+}
+
 static void write_and_read(struct link *link, u32 rkey, u64 iova, u8 *pages)
 {
 	long faults = faults_answered();
@@ -92,14 +105,11 @@ static void write_and_read(struct link *link, u32 rkey, u64 iova, u8 *pages)
 
 	/* These two fault in mid-message. */
 	scramble(bytes, MESSAGE);
-	evict(pages + 5 * PAGE, PAGE);
-	must(reach(link, IBV_WR_RDMA_READ, rkey, iova, MESSAGE));
+	require_fault_at(link, IBV_WR_RDMA_READ, rkey, iova, pages + 5 * PAGE);
 	must(memcmp(bytes, link->b.buffer, MESSAGE));
 	scramble(link->b.buffer, MESSAGE);
-	evict(pages + 7 * PAGE, PAGE);
-	must(reach(link, IBV_WR_RDMA_WRITE, rkey, iova, MESSAGE));
+	require_fault_at(link, IBV_WR_RDMA_WRITE, rkey, iova, pages + 7 * PAGE);
 	must(memcmp(bytes, link->b.buffer, MESSAGE));
-	require(faults_answered() >= faults + 2);
 }
 
 static void rdma_on_explicit_region(void)
