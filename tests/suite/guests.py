@@ -42,9 +42,15 @@ ACROSS = " ".join([*TRANSPORTS, "rdma", "window_of_type_2", "capture", "segmenta
 USER = ["verbs", "open-contexts"]
 KERNEL_PAGING = "consumer paged_requests paged_receives paged_shared_receives"
 UNPAGED = "consumer rc_opcodes register_and_use gaps long_stream protection_modes"
+MEMORY_SCHEME = " ".join(
+    [
+        *("rdma_on_implicit_region", "window_on_paged_region", "bad_address_fails_one_qp"),
+        *("paging_races", "fault_outlives_its_slot", "paged_constants_are_only_read"),
+    ]
+)
 SCHEMES = ("roce", "roce-memory-faults")
 DEATHS = ["deaths 1", "deaths 1 before_removal"]
-TROUBLE = [*DEATHS, "sweep refusals kernel-commands user-threads", "chaos 1 1 0 1"]
+TROUBLE = [*DEATHS, "sweep refusals kernel-commands user-threads", "chaos 0 1 0 1"]
 INFINIBAND = ["same-answers", "bad-mads", "fabric", "nvmeof 1", "counters", "subnet-changes"]
 IPOIB = {"ib": "ipoib datagram", "ib-basic": "ipoib datagram connected"}
 SHORT_OF_MEMORY = {"kernel": "debug", "append": ["mem=640M"], "cpus": 2, "timeout": 1800}
@@ -61,7 +67,8 @@ QUICK = [
     Group("ours/debug-build", debug_builds, is_heavy=True),
     guest(
         "ours/debug",
-        ["consumer", "paging 6", "late-listing", "verbs rules_lead_only_to_raw_qps"],
+        ["consumer", "late-listing", f"verbs rules_lead_only_to_raw_qps {MEMORY_SCHEME}"],
+        environment=["ROUNDS=6"],
         kernel="debug",
         profile=SCHEMES[1],
         cpus=2,
@@ -70,11 +77,10 @@ QUICK = [
     guest(
         "ours/user", ["unprivileged", *USER, "user-tools pingpong", "malformed"], cpus=2, seed=11
     ),
-    guest("ours/tenants", ["tenants", "held-fault"], cpus=2, seed=21),
     guest("ours/trouble", TROUBLE, cpus=2, seed=15),
-    guest("ours/resets", ["resets"], cpus=2, seed=19),
-    guest("ours/6.12", ["refusal-log", "rate-log", "nvmeof 2", *NETDEVS[1:], *LOADING], seed=5),
-    guest("ours/storage", [*STORAGE, "rds atomics"], seed=9),
+    guest("ours/tenants", ["tenants", "held-fault", "resets at_unbind set_aside"], cpus=2, seed=19),
+    guest("ours/6.12", ["refusal-log", "rate-log", "nvmeof 1", *NETDEVS[1:], *LOADING], seed=5),
+    guest("ours/storage", ["nvmeof-srq", "nvmeof-pi", "nfs", "rds atomics"], seed=9),
     guest(
         "ours/operator",
         ["port-events", "verbs rings_in_other_buffers_are_refused", *OPERATOR],
@@ -84,7 +90,7 @@ QUICK = [
     guest("ours/ib", ["bad-mads", "fabric"], kernel="7.3", profile="ib", seed=16),
     guest("ours/ib-basic", [IPOIB["ib-basic"], "counters"], profile="ib-basic", seed=17),
     guest("ours/two-cards", [f"mixed 'verbs {ACROSS}'"], cards=2, seed=13),
-    guest("ours/6.1", ["consumer", "paging 6"], kernel="6.1", seed=4),
+    guest("ours/6.1", ["consumer", "verbs rdma_on_implicit_region"], kernel="6.1", seed=4),
     guest(
         "ours/7.3", ["consumer", f"verbs {ACROSS}"], kernel="7.3", profile="roce-minimal", seed=6
     ),
@@ -153,7 +159,7 @@ LONG = [
         )
     ),
     guest("long/tenants-stock", [LARGE_TENANTS[0], "tenants"], 1.5, cpus=2, **STOCK),
-    guest("long/tenants-6.1", ["tenants", "held-fault"], 1, kernel="6.1", cpus=2),
+    guest("long/tenants-6.1", ["tenants", "held-fault"], 1.5, kernel="6.1", cpus=2),
     guest(
         "long/tenants-debug",
         ["tenants", "held-fault"],

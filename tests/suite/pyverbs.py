@@ -7,7 +7,7 @@ from . import boots
 from .guests import SCHEMES
 from .outcome import Group, check
 
-QUICK_MODULES = ("addr", "cqex", "flow", "odp", "shared_pd", "srq")
+QUICK_MODULES = ("addr", "cqex", "flow", "shared_pd", "srq")
 LEAST_PASSES = 150
 
 

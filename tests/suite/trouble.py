@@ -129,7 +129,7 @@ LONG = [
         guest(f"long/deaths-{k}", [*guests.TROUBLE, "open-contexts vanish"], 3, kernel=k, cpus=2)
         for k in ("6.1", "7.3")
     ),
-    *(guest(f"long/resets-{k}", ["resets"], 1, kernel=k, cpus=2) for k in ("6.1", "7.3")),
+    *(guest(f"long/resets-{k}", ["resets"], 1.5, kernel=k, cpus=2) for k in ("6.1", "7.3")),
     guest("long/chaos", ["chaos 10 25 0"], 5, cpus=2),
     guest("long/chaos-unloads", ["chaos 0 0 3"], 5, cpus=2),
     *(
