@@ -13,11 +13,11 @@ mlxr-mem := cache fastreg integrity mkey mr mw pinned umr umr_queue
 ifdef CONFIG_INFINIBAND_ON_DEMAND_PAGING
 mlxr-odp := ahead faults mirror odp_mr pages resolve slots space verbs
 endif
-mlxr-port := counters gid infiniband mad netdev path port roce subnet vport
+mlxr-port := bond congestion counters gid infiniband mad netdev path port roce subnet vf vport
 mlxr-verbs := ah cq pd srq
 mlxr-ethernet := flow interface match queue rwq
 mlxr-qp := counter create gsi kernel modify multicast plan qpc query raw steering user
-mlxr-device := bind details events ibdev query
+mlxr-device := bind claims details events ibdev query
 
 mlxr-folders := wq fw user datapath mem odp port verbs ethernet qp device
 mlx5_rdma-y := $(foreach f,$(mlxr-folders),$(mlxr-$(f):%=$(mlxr-dir)/$(f)/%.o))

@@ -47,6 +47,19 @@ struct mlx5_ifc_mlxr_qos_cap_bits {
 	u8 reserved_at_24[0x1c];
 };
 
+struct mlx5_ifc_mlxr_roce_cap_bits {
+	u8 reserved_at_0[0x7];
+	u8 roce_cc_general[0x1];
+	u8 reserved_at_8[0x18];
+};
+
+struct mlx5_ifc_mlxr_cong_general_bits {
+	u8 reserved_at_0[0x90];
+	u8 rtt_resp_dscp_valid[0x1];
+	u8 reserved_at_91[0x9];
+	u8 rtt_resp_dscp[0x6];
+};
+
 struct mlx5_ifc_mlxr_q_counters_bits {
 	u8 reserved_at_0[0x380];
 	u8 req_rnr_retries_exceeded[0x20];

@@ -27,6 +27,33 @@ class Card:
         return next(self.path.glob(f"mlx5_core.{kind}.*"), None)
 
     @property
+    def master(self) -> Path | None:
+        return next((link.resolve() for link in self.path.glob("net/*/master")), None)
+
+    @property
+    def bonded(self) -> list[Card]:
+        """The functions of its hardware bond, of which the first has the RDMA device; or none."""
+        master = self.master
+        slaves = [card for card in present() if master and card.master == master]
+        offered = [card for card in slaves if card.auxiliary()]
+        if len(slaves) < 2 or len(offered) != 1:
+            return []
+        # A software bond over one card with RDMA and one without looks much the same.
+        first, slots = offered[0], {card.address[:-1] for card in slaves}
+        if len(slots) > 1 and not any(first.path.glob("infiniband/*bond*")):
+            return []
+        return [first, *(card for card in slaves if card != first)]
+
+    @property
+    def serving(self) -> Card:
+        """The function whose RDMA device serves this one's port."""
+        return next(iter(self.bonded), self)
+
+    @property
+    def addresses(self) -> list[str]:
+        return [card.address for card in self.bonded or [self]]
+
+    @property
     def driver(self) -> str | None:
         offered = (self.auxiliary(kind) for kind in ("rdma", "rdma-rep", "multiport"))
         modules = (device / "driver/module" for device in offered if device)
@@ -61,6 +88,11 @@ def choose(words: Sequence[str]) -> list[Card]:
             known = ", ".join(card.address for card in cards) or "none"
             raise Failure(f"mlx5_core has no card {card.address}; it has {known}", Exit.USAGE)
     return [card for card in cards if card in wanted or not wanted]
+
+
+def choose_devices(words: Sequence[str]) -> list[Card]:
+    """Like choose(), but a bond counts once."""
+    return list(dict.fromkeys(card.serving for card in choose(words)))
 
 
 def main_gid(device: Path) -> int:

@@ -46,7 +46,7 @@ def do_status(arguments: argparse.Namespace) -> Exit:
 def to_switch(words: list[str]) -> list[Card]:
     """With no address, the cards that have an RDMA device to give."""
     switch.refuse_vendor_stack()
-    chosen = [card for card in cards.choose(words) if words or card.auxiliary()]
+    chosen = [card for card in cards.choose_devices(words) if words or card.auxiliary()]
     if not chosen:
         raise Failure("mlx5_core has no card with RDMA enabled")
     return chosen
@@ -65,7 +65,7 @@ def do_enable(arguments: argparse.Namespace) -> Exit:
     if not host.is_installed(OURS):
         raise Failure(f"{OURS} is not installed for this kernel; see make install")
     is_all = not arguments.cards or before == []
-    addresses = set() if is_all else {*(before or ()), *(card.address for card in chosen)}
+    addresses = set() if is_all else {*(before or ()), *(a for c in chosen for a in c.addresses)}
     now = [] if arguments.next_boot else chosen
     with switch.moved(now, OURS, arguments.timeout, f"{STOP_THEM}, or use --next-boot."):
         boot.store(boot.text_for(addresses))
@@ -84,7 +84,7 @@ def do_disable(arguments: argparse.Namespace) -> Exit:
 
 
 def do_selftest(arguments: argparse.Namespace) -> Exit:
-    chosen = selftest.testable(cards.choose(arguments.cards), bool(arguments.cards))
+    chosen = selftest.testable(cards.choose_devices(arguments.cards), bool(arguments.cards))
     path = arguments.report
     if path.is_dir() or not os.access(path.parent, os.W_OK):
         raise Failure(f"cannot write the report to {path}; see --report", Exit.USAGE)

@@ -21,7 +21,8 @@ def listed_devices() -> list[str]:
 def is_among(card: Card, addresses: list[str] | None) -> bool:
     if addresses is None:
         return False
-    return not addresses or any(card.address in (a.lower(), f"0000:{a.lower()}") for a in addresses)
+    listed = {form for a in addresses for form in (a.lower(), f"0000:{a.lower()}")}
+    return not addresses or not listed.isdisjoint(card.addresses)
 
 
 def logged_reason(card: Card) -> str | None:
@@ -61,16 +62,20 @@ def why(card: Card, is_enabled: bool) -> str:
     return f"{OURS} is enabled, but not loaded: no reboot yet, or its signature was rejected"
 
 
-def of(card: Card) -> dict[str, str | None]:
+def of(function: Card) -> dict[str, str | None]:
+    card = function.serving
     is_enabled = is_among(card, boot.enabled())
     return {
-        "pci": card.address,
+        "pci": function.address,
+        "bond": card.address if card.bonded else None,
         "driver": card.driver,
         "device": card.device.name if card.device else None,
         "link_layer": card.port("link_layer") or None,
         "state": card.port("state") or None,
         "at_boot": OURS if is_enabled else STOCK,
-        "why": why(card, is_enabled),
+        "why": why(card, is_enabled)
+        if card == function
+        else f"it is in a bond with {card.address}",
     }
 
 

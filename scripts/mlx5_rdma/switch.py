@@ -32,7 +32,7 @@ def refuse_vendor_stack() -> None:
 
 def load_ours(wanted: Sequence[Card]) -> None:
     """Have the module accept these cards, and no more than it already does."""
-    addresses = [card.address for card in wanted]
+    addresses = [address for card in wanted for address in card.addresses]
     option = f"devices={','.join(addresses)}"
     built = CHECKOUT / f"{OURS}.ko"
     if host.is_loaded(OURS):
@@ -75,6 +75,13 @@ def unload_if_idle() -> None:
         host.output("rmmod", OURS)
 
 
+def put_stock_last() -> None:
+    """A card's next device, as after a reset, goes to the driver that was loaded first."""
+    is_idle = host.is_loaded(STOCK) and not any(DRIVERS.glob(f"{STOCK}.*/mlx5_core.*"))
+    if is_idle and host.output("rmmod", STOCK) is not None:
+        host.output("modprobe", STOCK)
+
+
 def go_back(owners: dict[Card, str | None], listed: list[str] | None) -> None:
     for card, owner in owners.items():
         try:
@@ -110,3 +117,5 @@ def moved(chosen: Sequence[Card], driver: str, seconds: int | None, advice: str)
     except BaseException:
         go_back(owners, listed)
         raise
+    if owners and driver == OURS:
+        put_stock_last()

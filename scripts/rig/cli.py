@@ -40,6 +40,7 @@ def add_guest_options(parser: argparse.ArgumentParser, timeout: int) -> None:
     add("--driver", choices=machine.DRIVERS, default=default.driver, help="default: %(default)s")
     add("--profile", metavar="NAME", default=default.profile, help="the card; default: %(default)s")
     add("--cards", metavar="N", type=number(1, 2), default=1, help="cards on the wire")
+    add("--bond", choices=machine.BOND_MODES, default="", help="two bonded ports on each card")
     add("--icount", action="store_true", help="make the time stamp counter count instructions")
     add("--iommu", action="store_true", help="let the card reach only what is mapped for it")
     add("--share", metavar="DIR", type=folder, help="a host folder, writable at /share")
@@ -89,9 +90,12 @@ def parse() -> argparse.Namespace:
         return arguments
     if arguments.icount and arguments.cpus > 1:
         parser.error(f"--icount counts one CPU, not --cpus {arguments.cpus}")
-    has_two = arguments.cards > 1 or arguments.profile.startswith(machine.INFINIBAND)
+    is_infiniband = arguments.profile.startswith(machine.INFINIBAND)
+    if arguments.bond and (is_infiniband or arguments.profile == "roce-vf"):
+        parser.error(f"--bond takes a physical RoCE card, not {arguments.profile}")
+    has_two = arguments.cards > 1 or arguments.bond or is_infiniband
     if arguments.iommu and (has_two or arguments.kernel == "debug"):
-        parser.error("--iommu takes one card, which is RoCE, and a stock kernel")
+        parser.error("--iommu takes one RoCE card with one port, and a stock kernel")
     return arguments
 
 

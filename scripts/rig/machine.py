@@ -23,7 +23,9 @@ from . import build, cache, kernels, qemu, root
 from .cache import CHECKOUT, RigError
 
 DRIVERS = ("mlx5_rdma", "mlx5_ib")
+BOND_MODES = ("active-backup", "balance-xor", "802.3ad")
 INFINIBAND = "ib"
+PARENT = "ib-parent"
 POLL_SECONDS = 0.1
 GRACE_SECONDS = 10
 KERNEL_ARGUMENTS = (
@@ -51,6 +53,8 @@ class Options:
     driver: str = DRIVERS[0]
     profile: str = "roce"
     cards: int = 1
+    # The mode of a bond, for which each card has two ports.
+    bond: str = ""
     icount: bool = False
     iommu: bool = False
     share: Path | None = None
@@ -129,7 +133,8 @@ def prepare(options: Options, kernel: kernels.Kernel) -> Path:
     shutil.copy(model, work)
     (work / "job").write_text(
         f"driver={options.driver}\ncards={options.cards}\nshared={'yes' if options.share else ''}\n"
-        f"export RDMA_PROFILE={options.profile}\ncommand=({shlex.join(options.command)})\n"
+        f"export RDMA_PROFILE={options.profile} RDMA_BOND={options.bond}\n"
+        f"command=({shlex.join(options.command)})\n"
     )
     if not options.disk:
         mounts = {"/kernel": kernel.path, "/work": work}
@@ -245,17 +250,22 @@ def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> R
     mounts = {"/guest": root.path(), "/kernel": kernel.path, "/work": work}
     if options.share:
         mounts["/share"] = options.share
-    sockets = [f"card{number}.sock" for number in range(options.cards)]
+    ports = 2 if options.bond else 1
+    sockets = [f"function{number}.sock" for number in range(options.cards * ports)]
+    paths = [f"/work/{name}" for name in sockets]
+    stand_ins = [None] if options.profile == PARENT else []
+    cards = [[*paths[first : first + ports], *stand_ins] for first in range(0, len(paths), ports)]
     model_command = [
         *("/work/connectx", "--report", "/work/report.json"),
-        *(f"--socket=/work/{name}" for name in sockets),
+        *(f"--socket={path}" for path in paths),
+        *(("--dual-port",) if options.bond else ()),
         *("--profile", options.profile, "--seed", str(options.seed)),
         *(("--trace", "/work/trace.log") if options.trace else ()),
     ]
     interactive = not options.command
     qemu_command = qemu.command(
         kernel_arguments(options),
-        sockets,
+        cards,
         options.cpus,
         options.icount,
         options.iommu,

@@ -59,23 +59,25 @@ def output_port(name: str) -> list[str]:
     ]
 
 
-def card(slot: int, socket: str) -> list[str]:
-    device = {
-        "driver": "vfio-user-pci",
-        "bus": f"slot{slot}",
-        "socket": {"type": "unix", "path": f"/work/{socket}"},
-    }
-    return [
-        "-device",
-        f"pcie-root-port,id=slot{slot},chassis={slot}",
-        "-device",
-        json.dumps(device),
-    ]
+def card(slot: int, sockets: Sequence[str | None]) -> list[str]:
+    """A function without a socket stands in for a virtual one, whose header Linux must read."""
+    words = ["-device", f"pcie-root-port,id=slot{slot},chassis={slot}"]
+    for number, socket in enumerate(sockets):
+        device: dict[str, object] = {
+            "driver": "pci-testdev",
+            "bus": f"slot{slot}",
+            "addr": f"0.{number}",
+            "multifunction": len(sockets) > 1,
+        }
+        if socket:
+            device |= {"driver": "vfio-user-pci", "socket": {"type": "unix", "path": socket}}
+        words += ["-device", json.dumps(device)]
+    return words
 
 
 def command(
     kernel_arguments: Sequence[str],
-    sockets: Sequence[str],
+    cards: Sequence[Sequence[str | None]],
     cpus: int,
     icount: bool,
     iommu: bool,
@@ -95,7 +97,7 @@ def command(
         *("-object", f"memory-backend-memfd,id=ram,size={MEMORY},share=on"),
         *("-kernel", "/kernel/vmlinuz", "-initrd", "/work/initramfs"),
         *("-append", " ".join(kernel_arguments), "-serial", "file:/work/console.log"),
-        *(word for slot, socket in enumerate(sockets, 1) for word in card(slot, socket)),
+        *(word for slot, sockets in enumerate(cards, 1) for word in card(slot, sockets)),
         *("-device", "virtio-serial-pci", *output_port("stdout"), *output_port("stderr")),
         *(terminal if interactive else ()),
         *share("guest", writable=False),

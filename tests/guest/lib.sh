@@ -8,9 +8,10 @@ trap 'echo "FAILED: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 . /src/scripts/rig/guest/card.sh
 
 AUXILIARY=/sys/bus/auxiliary
+# shellcheck disable=SC2034 # for the scripts
 CARD=mlx5_core.rdma.0
 CONSUMER=/sys/kernel/debug/consumer
-FUNCTION=$(dirname "$(readlink -f $AUXILIARY/devices/$CARD)")
+FUNCTION=$(readlink -f "$(function_of 0)")
 
 fail() {
 	echo "FAILED: $*" >&2
@@ -22,14 +23,51 @@ expect() {
 	[ "$2" = "$3" ] || fail "$1 is '$2', not '$3'"
 }
 
+# usage: on CARD PORT COMMAND [ARG...]
+# Runs a helper of this file on another function than the first.
+on() {
+	local FUNCTION
+	FUNCTION=$(function_of "$1" "$2")
+	"${@:3}"
+}
+
 # Prints the module whose driver has the card, or "nobody".
 owner() {
-	local module=$AUXILIARY/devices/$CARD/driver/module
-	if [ -e $module ]; then
-		basename "$(readlink $module)"
+	local modules=("$FUNCTION"/mlx5_core.rdma.*/driver/module)
+	if [ -e "${modules[0]}" ]; then
+		basename "$(readlink "${modules[0]}")"
 	else
 		echo nobody
 	fi
+}
+
+# The link to a driver is there before its probe has ended.
+is_with() {
+	[ "$(owner)" = "$1" ] && compgen -G "$FUNCTION/infiniband/*" >/dev/null
+}
+
+# usage: give_to DRIVER
+# By hand, as an operator would.
+give_to() {
+	local devices=("$FUNCTION"/mlx5_core.rdma.*)
+	local name=${devices[0]##*/}
+	[ "$(owner)" = nobody ] || echo "$name" >"$AUXILIARY/devices/$name/driver/unbind"
+	echo "$name" >"$AUXILIARY/drivers/$1.rdma/bind"
+}
+
+# usage: watch_events
+# Sets WATCHER, and writes the device's events to /tmp/events.
+watch_events() {
+	stdbuf -oL ibv_asyncwatch -d "$RDMA_DEV" >/tmp/events &
+	WATCHER=$!
+	wait_until 30 grep -q 'async event FD' /tmp/events
+}
+
+# usage: expect_port_events WHEN EVENTS
+expect_port_events() {
+	sleep 0.3
+	kill "$WATCHER"
+	expect "the events $1" "$(sed -n 's/.*\(PORT_[A-Z]*\).*/\1/p' /tmp/events | xargs)" "$2"
 }
 
 is_loaded() {

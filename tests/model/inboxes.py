@@ -18,10 +18,13 @@ class Layouts:
     def __init__(self, header: Path) -> None:
         text = header.with_name("mlx5_ifc_fpga.h").read_text() + header.read_text()
         text = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
+        # A structure of one member is that member, which spares lay_out() a nesting.
+        text = re.sub(r"struct \{\s*([^;{]*;)\s*\};", r"\1", text)
         found = re.findall(
             r"^(struct|union)\s+mlx5_ifc_(\w+?)(?:_bits)? \{(.*?)^\}", text, re.M | re.S
         )
         self.bodies = {name: (kind, " ".join(body.split())) for kind, name, body in found}
+        self.bodies["general_object_in"] = self.bodies["general_obj_in_cmd_hdr"]
         self.measure = cache(self._measure)
 
     def _measure(self, name: str) -> tuple[int, Runs]:

@@ -13,7 +13,7 @@
 #include "transport/wqe.h"
 
 #define USAGE \
-	"usage: connectx --socket PATH [--socket PATH] [--profile NAME] [--seed N]\n" \
+	"usage: connectx --socket PATH... [--dual-port] [--profile NAME] [--seed N]\n" \
 	"                [--report FILE] [--trace FILE]\n" \
 	"       connectx --list-profiles | --describe PROFILE\n" \
 	"Exits with 0 after a clean run, 1 after a breach, and 2 when it cannot run."
@@ -85,6 +85,7 @@ int main(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "socket", required_argument, NULL, 's' },
+		{ "dual-port", no_argument, NULL, '2' },
 		{ "profile", required_argument, NULL, 'p' },
 		{ "seed", required_argument, NULL, 'n' },
 		{ "report", required_argument, NULL, 'r' },
@@ -94,18 +95,21 @@ int main(int argc, char **argv)
 		{}
 	};
 	const char *profile = "roce", *report = NULL;
-	static struct card cards[MAX_CARDS];
+	static struct card cards[MAX_FUNCTIONS];
 	static struct counters counters;
-	int listeners[MAX_CARDS], option;
-	u32 seed = 0, count = 0;
+	int listeners[MAX_FUNCTIONS], option;
+	u32 seed = 0, count = 0, ports = 1;
 	FILE *trace = NULL;
 
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		switch (option) {
 		case 's':
-			if (count == MAX_CARDS)
-				errx(2, "the wire has room for %d cards", MAX_CARDS);
+			if (count == MAX_FUNCTIONS)
+				errx(2, "there is room for %d functions", MAX_FUNCTIONS);
 			listeners[count++] = listen_at(optarg);
+			break;
+		case '2':
+			ports = BOND_PORTS;
 			break;
 		case 'p':
 			profile = optarg;
@@ -132,14 +136,17 @@ int main(int argc, char **argv)
 	}
 	if (!count || optind < argc)
 		errx(2, USAGE);
+	if (count != ports && count != 2 * ports)
+		errx(2, "%u sockets are not one or two cards of %u ports", count, ports);
 	rules_reset(stderr);
 	chance_seed(seed);
 	for (u32 i = 0; i < count; i++) {
 		struct card *card = &cards[i];
 
-		apply_profile(card, profile);
 		card->index = i;
-		card->peer = count > 1 ? &cards[!i] : NULL;
+		card->peer = count > ports ? &cards[i ^ ports] : NULL;
+		card->sibling = ports > 1 ? &cards[i ^ 1] : NULL;
+		apply_profile(card, profile);
 		card->counters = &counters;
 		card->trace = trace;
 		card->eager = seed % 2;

@@ -15,7 +15,7 @@ TESTS = CHECKOUT / "tests"
 # These only serve other tests.
 HELPERS = (
     *("guest/steps", "guest/teardown", "guest/coverage", "guest/bench", "consumer/lend"),
-    *("user/outlive_the_device", "user/hold_a_fault"),
+    *("user/outlive_the_device", "user/hold_a_fault", "user/connections_leave_the_stand_in"),
 )
 # How a name begins, and the step that takes the rest of it. The first that fits holds.
 STEPS = {
@@ -31,11 +31,16 @@ INFINIBAND = (
     *("consumer/lids_and_levels", "consumer/port_changes", "consumer/link_events"),
     "consumer/connection_manager",
 )
+TWO_BONDS = ("guest/bond-failover", "guest/bond-spread", "user/*_use_both_ports")
 # What a case boots with, unless the command line says otherwise.
 NEEDS = {
     **dict.fromkeys(INFINIBAND, {"profile": "ib"}),
     **dict.fromkeys(("*/sweep_allocations", "guest/smb", "guest/kunit"), {"kernel": "debug"}),
     "user/paging_under_reclaim": SHORT_OF_MEMORY,
+    **dict.fromkeys(TWO_BONDS, {"bond": "802.3ad", "cards": 2}),
+    "guest/bond-port": {"bond": "active-backup", "cards": 2},
+    **dict.fromkeys(("guest/bond-*", "guest/other-wirings"), {"bond": "balance-xor"}),
+    "guest/virtual-functions": {"profile": "ib-parent"},
     "guest/mixed": {"cards": 2},
     "guest/no-paging": {"append": ["swiotlb=force"]},
 }

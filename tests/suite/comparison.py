@@ -108,6 +108,11 @@ LONG = [
     Group(
         "long/compare-ib", partial(compare, ["ib"], ["ib", "7.3"], kernel="7.3", profile="ib"), 0.6
     ),
+    Group(
+        "long/compare-vf",
+        partial(compare, ["roce-vf"], ["vf", "7.3"], kernel="7.3", profile="roce-vf"),
+        0.6,
+    ),
     *(
         Group(
             f"long/compare-variants-{first}",

@@ -31,6 +31,7 @@ PROVOKED = {
     "diagnostics": ("key",),
     "selftest": ("key",),
     "chaos": ("key", "delivery"),
+    "bond-life": ("key", "delivery"),
     "counters": ("key", "delivery"),
 }
 # What a driver lets any program do.

@@ -14,6 +14,7 @@ from rig.cache import RigError
 from rig.cli import number
 
 from . import (
+    bonds,
     cases,
     comparison,
     costs,
@@ -38,6 +39,7 @@ from .outcome import Group, Outcome
 # The slowest come first, so that both cores have work until the end.
 QUICK = [
     *guests.QUICK,
+    *bonds.QUICK,
     *costs.QUICK,
     *comparison.QUICK,
     *differential.QUICK,
@@ -51,6 +53,7 @@ QUICK = [
 ]
 LONG = [
     *guests.LONG,
+    *bonds.LONG,
     *trouble.LONG,
     *pitfalls.GROUPS,
     *costs.LONG,

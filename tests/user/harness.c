@@ -175,7 +175,7 @@ int main(int argc, char **argv)
 		{ lifetime_cases }, { reclaim_cases }, { limit_cases }, { attribute_cases },
 		{ reach_cases }, { cost_cases, true }, { tenant_cases, true },
 		{ long_tenant_cases, true }, { cgroup_cases, true }, { long_cgroup_cases, true },
-		{ long_race_cases, true },
+		{ long_race_cases, true }, { bond_cases, true },
 		{ helper_cases, true }, { long_rate_cases, true }, { malformed_cases, true },
 		{ long_reclaim_cases, true }, { sweep_cases, true }, { long_limit_cases, true },
 	};

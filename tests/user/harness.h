@@ -38,7 +38,7 @@ extern const struct test_case ethernet_cases[], lifetime_cases[], memory_cases[]
 extern const struct test_case cost_cases[], helper_cases[], long_rate_cases[], long_reclaim_cases[],
 			      malformed_cases[], sweep_cases[], long_limit_cases[],
 			      tenant_cases[], long_tenant_cases[], cgroup_cases[],
-			      long_cgroup_cases[], long_race_cases[];
+			      long_cgroup_cases[], long_race_cases[], bond_cases[];
 
 void skip(const char *why);
 /* Starts the case's time limit again. */

@@ -98,20 +98,32 @@ struct ibv_srq *xrc_srq_new(const struct end *end, struct ibv_xrcd *xrcd)
 	return must_get(ibv_create_srq_ex(end->context, &wish));
 }
 
+/* A bond's failover moves an address to another entry. */
+static u8 ipv4_gid_index(struct ibv_context *context)
+{
+	struct ibv_gid_entry entry;
+
+	for (u8 index = GID_V2_IPV4; index < 32; index++)
+		if (!ibv_query_gid_ex(context, PORT, index, &entry, 0) &&
+		    entry.gid_type == IBV_GID_TYPE_ROCE_V2 && !entry.gid.global.subnet_prefix)
+			return index;
+	return GID_V2_IPV4;
+}
+
 struct ibv_ah_attr address_of(const struct end *end)
 {
 	struct ibv_ah_attr address = {
-		.grh = { .sgid_index = GID_V2_IPV4, .hop_limit = 1 },
+		.grh = { .hop_limit = 1 },
 		.is_global = true,
 		.port_num = PORT,
 	};
 	struct ibv_port_attr port;
 
 	must(ibv_query_port(end->context, PORT, &port));
-	if (port.link_layer == IBV_LINK_LAYER_INFINIBAND) {
+	if (port.link_layer == IBV_LINK_LAYER_INFINIBAND)
 		address.dlid = port.lid;
-		address.grh.sgid_index = 0;
-	}
+	else
+		address.grh.sgid_index = ipv4_gid_index(end->context);
 	must(ibv_query_gid(end->context, PORT, address.grh.sgid_index, &address.grh.dgid));
 	return address;
 }

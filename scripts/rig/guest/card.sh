@@ -12,23 +12,56 @@ wait_until() {
 	done
 }
 
+# usage: function_of CARD [PORT]
+# Cards count from 0, and ports from 1.
+function_of() {
+	echo "/sys/bus/pci/devices/0000:0$(($1 + 1)):00.$((${2:-1} - 1))"
+}
+
+# usage: netdev_of CARD PORT
+netdev_of() {
+	local netdevs=("$(function_of "$@")"/net/*)
+	[ -e "${netdevs[0]}" ] && echo "${netdevs[0]##*/}"
+}
+
 # usage: find_card NUMBER
 find_card() {
 	local function devices netdevs
-	function=$(dirname "$(readlink -f "/sys/bus/auxiliary/devices/mlx5_core.rdma.$1")")
+	function=$(function_of "$1")
 	devices=("$function"/infiniband/*) netdevs=("$function"/net/*)
 	[ -e "${devices[0]}" ] && [ -e "${netdevs[0]}" ] || return
 	RDMA_DEV=${devices[0]##*/}
 	RDMA_NETDEV=${netdevs[0]##*/}
+	[ -z "$RDMA_BOND" ] || {
+		RDMA_NETDEV=bond$1
+		[[ $RDMA_DEV == mlx5_bond_* ]]
+	}
+}
+
+# usage: make_bond CARD
+# Also takes back a port that has left the bond.
+make_bond() {
+	local port netdev lacp=()
+	[ "$RDMA_BOND" != 802.3ad ] || lacp=(lacp_rate fast)
+	modprobe bonding max_bonds=0 || return
+	[ -e "/sys/class/net/bond$1" ] || ip link add "bond$1" type bond mode "$RDMA_BOND" \
+		miimon 100 xmit_hash_policy layer3+4 "${lacp[@]}" || return
+	ip link set "bond$1" up || return
+	for port in 1 2; do
+		netdev=$(wait_until 60 netdev_of "$1" $port) || return
+		[ -e "/sys/class/net/$netdev/master" ] ||
+			{ ip link set "$netdev" down && ip link set "$netdev" master "bond$1"; } ||
+			return
+	done
 }
 
 port_is() {
 	[[ $(</sys/class/infiniband/"$RDMA_DEV"/ports/1/state) == *": $1" ]]
 }
 
-# Entries 2 and 3 are the RoCE v1 and v2 GIDs of the IPv4 address.
+# The RoCE v1 and v2 GIDs of the IPv4 address. They are entries 2 and 3, except on a bond.
 has_address_gids() {
-	[[ $(</sys/class/infiniband/"$RDMA_DEV"/ports/1/gids/3) == *:ffff:* ]]
+	[[ $(cat /sys/class/infiniband/"$RDMA_DEV"/ports/1/gids/{?,1?}) == *:ffff:*:ffff:* ]]
 }
 
 is_infiniband() {
@@ -74,7 +107,8 @@ manager_start() {
 
 # usage: port_up NUMBER ADDRESS
 port_up() {
-	wait_until 30 find_card "$1" || return
+	[ -z "$RDMA_BOND" ] || make_bond "$1" || return
+	wait_until 60 find_card "$1" || return
 	(($1)) || ! has_manager || manager_start
 	ip address replace "$2/24" dev "$RDMA_NETDEV" &&
 		ip link set "$RDMA_NETDEV" up &&

@@ -252,6 +252,48 @@ static void rates_are_checked_at_once(struct kunit *test)
 	}
 }
 
+static void bond_port_is_set_twice_at_most(struct kunit *test)
+{
+	static const struct {
+		enum ib_qp_type type;
+		u8 path_port;
+		bool late_tx_port;
+		u8 at_rtr;
+	} rows[] = {
+		{ IB_QPT_RC, 1, true, 1 }, { IB_QPT_UC, 1, true, 1 },
+		{ IB_QPT_XRC_TGT, 1, true, 1 }, { IB_QPT_RC, 0, true },
+		{ IB_QPT_RC, 1, false }, { IB_QPT_UD, 1, true },
+	}, *row;
+	/* The second round shows that RESET keeps the QP's own port. */
+	static const enum ib_qp_state way[] = {
+		IB_QPS_INIT, IB_QPS_RTR, IB_QPS_RTS, IB_QPS_RESET, IB_QPS_INIT
+	};
+	struct mlxr_caps caps = test_caps;
+
+	for (row = rows; row < rows + ARRAY_SIZE(rows); row++) {
+		struct mlxr_qp_state qp = { .type = row->type, .tx_port = 2 };
+		const u8 ports[] = { 2, row->at_rtr, 0, 0, 2 };
+		int i;
+
+		caps.bond.late_tx_port = row->late_tx_port;
+		for (i = 0; i < ARRAY_SIZE(way); i++) {
+			struct ib_qp_attr attr = good_attr(qp.state, way[i]);
+			struct mlxr_modify request = {
+				&attr, IB_QP_STATE | required(qp.type, qp.state, way[i]),
+				.path_port = row->path_port,
+			};
+			struct mlxr_refusal why;
+			struct mlxr_plan plan;
+
+			KUNIT_ASSERT_EQ(test, 0,
+					mlxr_plan_modify(&caps, &qp, &request, &plan, &why));
+			KUNIT_EXPECT_EQ(test, plan.tx_port, ports[i]);
+			KUNIT_EXPECT_EQ(test, !!(plan.options & BIT(15)), i == 1 && row->at_rtr);
+			qp = plan.next;
+		}
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(every_state_and_attribute),
 	KUNIT_CASE(optional_fields),
@@ -259,6 +301,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(consumer_may_know_of_sqe),
 	KUNIT_CASE(rearming_needs_an_alternate_path),
 	KUNIT_CASE(rates_are_checked_at_once),
+	KUNIT_CASE(bond_port_is_set_twice_at_most),
 	{}
 };
 

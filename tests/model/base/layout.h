@@ -14,6 +14,9 @@
 #define BIT_ULL BIT
 #include <mlx5_ifc.h>
 
+/* The one input whose name does not end as the others' do. */
+#define mlx5_ifc_general_object_in_bits mlx5_ifc_general_obj_in_cmd_hdr_bits
+
 /* A run of bits, counted from the most significant bit of the first byte. */
 struct field {
 	u32 at;

@@ -56,6 +56,8 @@ static const struct {
 	[RULE_STEERING] = { "steering",
 			    "an entry suits its group, and tables lead to higher levels" },
 	[RULE_FAULT_RESUME] = { "fault-resume", "a page fault is answered once, in its own terms" },
+	[RULE_BOND_ORDER] = { "bond-order",
+			      "port 1 nests a bond's three parts, and bonds only without QPs" },
 	[RULE_KEY_EXPOSED] = { "key-exposed", "no process can enable a key with unloaded pages" },
 	[RULE_KEY_ACCESS] = { "key-access", "an access suits its key's tag, PD, range and rights" },
 	[RULE_KEY_STATE] = { "key-state", "a UMR finds its key free or live, as it asks" },

@@ -48,6 +48,7 @@ enum rule {
 	RULE_SIGNATURE,
 	RULE_STEERING,
 	RULE_FAULT_RESUME,
+	RULE_BOND_ORDER,
 
 	/* A consumer can break the rest through a correct driver, so they do not fail a run. */
 	RULE_KEY_EXPOSED,

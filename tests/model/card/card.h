@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* One card: its capabilities, its objects and its port. */
+/* One card, or one function of a dual-port card: its capabilities, its objects and its port. */
 #ifndef MODEL_CARD_CARD_H
 #define MODEL_CARD_CARD_H
 
@@ -28,6 +28,7 @@ enum kind {
 	KIND_TIS,
 	KIND_FLOW_TABLE,
 	KIND_FLOW_GROUP,
+	KIND_DEFINER,
 	KIND_COUNT
 };
 
@@ -39,8 +40,11 @@ enum cap_page {
 	CAP_ROCE = 4,
 	CAP_IPOIB = 6,
 	CAP_FLOW_TABLE = 7,
+	CAP_SWITCH_TABLE = 8,
+	CAP_SWITCH = 9,
 	CAP_QOS = 12,
 	CAP_GENERAL_2 = 32,
+	CAP_PORT_SELECTION = 37,
 	CAP_PAGES
 };
 
@@ -60,6 +64,8 @@ enum card_stage {
 
 #define DEVICE_CONNECTX6 0x101b
 #define DEVICE_CONNECTX6_DX 0x101d
+#define DEVICE_CONNECTX6_VF 0x101c
+#define DEVICE_GENERIC_VF 0x101e
 #define MELLANOX_OUI 0x0002c9
 #define GID_BYTES 16
 #define MAC_BYTES 6
@@ -73,6 +79,9 @@ enum card_stage {
 #define MSIX_VECTORS 16
 #define UAR_PAGES 4096
 #define RATE_ENTRIES 128
+#define BOND_PORTS 2
+#define VIRTUAL_FUNCTIONS 4
+#define CONGESTION_PROTOCOLS 4
 
 enum roce_version {
 	ROCE_V1 = 0,
@@ -101,6 +110,7 @@ enum table_type {
 	TABLE_RECEIVE = 0,
 	TABLE_SNIFF_IN = 5,
 	TABLE_SNIFF_OUT = 6,
+	TABLE_PORT_SELECTION = 9,
 	TABLE_TYPES
 };
 
@@ -115,7 +125,25 @@ struct subnet {
 
 enum flow { UNICAST_IN, UNICAST_OUT, MULTICAST_IN, MULTICAST_OUT, FLOWS };
 
+/* The function of port 1 has the bond of both. */
+struct bond {
+	bool exists;
+	u8 context[BYTES(lagc)];
+	/* Port 2's frames then come to this function's tables too, as far as the demux table. */
+	bool joins_vports;
+	u32 demux_table;
+};
+
+/* What a parent has set for one of its virtual functions. */
+struct virtual_function {
+	bool is_enabled;
+	u8 vport[BYTES(hca_vport_context)];
+};
+
 struct port {
+	struct bond bond;
+	struct virtual_function virtual_functions[VIRTUAL_FUNCTIONS];
+	u8 congestion[CONGESTION_PROTOCOLS][BYTES(cong_control_r_roce_ecn_rp)];
 	struct subnet subnet;
 	struct traffic {
 		u64 packets;
@@ -185,12 +213,15 @@ enum life {
 	LIFE_GONE,
 };
 
-#define MAX_CARDS 2
+#define MAX_FUNCTIONS (2 * BOND_PORTS)
 
 struct card {
-	/* Its place on the wire, and the card at the other end, or NULL. */
+	/* Its place among the functions, and the one at the other end of its cable, or NULL. */
 	u32 index;
 	struct card *peer;
+	/* The other function of a dual-port card, or NULL. */
+	struct card *sibling;
+	bool is_virtual;
 	/* It has an InfiniBand port that another function manages. */
 	bool is_guest;
 	/* What its virtual port reports, whether or not the capability gives that a meaning. */
@@ -218,6 +249,8 @@ struct card {
 	/* A doorbell came meanwhile, and was lost. */
 	bool missed_doorbell;
 	LIST_HEAD(, late_command) late_commands;
+	/* The packets and frames that it has sent by each port. */
+	u64 packets_by_port[BOND_PORTS];
 	/* The cards share these. */
 	struct counters *counters;
 	/* Where each WQE, CQE, QP transition and rate is written as a line, or NULL. */
@@ -248,11 +281,34 @@ static inline bool card_strikes(struct card *card, struct streak *streak)
 #define ROCE_CAP(card, name) GET(roce_cap, (card)->caps[CAP_ROCE], name)
 #define PAGING_CAP(card, name) GET(odp_cap, (card)->caps[CAP_PAGING], name)
 #define QOS_CAP(card, name) GET(qos_cap, (card)->caps[CAP_QOS], name)
+#define SELECTION_CAP(card, name) GET(port_selection_cap, (card)->caps[CAP_PORT_SELECTION], name)
 #define ATOMIC_CAP(card, name) GET(atomic_caps, (card)->caps[CAP_ATOMIC], name)
 
 static inline bool is_infiniband(const struct card *card)
 {
 	return GET(cmd_hca_cap, card->max_caps[CAP_GENERAL], port_type) == MLX5_CAP_PORT_TYPE_IB;
+}
+
+static inline u32 card_port(const struct card *card)
+{
+	return card->sibling ? 1 + card->index % BOND_PORTS : 1;
+}
+
+/* A cable that is pulled at one end is out at both. */
+static inline bool card_is_unplugged(const struct card *card)
+{
+	return card->trouble.unplugged || (card->peer && card->peer->trouble.unplugged);
+}
+
+static inline bool card_has_link(const struct card *card)
+{
+	return card->port.up && !card_is_unplugged(card);
+}
+
+static inline bool has_virtual_functions(const struct card *card)
+{
+	return is_infiniband(card) &&
+	       GET(cmd_hca_cap, card->max_caps[CAP_GENERAL], vport_group_manager);
 }
 
 /* The SRP target takes its GUID for a service ID, and those that begin with 2 are reserved. */
@@ -263,6 +319,8 @@ static inline u64 card_guid(const struct card *card)
 
 static inline u16 card_device_id(const struct card *card)
 {
+	if (card->is_virtual)
+		return is_infiniband(card) ? DEVICE_CONNECTX6_VF : DEVICE_GENERIC_VF;
 	return is_infiniband(card) ? DEVICE_CONNECTX6 : DEVICE_CONNECTX6_DX;
 }
 

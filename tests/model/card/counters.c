@@ -11,7 +11,7 @@ static const struct {
 	COUNTER(commands), COUNTER(doorbells), COUNTER(wqe_bytes), COUNTER(dma_reads),
 	COUNTER(cqes), COUNTER(interrupts), COUNTER(teardowns), COUNTER(page_faults),
 	COUNTER(fault_resumes), COUNTER(orphaned_faults), COUNTER(privileged_qps),
-	COUNTER(injected), COUNTER(umrs), COUNTER(umrs_at_answer),
+	COUNTER(injected), COUNTER(umrs), COUNTER(umrs_at_answer), COUNTER(settings),
 };
 
 static u64 total(const struct counters *counters, size_t i)
@@ -56,6 +56,16 @@ static u64 context_pages(const struct card *card)
 	return howmany(bytes, PAGE_BYTES);
 }
 
+static u64 port_1_packets(const struct card *card)
+{
+	return card->packets_by_port[0];
+}
+
+static u64 port_2_packets(const struct card *card)
+{
+	return card->packets_by_port[1];
+}
+
 static const struct {
 	const char *name;
 	u64 (*read)(const struct card *card);
@@ -64,6 +74,8 @@ static const struct {
 	{ "mkeys", mkeys },
 	{ "enabled_mkeys", enabled_mkeys },
 	{ "context_pages", context_pages },
+	{ "port_1_packets", port_1_packets },
+	{ "port_2_packets", port_2_packets },
 };
 
 bool counter_read(const struct card *card, const char *name, u64 *value)

@@ -29,6 +29,8 @@ struct counters {
 	u64 privileged_qps;
 	/* Failures that a test has ordered. */
 	u64 injected;
+	/* A digest of the commands that set up congestion control and virtual functions. */
+	u64 settings;
 	u64 wqes[256];
 };
 

@@ -43,6 +43,7 @@ static const struct {
 	[KIND_TIS] = { "TIS", 1, FIELD(cmd_hca_cap, log_max_tis) },
 	[KIND_FLOW_TABLE] = { "flow table", 1, .quota = 0x10000 },
 	[KIND_FLOW_GROUP] = { "flow group", 1, .quota = 0x10000 },
+	[KIND_DEFINER] = { "match definer", 1, .quota = 0x100 },
 };
 
 const char *kind_name(enum kind kind)

@@ -26,6 +26,8 @@ static const struct setting roce[] = {
 	GENERAL(rts2rts_qp_counters_set_id, 1),
 	GENERAL(roce_accl, 1),
 	GENERAL(cc_query_allowed, 1),
+	GENERAL(cc_modify_allowed, 1),
+	ROCE(roce_cc_general, 1),
 	GENERAL(pcam_reg, 1),
 
 	GENERAL(log_max_eq, 7),
@@ -169,6 +171,48 @@ static const struct setting minimal[] = {
 	{}
 };
 
+/* Each function of a card with two ports. */
+static const struct setting dual_port[] = {
+	GENERAL(vport_group_manager, 1),
+	GENERAL(lag_master, 1),
+	GENERAL(num_lag_ports, BOND_PORTS),
+	GENERAL(lag_tx_port_affinity, 1),
+	GENERAL(init2_lag_tx_port_affinity, 1),
+	GENERAL(set_deth_sqpn, 1),
+	/* With fewer levels, mlx5_core leaves out the demux table's namespace. */
+	RX_TABLE(max_ft_level, 255),
+
+	/* With a switch to manage, mlx5_core ends a bond before it unloads either function. */
+	GENERAL(eswitch_manager, 1),
+	GENERAL(log_max_l2_table, 16),
+	SWITCH(nic_vport_node_guid_modify, 1),
+	SWITCH_TABLE(log_max_ft_size, 16),
+	{}
+};
+
+static const struct setting hashing[] = {
+	GENERAL(port_selection_cap, 1),
+	SELECTION(port_select_flow_table, 1),
+	SELECTION(port_select_flow_table_bypass, 1),
+	SELECTION_TABLE(ft_support, 1),
+	SELECTION_TABLE(log_max_ft_size, 16),
+	SELECTION_TABLE(max_ft_level, 64),
+	{}
+};
+
+static const struct setting under_a_bond[] = {
+	GENERAL(num_lag_ports, BOND_PORTS),
+	GENERAL(lag_tx_port_affinity, 1),
+	GENERAL(init2_lag_tx_port_affinity, 1),
+	GENERAL(cc_modify_allowed, 0),
+	{}
+};
+
+static const struct setting parent[] = {
+	GENERAL(vport_group_manager, 1),
+	{}
+};
+
 /* With these, every capability that the driver reads is as a real one reports it. */
 static const struct setting connectx_6_dx[] = {
 	GENERAL(apm, 1),
@@ -232,6 +276,11 @@ static const struct setting no_pacing[] = {
 static const struct setting oddities[] = {
 	GENERAL(umr_modify_entity_size_disabled, 0),
 	GENERAL_2(multiplane, 0),
+	GENERAL(affiliate_nic_vport_criteria, 0),
+	{ "switch_tables", CAP_SWITCH_TABLE,
+	  FIELD(flow_table_eswitch_cap, flow_table_properties_nic_esw_fdb.ft_support) },
+	{ "max_ft_level", CAP_FLOW_TABLE,
+	  FIELD(flow_table_nic_cap, flow_table_properties_nic_receive.max_ft_level) },
 	{}
 };
 
@@ -267,18 +316,23 @@ static const struct setting virtual_port[] = {
 static const struct {
 	const char *name;
 	const char *summary;
-	const struct setting *changes[2];
-	bool is_guest;
+	const struct setting *changes[3];
+	bool is_virtual;
 } profiles[] = {
 	{ "roce", "a RoCE card with every feature of the model" },
 	{ "roce-minimal", "a RoCE card with strong UMR fences and few optional features",
 	  { minimal } },
 	{ "roce-memory-faults", "the same as roce, with the newer page fault scheme too",
 	  { memory_faults } },
-	{ "connectx-6-dx", "roce, with no more than the real card has", { connectx_6_dx } },
+	{ "roce-hashing", "the same as roce, but a bond hashes each packet", { hashing } },
+	{ "roce-vf", "roce, as a virtual function under a bond", { under_a_bond }, true },
+	{ "connectx-6-dx", "roce, with no more than the real card has",
+	  { connectx_6_dx, dual_port } },
 	{ "ib", "an InfiniBand card with a virtual port and enhanced IPoIB",
 	  { infiniband, virtual_port } },
 	{ "ib-basic", "an InfiniBand card with neither", { infiniband } },
+	{ "ib-parent", "the same as ib, with virtual functions to set up",
+	  { infiniband, virtual_port, parent } },
 	{ "ib-guest", "the same as ib, on a port that another function manages",
 	  { infiniband, virtual_port }, true },
 };
@@ -296,9 +350,13 @@ bool profile_apply(struct card *card, const char *name)
 			continue;
 		memset(card->max_caps, 0, sizeof(card->max_caps));
 		apply(card, roce);
-		apply(card, profiles[i].changes[0]);
-		apply(card, profiles[i].changes[1]);
-		card->is_guest = profiles[i].is_guest;
+		for (size_t n = 0; n < ARRAY_SIZE(profiles[i].changes); n++)
+			apply(card, profiles[i].changes[n]);
+		if (card->sibling)
+			apply(card, dual_port);
+		SET(cmd_hca_cap, card->max_caps[CAP_GENERAL], vhca_id, card->index);
+		card->is_virtual = profiles[i].is_virtual;
+		card->is_guest = card->is_virtual && is_infiniband(card);
 		return true;
 	}
 	return false;
@@ -314,7 +372,9 @@ void profile_vary(struct card *card, u32 seed)
 		apply(card, no_pacing);
 }
 
-static const struct setting *const named[] = { roce, connectx_6_dx, variations, oddities };
+static const struct setting *const named[] = {
+	roce, connectx_6_dx, variations, oddities, dual_port, hashing,
+};
 
 bool profile_set(struct card *card, const char *name, u32 value)
 {

@@ -113,6 +113,8 @@ struct qp {
 	unsigned int state;
 	bool failed_by_itself;
 	bool established;
+	/* A connected RoCE QP keeps its address when the GID entry is cleared. */
+	struct gid_entry source;
 	bool owes_last_wqe_event;
 	struct ring ring;
 	u64 record;
@@ -121,6 +123,7 @@ struct qp {
 	/* An XRC target has the one that a message names, for as long as that lasts. */
 	struct srq *srq;
 	/* Of an Ethernet queue only. */
+	const struct tis *tis;
 	u32 transport_domain;
 	bool strips_vlan;
 	struct qp *underlay;

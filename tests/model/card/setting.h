@@ -23,6 +23,11 @@ struct setting {
 #define PAGING(name, value) IN_PAGE(CAP_PAGING, odp_cap, name, value)
 #define QOS(name, value) IN_PAGE(CAP_QOS, qos_cap, name, value)
 #define STEERING(name, value) IN_PAGE(CAP_FLOW_TABLE, flow_table_nic_cap, name, value)
+#define SWITCH(name, value) IN_PAGE(CAP_SWITCH, e_switch_cap, name, value)
+#define SWITCH_TABLE(name, value) IN_PAGE(CAP_SWITCH_TABLE, flow_table_eswitch_cap, \
+					  flow_table_properties_nic_esw_fdb.name, value)
+#define SELECTION(name, value) IN_PAGE(CAP_PORT_SELECTION, port_selection_cap, name, value)
+#define SELECTION_TABLE(name, value) SELECTION(flow_table_properties_port_selection.name, value)
 #define RX_TABLE(name, value) STEERING(flow_table_properties_nic_receive.name, value)
 
 #endif

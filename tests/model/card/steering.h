@@ -12,6 +12,9 @@ struct tis {
 	struct object object;
 	u32 transport_domain;
 	struct object *underlay;
+	/* Zero names no port. A strict one is not remapped. */
+	u32 affinity;
+	bool is_strict;
 };
 
 struct tir {
@@ -28,8 +31,16 @@ struct rqt {
 	u32 *queues;
 };
 
+/* What a bond's hash covers, beyond a packet's addresses. */
+struct definer {
+	struct object object;
+	bool hashes_ports;
+};
+
 struct flow_group {
 	struct object object;
+	/* With one, a hash chooses among the group's entries. */
+	const struct definer *definer;
 	u32 table;
 	u32 first_index;
 	u32 last_index;
@@ -47,7 +58,9 @@ struct flow_entry {
 	u32 group;
 	u32 tag;
 	u8 value[MATCH_BYTES];
-	/* None for an entry that drops. */
+	/* Of an entry that leads to the wire. */
+	u32 port;
+	/* None for that, and for an entry that drops. */
 	u32 destination_count;
 	struct destination destinations[];
 };
@@ -57,6 +70,7 @@ struct flow_table {
 	enum table_type type;
 	u32 level;
 	u64 size;
+	bool is_demux;
 	/* Where a frame goes when no entry takes it. Zero drops it. */
 	u32 on_miss;
 	/* By index, which is the order of precedence. */

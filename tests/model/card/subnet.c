@@ -96,7 +96,7 @@ static void enter(struct card *card, enum port_state state)
 
 static void follow_link(struct card *card)
 {
-	if (!card->peer || card->trouble.unplugged || card->peer->trouble.unplugged)
+	if (!card->peer || card_is_unplugged(card))
 		enter(card, PORT_DOWN);
 	else if (PORT_INFO(card, state) == PORT_DOWN)
 		enter(card, card->is_guest ? PORT_ACTIVE : PORT_INIT);

@@ -23,6 +23,7 @@ static enum status status_for(enum rule rule)
 	case RULE_COMMAND_FORMAT:
 		return STATUS_BAD_INPUT_LENGTH;
 	case RULE_COMMAND_ORDER:
+	case RULE_BOND_ORDER:
 		return STATUS_BAD_SYSTEM_STATE;
 	case RULE_OBJECT_EXISTS:
 		return STATUS_BAD_RESOURCE;
@@ -140,6 +141,14 @@ bool command_take_wq(struct command *command, struct ring *ring, u32 wq_at, u32 
 			BIT(GET(wq, wq, log_wq_sz) + GET(wq, wq, log_wq_stride)));
 	return command_take_record(command, GET(wq, wq, dbr_addr) + counter_at, COUNTER_BYTES) &&
 	       command_take_ring(command, ring, wq_at + OFFSET(wq, pas));
+}
+
+void command_note_setting(const struct command *command)
+{
+	u64 *digest = &command->card->counters->settings;
+
+	for (u32 at = 0; at < command->in_length; at++)
+		*digest = (*digest * 31 + command->in[at]) & MASK(48);
 }
 
 void create_plain(struct command *command)

@@ -81,6 +81,9 @@ bool command_take_record(struct command *command, u64 address, u32 bytes);
 /* Takes the ring of an SQ, an RQ or an RMP from the work queue at `wq_at`, and its counter. */
 bool command_take_wq(struct command *command, struct ring *ring, u32 wq_at, u32 counter_at);
 
+/* Adds the input to a digest, by which a test compares the drivers' commands. */
+void command_note_setting(const struct command *command);
+
 /* Handlers for objects that are only a number. */
 void create_plain(struct command *command);
 void destroy_object(struct command *command);

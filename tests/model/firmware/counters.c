@@ -23,6 +23,15 @@ static void query_traffic(struct command *command)
 
 	if (!output_holds(command, BYTES(query_vport_counter_out)))
 		return;
+	/* No virtual function runs, so each has made-up counts of its own. */
+	if (GET(query_vport_counter_in, command->in, other_vport)) {
+		u32 number = GET(query_vport_counter_in, command->in, vport_number);
+
+		for (u32 at = REPLY_HEADER; at < BYTES(query_vport_counter_out); at += sizeof(u64))
+			store64(command->out + at, number * 1000 + at);
+		command_virtual_function(command, number);
+		return;
+	}
 	for (enum flow flow = 0; flow < FLOWS; flow++) {
 		SET(traffic_counter, command->out + places[flow], packets, traffic[flow].packets);
 		SET(traffic_counter, command->out + places[flow], octets, traffic[flow].bytes);

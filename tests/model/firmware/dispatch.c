@@ -5,7 +5,7 @@
 static const struct command_type *const tables[] = {
 	hca_commands, port_commands, queue_commands, srq_commands, mkey_commands, qp_commands,
 	transition_commands, multicast_commands, ethernet_commands, steering_commands,
-	rate_commands, infiniband_commands, counter_commands,
+	rate_commands, infiniband_commands, counter_commands, bond_commands, congestion_commands,
 };
 
 static const struct command_type *find_type(u16 opcode)

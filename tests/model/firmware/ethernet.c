@@ -6,6 +6,7 @@
 
 #define MODIFY_RATE BIT(0)
 #define MODIFY_VLAN_STRIPPING BIT(1)
+#define MODIFY_AFFINITY BIT(2)
 
 static const unsigned int qp_states[16] = {
 	[MLX5_SQC_STATE_RST] = MLX5_QPC_STATE_RST,
@@ -51,6 +52,7 @@ static void create_sq(struct command *command)
 	SET(qpc, sq->context, log_msg_max, CAP(command->card, log_max_msg));
 	tis = GET(sqc, sqc, tis_lst_sz) ? command_use(command, KIND_TIS, GET(sqc, sqc, tis_num_0)) :
 					  NULL;
+	sq->tis = tis;
 	sq->transport_domain = tis ? tis->transport_domain : 0;
 	sq->underlay = tis ? (struct qp *)tis->underlay : NULL;
 	SET(qpc, sq->context, mtu, MLX5_QPC_MTU_4K_BYTES);
@@ -135,11 +137,25 @@ static void create_tis(struct command *command)
 	if (!tis)
 		return;
 	tis->transport_domain = GET(create_tis_in, command->in, ctx.transport_domain);
+	tis->affinity = GET(create_tis_in, command->in, ctx.lag_tx_port_affinity);
+	tis->is_strict = GET(create_tis_in, command->in, ctx.strict_lag_tx_port_affinity);
 	command_use(command, KIND_TRANSPORT_DOMAIN, tis->transport_domain);
+	affinity_is_offered(command, tis->affinity);
+	offered(command, "strict affinity", tis->is_strict, CAP(command->card, lag_master));
 	if (is_infiniband(command->card) &&
 	    command_underlay(command, GET(create_tis_in, command->in, ctx.underlay_qpn)))
 		tis->underlay = command_use(command, KIND_QP,
 					    GET(create_tis_in, command->in, ctx.underlay_qpn));
+}
+
+static void modify_tis(struct command *command)
+{
+	u32 affinity = GET(modify_tis_in, command->in, ctx.lag_tx_port_affinity);
+
+	if (offered(command, "changing that field", true,
+		    GET(modify_tis_in, command->in, bitmask) == MODIFY_AFFINITY) &&
+	    affinity_is_offered(command, affinity))
+		((struct tis *)command->object)->affinity = affinity;
 }
 
 static void create_tir(struct command *command)
@@ -226,6 +242,7 @@ const struct command_type ethernet_commands[] = {
 	ON(DEALLOC_TRANSPORT_DOMAIN, dealloc_transport_domain, destroy_object,
 	   KIND_TRANSPORT_DOMAIN, transport_domain),
 	RUNNING(CREATE_TIS, create_tis, create_tis, KIND_TIS),
+	ON(MODIFY_TIS, modify_tis, modify_tis, KIND_TIS, tisn),
 	ON(DESTROY_TIS, destroy_tis, destroy_object, KIND_TIS, tisn),
 	RUNNING(CREATE_SQ, create_sq, create_sq, KIND_SQ),
 	ON(MODIFY_SQ, modify_sq, modify_queue, KIND_SQ, sqn),

@@ -20,6 +20,8 @@ extern const struct command_type rate_commands[];
 extern const struct command_type multicast_commands[];
 extern const struct command_type ethernet_commands[];
 extern const struct command_type steering_commands[];
+extern const struct command_type bond_commands[];
+extern const struct command_type congestion_commands[];
 
 /* Brings a card with a profile to its state at power-on. */
 void firmware_reset(struct card *card);
@@ -27,6 +29,10 @@ void port_reset(struct card *card);
 void port_report_link(struct card *card);
 /* Whether the command's QP or SQ may be given an entry of the rate table. */
 bool rate_may_be_used(struct command *command, u32 index);
+bool bond_takes_demux_table(struct command *command);
+bool affinity_is_offered(struct command *command, u32 port);
+/* The one with that number, which counts from 1. NULL, and a refusal, if there is none. */
+struct virtual_function *command_virtual_function(struct command *command, u32 number);
 struct qp *command_underlay(struct command *command, u32 qpn);
 /* The output is zeroed, and both buffers have at least 16 bytes. */
 void firmware_execute(struct card *card, const u8 *in, u32 in_length, u8 *out, u32 out_length);

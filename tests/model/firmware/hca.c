@@ -39,8 +39,24 @@ void firmware_reset(struct card *card)
 	port_reset(card);
 }
 
+/* Returns whether the command is a parent's, for one of its virtual functions. */
+static bool switch_virtual_function(struct command *command, bool on)
+{
+	u32 number = GET(enable_hca_in, command->in, function_id);
+	struct virtual_function *function;
+
+	if (!number)
+		return false;
+	function = command_virtual_function(command, number);
+	if (function)
+		*function = (struct virtual_function){ .is_enabled = on };
+	return true;
+}
+
 static void enable(struct command *command)
 {
+	if (switch_virtual_function(command, true))
+		return;
 	if (command->card->stage == STAGE_OFF)
 		command->card->stage = STAGE_ENABLED;
 	else
@@ -49,6 +65,8 @@ static void enable(struct command *command)
 
 static void disable(struct command *command)
 {
+	if (switch_virtual_function(command, false))
+		return;
 	if (command->card->stage == STAGE_ENABLED)
 		firmware_reset(command->card);
 	else
@@ -78,6 +96,8 @@ static void teardown(struct command *command)
 		if (objects_owed(card, kind))
 			broken(RULE_OBJECT_LEAK, (struct culprit){ .kind = "card" },
 			       "%u of kind %s are left", objects_owed(card, kind), kind_name(kind));
+	if (card->port.bond.exists && !how && !card->trouble.has_spared)
+		broken(RULE_BOND_ORDER, (struct culprit){ .kind = "card" }, "its bond is left");
 	objects_destroy_all(card);
 	card->stage = STAGE_ENABLED;
 	card->counters->teardowns++;

@@ -4,6 +4,8 @@
 #include "card/subnet.h"
 #include "firmware/firmware.h"
 
+#define POLICY_FOLLOW 2
+
 static void pass_mad(struct command *command)
 {
 	const u8 *request = AT(mad_ifc_in, command->in, mad);
@@ -22,6 +24,45 @@ static void pass_mad(struct command *command)
 static bool has_virtual_port(struct command *command)
 {
 	return offered(command, "a virtual InfiniBand port", true, CAP(command->card, ib_virt));
+}
+
+struct virtual_function *command_virtual_function(struct command *command, u32 number)
+{
+	if (!offered(command, "virtual functions", true, has_virtual_functions(command->card)) ||
+	    !within(command, "the function", number - 1, VIRTUAL_FUNCTIONS - 1))
+		return NULL;
+	return &command->card->port.virtual_functions[number - 1];
+}
+
+static void query_other_vport(struct command *command, u8 *vport)
+{
+	u32 number = GET(query_hca_vport_context_in, command->in, vport_number);
+	const struct virtual_function *function = command_virtual_function(command, number);
+
+	if (function)
+		memcpy(vport, function->vport, sizeof(function->vport));
+}
+
+static void modify_other_vport(struct command *command, const u8 *wanted)
+{
+	static const struct field selectable[] = {
+		FIELD(hca_vport_context, port_guid),
+		FIELD(hca_vport_context, node_guid),
+		FIELD(hca_vport_context, vport_state_policy),
+	};
+	u32 number = GET(modify_hca_vport_context_in, command->in, vport_number);
+	struct virtual_function *function = command_virtual_function(command, number);
+	u32 selected = GET(hca_vport_context, wanted, field_select);
+
+	if (!function ||
+	    !within(command, "the selection", selected, MASK(ARRAY_SIZE(selectable))) ||
+	    !within(command, "the policy", GET(hca_vport_context, wanted, vport_state_policy),
+		    POLICY_FOLLOW))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(selectable); i++)
+		if (selected & BIT(i))
+			field_copy(function->vport, wanted, selectable[i]);
+	command_note_setting(command);
 }
 
 #define SHOW(ours, theirs) { FIELD(port_info, ours), FIELD(hca_vport_context, theirs) }
@@ -44,6 +85,10 @@ static void query_vport(struct command *command)
 	if (!has_virtual_port(command) ||
 	    !output_holds(command, BYTES(query_hca_vport_context_out)))
 		return;
+	if (GET(query_hca_vport_context_in, command->in, other_vport)) {
+		query_other_vport(command, vport);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
 		field_set(vport, shown[i].to,
 			  field_get(card->port.subnet.port_info, shown[i].from));
@@ -61,6 +106,10 @@ static void modify_vport(struct command *command)
 	const u8 *wanted = AT(modify_hca_vport_context_in, command->in, hca_vport_context);
 	u32 which = GET(hca_vport_context, wanted, cap_mask1_field_select);
 
+	if (GET(modify_hca_vport_context_in, command->in, other_vport)) {
+		modify_other_vport(command, wanted);
+		return;
+	}
 	if (has_virtual_port(command) &&
 	    offered(command, "changing that field",
 		    which & ~HOST_CAPABILITIES || GET(hca_vport_context, wanted, field_select),

@@ -30,7 +30,8 @@ void port_reset(struct card *card)
 	store64(AT(nic_vport_context, port->vport, permanent_address), PORT_MAC + card->index);
 	SET(nic_vport_context, port->vport, node_guid, card_guid(card));
 	SET(nic_vport_context, port->vport, port_guid, card_guid(card));
-	SET(nic_vport_context, port->vport, system_image_guid, card_guid(card));
+	SET(nic_vport_context, port->vport, system_image_guid,
+	    card_guid(card) - (card_port(card) - 1));
 	SET(nic_vport_context, port->vport, mtu, DEFAULT_MTU);
 	SET(nic_vport_context, port->vport, disable_uc_local_lb, 1);
 	SET(nic_vport_context, port->vport, disable_mc_local_lb, 1);
@@ -62,12 +63,7 @@ static void access_speed(struct command *command, u8 *data, bool write)
 	}
 	SET(ptys_reg, data, eth_proto_capability, LINK_100GBASE_CR4);
 	SET(ptys_reg, data, eth_proto_admin, LINK_100GBASE_CR4);
-	SET(ptys_reg, data, eth_proto_oper, command->card->port.up ? LINK_100GBASE_CR4 : 0);
-}
-
-static bool has_link(const struct card *card)
-{
-	return card->port.up && !card->trouble.unplugged;
+	SET(ptys_reg, data, eth_proto_oper, card_has_link(command->card) ? LINK_100GBASE_CR4 : 0);
 }
 
 void port_report_link(struct card *card)
@@ -75,7 +71,7 @@ void port_report_link(struct card *card)
 	if (is_infiniband(card))
 		subnet_follow_link(card);
 	else
-		port_raise(card, has_link(card) ? CHANGE_ACTIVE : CHANGE_DOWN);
+		port_raise(card, card_has_link(card) ? CHANGE_ACTIVE : CHANGE_DOWN);
 }
 
 static void access_status(struct command *command, u8 *data, bool write)
@@ -88,7 +84,7 @@ static void access_status(struct command *command, u8 *data, bool write)
 		port_report_link(command->card);
 	}
 	SET(paos_reg, data, admin_status, port->up ? STATUS_UP : STATUS_DOWN);
-	SET(paos_reg, data, oper_status, has_link(command->card) ? STATUS_UP : STATUS_DOWN);
+	SET(paos_reg, data, oper_status, card_has_link(command->card) ? STATUS_UP : STATUS_DOWN);
 }
 
 static void access_description(struct command *command, u8 *data, bool write)
@@ -181,7 +177,7 @@ static void access_register(struct command *command)
 static void query_state(struct command *command)
 {
 	SET(query_vport_state_out, command->out, admin_state, STATUS_UP);
-	SET(query_vport_state_out, command->out, state, has_link(command->card));
+	SET(query_vport_state_out, command->out, state, card_has_link(command->card));
 }
 
 static void query_vport(struct command *command)
@@ -242,6 +238,8 @@ const struct command_type port_commands[] = {
 	RUNNING(QUERY_VPORT_STATE, query_vport_state, query_state),
 	RUNNING(QUERY_NIC_VPORT_CONTEXT, query_nic_vport_context, query_vport),
 	RUNNING(MODIFY_NIC_VPORT_CONTEXT, modify_nic_vport_context, modify_vport),
+	RUNNING(SET_L2_TABLE_ENTRY, set_l2_table_entry, NULL),
+	RUNNING(DELETE_L2_TABLE_ENTRY, delete_l2_table_entry, NULL),
 	RUNNING(SET_ROCE_ADDRESS, set_roce_address, set_gid),
 	{}
 };

@@ -6,6 +6,7 @@
 
 #define MISS_TO_TABLE 1
 #define DISCONNECT_ROOT 1
+#define CREATE_DEMUX 1
 #define ACTION_DROP 2
 #define ACTION_FORWARD 4
 #define DESTINATION_BYTES 8
@@ -15,6 +16,8 @@ static bool type_is_offered(struct command *command, u32 type)
 {
 	const u8 *caps = command->card->caps[CAP_FLOW_TABLE];
 
+	if (type == TABLE_PORT_SELECTION && SELECTION_CAP(command->card, port_select_flow_table))
+		return true;
 	return offered(command, "that type of table", type != TABLE_RECEIVE,
 		       (type == TABLE_SNIFF_IN || type == TABLE_SNIFF_OUT) &&
 		       GET(flow_table_nic_cap, caps, allow_sniffer_and_nic_rx_shared_tir));
@@ -34,8 +37,13 @@ static bool may_lead_to(struct command *command, const struct flow_table *from, 
 static void set_miss(struct command *command, struct flow_table *table, const u8 *context)
 {
 	u32 next = GET(flow_table_context, context, table_miss_id);
+	bool goes_on = GET(flow_table_context, context, table_miss_action) == MISS_TO_TABLE;
 
-	if (GET(flow_table_context, context, table_miss_action) != MISS_TO_TABLE)
+	if (table->is_demux) {
+		next = GET(flow_table_context, context, lag_master_next_table_id);
+		goes_on = next;
+	}
+	if (!goes_on)
 		table->on_miss = 0;
 	else if (may_lead_to(command, table, next))
 		table->on_miss = next;
@@ -61,20 +69,26 @@ static void release_table(struct object *object)
 		drop_entry(table, TAILQ_FIRST(&table->entries));
 	if (*root == object->number)
 		*root = 0;
+	if (table->is_demux)
+		object->card->port.bond.demux_table = 0;
 }
 
 static void create_table(struct command *command)
 {
 	const u8 *context = AT(create_flow_table_in, command->in, flow_table_context);
 	u32 type = GET(create_flow_table_in, command->in, table_type);
+	bool is_demux = command_op_mod(command) == CREATE_DEMUX;
 	struct flow_table *table;
 
-	if (!type_is_offered(command, type))
+	if (!type_is_offered(command, type) || (is_demux && !bond_takes_demux_table(command)))
 		return;
 	table = command_create(command, sizeof(*table));
 	if (!table)
 		return;
 	table->type = type;
+	table->is_demux = is_demux;
+	if (is_demux)
+		command->card->port.bond.demux_table = table->object.number;
 	table->level = GET(flow_table_context, context, level);
 	table->size = BIT(GET(flow_table_context, context, log_size));
 	TAILQ_INIT(&table->entries);
@@ -127,6 +141,7 @@ static bool mask_is_valid(struct command *command, const u8 *mask, u32 enabled_p
 
 static void create_group(struct command *command)
 {
+	u32 definer = GET(create_flow_group_in, command->in, match_definer_id);
 	struct flow_group *group = command_create(command, sizeof(*group));
 	const struct flow_table *table;
 
@@ -136,6 +151,9 @@ static void create_group(struct command *command)
 	group->first_index = GET(create_flow_group_in, command->in, start_flow_index);
 	group->last_index = GET(create_flow_group_in, command->in, end_flow_index);
 	memcpy(group->mask, AT(create_flow_group_in, command->in, match_criteria), MATCH_BYTES);
+	if (GET(create_flow_group_in, command->in, group_type) ==
+	    MLX5_CREATE_FLOW_GROUP_IN_GROUP_TYPE_HASH_SPLIT)
+		group->definer = command_use(command, KIND_DEFINER, definer);
 	table = command_use(command, KIND_FLOW_TABLE, group->table);
 	if (table && within(command, "the last index", group->last_index, table->size - 1))
 		mask_is_valid(command, group->mask,
@@ -157,6 +175,20 @@ static bool suits_group(struct command *command, const struct flow_entry *entry)
 	return true;
 }
 
+static bool read_uplink(struct command *command, struct flow_entry *entry, const u8 *destination)
+{
+	u32 function = GET(dest_format_struct, destination, destination_eswitch_owner_vhca_id);
+	const struct card *card = command->card;
+
+	if (((struct flow_table *)command->object)->type != TABLE_PORT_SELECTION ||
+	    entry->destination_count != 1 || function / BOND_PORTS != card->index / BOND_PORTS)
+		return refuse(command, RULE_STEERING, "the entry cannot lead to function %u's port",
+			      function);
+	entry->port = 1 + function % BOND_PORTS;
+	entry->destination_count = 0;
+	return true;
+}
+
 static bool read_destinations(struct command *command, struct flow_entry *entry)
 {
 	const u8 *next = command->in + BYTES(set_fte_in);
@@ -166,6 +198,8 @@ static bool read_destinations(struct command *command, struct flow_entry *entry)
 		u32 number = GET(dest_format_struct, next, destination_id);
 		bool to_tir = type == MLX5_IFC_FLOW_DESTINATION_TYPE_TIR;
 
+		if (type == MLX5_IFC_FLOW_DESTINATION_TYPE_UPLINK)
+			return read_uplink(command, entry, next);
 		entry->destinations[i] = (struct destination){ to_tir ? KIND_TIR : KIND_FLOW_TABLE,
 							       number };
 		if (to_tir && !object_find(command->card, KIND_TIR, number))

@@ -14,6 +14,7 @@ enum option {
 	OPTION_QKEY = 1 << 5,
 	OPTION_RNR_TIMER = 1 << 6,
 	OPTION_MIGRATION = 1 << 10,
+	OPTION_AFFINITY = 1 << 15,
 	OPTION_PORT = 1 << 16,
 	OPTION_RATE = 1 << 22,
 	OPTION_COUNTERS = 1 << 25,
@@ -62,6 +63,8 @@ static const struct parameter {
 	{ PATH_FIELD(pkey_index), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN | TO_RTR,
 	  OPTION_PKEY },
 	{ PATH_FIELD(vhca_port_num), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN, OPTION_PORT },
+	{ QP_FIELD(lag_tx_port_affinity), SERVICE_CONNECTED, TO_INIT, TO_RTR, OPTION_AFFINITY },
+	{ QP_FIELD(lag_tx_port_affinity), SERVICE_UD, TO_INIT },
 	{ QP_FIELD(q_key), SERVICE_MANAGEMENT | SERVICE_UNDERLAY, TO_INIT },
 	{ QP_FIELD(q_key), SERVICE_UD, TO_INIT, AFTER_INIT, OPTION_QKEY },
 	{ QP_FIELD(rwe), SERVICE_CONNECTED, TO_INIT, AFTER_INIT, OPTION_WRITE },
@@ -200,7 +203,11 @@ static bool is_within_caps(struct command *command, const u8 *next)
 	if (GET(ads, path, vhca_port_num) != 1 || GET(ads, path, pkey_index) >= pkeys)
 		return refuse(command, RULE_FIELD_VALUE, "the card has only port 1, with %u P_Keys",
 			      pkeys);
-	return within(command, "log_msg_max", GET(qpc, next, log_msg_max),
+	return affinity_is_offered(command, GET(qpc, next, lag_tx_port_affinity)) &&
+	       offered(command, "a late affinity",
+		       GET(rst2init_qp_in, command->in, opt_param_mask) & OPTION_AFFINITY,
+		       CAP(card, init2_lag_tx_port_affinity)) &&
+	       within(command, "log_msg_max", GET(qpc, next, log_msg_max),
 		      CAP(card, log_max_msg)) &&
 	       within(command, "log_sra_max", GET(qpc, next, log_sra_max),
 		      CAP(card, log_max_ra_req_qp)) &&
@@ -240,6 +247,8 @@ static void transit(struct command *command)
 	    (paces && !rate_may_be_used(command, GET(qpc, next, packet_pacing_rate_limit_index))))
 		return;
 	memcpy(qp->context, next, sizeof(next));
+	if (transition->step == TO_RTR)
+		qp->source = command->card->port.gids[QP_PATH(qp, src_addr_index)];
 	engine_enter(qp, transition->to);
 	if (paces)
 		engine_rate_changed(qp);

@@ -12,9 +12,11 @@
 /* No capability leads here. A test writes a line of text, and reads a number. */
 #define ORDER_AT 0xc0
 #define ANSWER_AT 0xf8
+#define FIRST_EXTENDED 0x100
+#define SRIOV 0x140
 #define LINK_16GT_X16 (PCI_EXP_LNKCAP_SLS_16_0GB | 16 << 4)
 
-static const struct {
+static const struct config_register {
 	u16 offset;
 	u8 length;
 	u32 value;
@@ -46,6 +48,31 @@ static const struct {
 	{ MSIX + PCI_MSIX_PBA, 4, MSIX_PENDING_AT },
 };
 
+/* The virtual functions have no BAR, so no driver can start one. */
+static const struct config_register parent_registers[] = {
+	{ FIRST_EXTENDED, 4, PCI_EXT_CAP_ID_DSN | 1 << 16 | SRIOV << 20 },
+	{ SRIOV, 4, PCI_EXT_CAP_ID_SRIOV | 1 << 16 },
+	{ SRIOV + PCI_SRIOV_CTRL, 2, 0, PCI_SRIOV_CTRL_VFE | PCI_SRIOV_CTRL_MSE },
+	{ SRIOV + PCI_SRIOV_INITIAL_VF, 2, VIRTUAL_FUNCTIONS },
+	{ SRIOV + PCI_SRIOV_TOTAL_VF, 2, VIRTUAL_FUNCTIONS },
+	{ SRIOV + PCI_SRIOV_NUM_VF, 2, 0, 0xffff },
+	{ SRIOV + PCI_SRIOV_VF_OFFSET, 2, 1 },
+	{ SRIOV + PCI_SRIOV_VF_STRIDE, 2, 1 },
+	{ SRIOV + PCI_SRIOV_VF_DID, 2, DEVICE_CONNECTX6_VF },
+	{ SRIOV + PCI_SRIOV_SUP_PGSIZE, 4, 1 },
+	{ SRIOV + PCI_SRIOV_SYS_PGSIZE, 4, 1, ~0U },
+};
+
+static void lay_out(struct config_space *config, const struct config_register *list, size_t count)
+{
+	for (const struct config_register *reg = list; reg < list + count; reg++) {
+		for (int byte = 0; byte < reg->length; byte++) {
+			config->bytes[reg->offset + byte] = reg->value >> 8 * byte;
+			config->writable[reg->offset + byte] = reg->writable >> 8 * byte;
+		}
+	}
+}
+
 void config_reset(const struct card *card, struct config_space *config)
 {
 	u16 class = htole16(is_infiniband(card) ? CLASS_INFINIBAND : CLASS_ETHERNET);
@@ -55,13 +82,9 @@ void config_reset(const struct card *card, struct config_space *config)
 	memcpy(config->bytes + PCI_CLASS_DEVICE, &class, sizeof(class));
 	memcpy(config->bytes + PCI_DEVICE_ID, &device, sizeof(device));
 	memset(config->writable + ORDER_AT, 0xff, ANSWER_AT - ORDER_AT);
-	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
-		for (int byte = 0; byte < registers[i].length; byte++) {
-			config->bytes[registers[i].offset + byte] = registers[i].value >> 8 * byte;
-			config->writable[registers[i].offset + byte] =
-				registers[i].writable >> 8 * byte;
-		}
-	}
+	lay_out(config, registers, ARRAY_SIZE(registers));
+	if (has_virtual_functions(card))
+		lay_out(config, parent_registers, ARRAY_SIZE(parent_registers));
 }
 
 void config_read(const struct card *card, const struct config_space *config, u32 offset, u8 *bytes,
@@ -71,6 +94,9 @@ void config_read(const struct card *card, const struct config_space *config, u32
 		memset(bytes, 0xff, length);
 	else
 		memcpy(bytes, config->bytes + offset, length);
+	/* QEMU, which reads the whole space at once, would unlink an SR-IOV capability. */
+	if (has_virtual_functions(card) && length == sizeof(config->bytes))
+		bytes[SRIOV] = PCI_EXT_CAP_ID_VNDR;
 }
 
 /* Firmware drops all that the function has, and waits for a driver to start it anew. */

@@ -17,6 +17,8 @@ static void unplug(struct card *card, u32 unplugged)
 {
 	card->trouble.unplugged = unplugged;
 	port_report_link(card);
+	if (card->peer && !is_infiniband(card))
+		port_report_link(card->peer);
 }
 
 static void burst(struct card *card, u32 rounds)
@@ -47,6 +49,11 @@ static void set_ports(struct card *card, u32 ports)
 static void set_planes(struct card *card, u32 planes)
 {
 	card->planes = planes;
+}
+
+static void forget_settings(struct card *card, u32 unused)
+{
+	card->counters->settings = 0;
 }
 
 static void die(struct card *card, u32 how)
@@ -91,6 +98,7 @@ static const struct order {
 	{ "linger", die, LIFE_DYING },
 	{ "die", die, LIFE_DEAD },
 	{ "vanish", die, LIFE_GONE },
+	{ "forget-settings", forget_settings },
 	{ "behave", behave },
 };
 

@@ -287,7 +287,7 @@ static bool take_turn(struct server *server)
 static int serve_arrivals(struct server *servers, u32 count, u64 wait)
 {
 	struct timespec limit = { wait / (1000 * MILLISECOND), wait % (1000 * MILLISECOND) };
-	struct pollfd readable[MAX_CARDS];
+	struct pollfd readable[MAX_FUNCTIONS];
 	int ready;
 
 	for (u32 i = 0; i < count; i++)
@@ -301,7 +301,7 @@ static int serve_arrivals(struct server *servers, u32 count, u64 wait)
 
 void vfio_user_serve(struct card *cards, const int *listeners, u32 count)
 {
-	static struct server servers[MAX_CARDS];
+	static struct server servers[MAX_FUNCTIONS];
 	int served = 0;
 
 	for (u32 i = 0; i < count; i++) {

@@ -57,7 +57,9 @@ static bool report(bool passed, const char *name)
 
 int main(void)
 {
-	static const struct selftest *const lists[] = { command_cases, paging_cases, queue_cases };
+	static const struct selftest *const lists[] = {
+		command_cases, paging_cases, queue_cases, bond_cases,
+	};
 	bool tried[RULE_COUNT + 1] = {}, good = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {

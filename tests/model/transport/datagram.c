@@ -66,11 +66,12 @@ static void deliver(const struct qp *sender, struct packet *packet)
 	port_count(card, to_group ? MULTICAST_OUT : UNICAST_OUT, packet->length);
 	if (to_group) {
 		deliver_to_group(card, sender, packet);
-		deliver_to_group(card->peer, sender, packet);
+		card = is_infiniband(card) ? card->peer : path_cross(sender, &packet->path);
+		deliver_to_group(card, sender, packet);
 	} else if (asks_for_counters(card, packet)) {
 		answer_in_firmware(card, packet);
 	} else {
-		qp = path_follow(card, &packet->path);
+		qp = path_follow(sender, &packet->path);
 		if (qp)
 			responder_receive(qp, packet);
 	}

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/if_ether.h>
 #include <netinet/in.h>
 
 #include "base/checksum.h"
+#include "card/steering.h"
+#include "transport/bond.h"
 #include "transport/fabric.h"
 
 #define IPV4_HEADER 20
@@ -100,22 +103,88 @@ struct qp *path_find_qp(const struct card *card, u32 qpn)
 	return qp && !(qp->service & SERVICE_MANAGEMENT) ? qp : NULL;
 }
 
-struct qp *path_follow(struct card *card, const struct path *path)
+const struct gid_entry *path_source(const struct qp *qp, const struct path *path)
 {
-	const struct gid_entry *source = &card->port.gids[path->gid_index];
+	const struct card *card = qp->object.card;
+
+	if (qp->service & SERVICE_CONNECTED && !is_infiniband(card))
+		return &qp->source;
+	return &card->port.gids[path->gid_index];
+}
+
+static u32 choose_port(const struct qp *qp, const struct path *path)
+{
+	const struct gid_entry *source = path_source(qp, path);
+	u8 match[MATCH_BYTES] = {};
+
+	if (!qp->object.card->sibling)
+		return bond_choose_port(qp, match);
+	memcpy(AT(fte_match_set_lyr_2_4, match, smac_47_16), source->mac, MAC_BYTES);
+	memcpy(AT(fte_match_set_lyr_2_4, match, dmac_47_16), path->mac, MAC_BYTES);
+	if (source->version == ROCE_V2) {
+		SET(fte_match_set_lyr_2_4, match, ethertype, source->ipv4 ? ETH_P_IP : ETH_P_IPV6);
+		SET(fte_match_set_lyr_2_4, match, ip_version, source->ipv4 ? 4 : 6);
+		SET(fte_match_set_lyr_2_4, match, ip_protocol, IPPROTO_UDP);
+		SET(fte_match_set_lyr_2_4, match, udp_sport, path->udp_port);
+		memcpy(AT(fte_match_set_lyr_2_4, match, src_ipv4_src_ipv6), source->gid, GID_BYTES);
+		memcpy(AT(fte_match_set_lyr_2_4, match, dst_ipv4_dst_ipv6), path->gid, GID_BYTES);
+	}
+	return bond_choose_port(qp, match);
+}
+
+/* The function at the far end of that port's cable, if a packet gets there. */
+static struct card *far_end(struct card *card, u32 port)
+{
+	struct card *exit = bond_exit(card, port);
+
+	if (!port || !exit->peer || !card_has_link(exit) || !card_has_link(exit->peer))
+		return NULL;
+	return exit->peer;
+}
+
+struct card *path_cross(const struct qp *qp, const struct path *path)
+{
+	struct card *card = qp->object.card;
+	u32 port = choose_port(qp, path);
+	struct card *to = far_end(card, port);
+
+	if (!to)
+		return NULL;
+	card->packets_by_port[port - 1]++;
+	return GET(nic_vport_context, to->port.vport, roce_en) ? bond_owner(to) : NULL;
+}
+
+/* The model loses no answer, so a request whose answer could not leave is lost in its place. */
+static bool can_answer(const struct qp *qp)
+{
+	struct path back = path_of_context(qp->context);
+
+	return !(qp->service & SERVICE_RELIABLE) ||
+	       far_end(qp->object.card, choose_port(qp, &back));
+}
+
+struct qp *path_follow(const struct qp *qp, const struct path *path)
+{
+	const struct gid_entry *source = path_source(qp, path);
+	struct card *card = qp->object.card;
+	struct qp *found;
 
 	if (is_infiniband(card)) {
 		card = fabric_route(card, path);
 		return card ? path_find_qp(card, path->qpn) : NULL;
 	}
-	if (!source->valid || card->trouble.unplugged)
+	if (!source->valid)
 		return NULL;
-	if (!port_accepts(&card->port, source, path)) {
-		card = card->peer;
-		if (!card || card->trouble.unplugged || !port_accepts(&card->port, source, path))
-			return NULL;
+	if (port_accepts(&card->port, source, path)) {
+		bool is_down = card->trouble.unplugged && !card->port.bond.exists;
+
+		return is_down ? NULL : path_find_qp(card, path->qpn);
 	}
-	return path_find_qp(card, path->qpn);
+	card = path_cross(qp, path);
+	if (!card || !port_accepts(&card->port, source, path))
+		return NULL;
+	found = path_find_qp(card, path->qpn);
+	return found && can_answer(found) ? found : NULL;
 }
 
 static void write_ipv4(const struct gid_entry *source, const struct path *path, u32 length, u8 *ip)

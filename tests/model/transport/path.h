@@ -30,8 +30,11 @@ struct path {
 struct path path_of_context(const u8 *qpc);
 struct path path_of_av(const struct mlx5_wqe_av *av);
 bool path_check(const struct card *card, const struct path *path, struct culprit culprit);
-/* NULL when nothing on the wire answers to the path. */
-struct qp *path_follow(struct card *card, const struct path *path);
+const struct gid_entry *path_source(const struct qp *qp, const struct path *path);
+/* Sends one packet. NULL when nothing on the wire answers to the path. */
+struct qp *path_follow(const struct qp *qp, const struct path *path);
+/* Sends one packet, and returns the function that it reaches over the cable, or NULL. */
+struct card *path_cross(const struct qp *qp, const struct path *path);
 /* The QP that has a number on the wire, or NULL. */
 struct qp *path_find_qp(const struct card *card, u32 qpn);
 /* The network header, as a datagram's receiver finds it ahead of the payload. */

@@ -33,7 +33,7 @@ static struct packet packet_of(const struct wqe *wqe)
 		.reads_in_flight = wqe->response ? qp->sq.reads_in_flight + 1 : 0,
 	};
 
-	packet.source = &qp->object.card->port.gids[packet.path.gid_index];
+	packet.source = path_source(qp, &packet.path);
 	packet.source_lid = fabric_source_lid(qp->object.card, &packet.path);
 	packet.path.pkey = subnet_pkey(qp->object.card, QP_PATH(qp, pkey_index));
 	if (wqe->av) {
@@ -107,7 +107,6 @@ bool requester_send(struct wqe *wqe)
 	struct packet packet = packet_of(wqe);
 	struct qp *qp = wqe->qp;
 	struct card *card = qp->object.card;
-	struct qp *peer;
 	u8 payload[MAX_MTU];
 
 	if (!(qp->service & SERVICE_CONNECTED)) {
@@ -116,10 +115,10 @@ bool requester_send(struct wqe *wqe)
 		wqe->outcome = datagram_send(wqe, &packet);
 		return true;
 	}
-	peer = path_follow(card, &packet.path);
 
 	do {
 		enum reply reply;
+		struct qp *peer;
 
 		if (paging_stalls_send(wqe, wqe->response ? wqe->sgl.length : qp_mtu(qp)))
 			return false;
@@ -128,6 +127,7 @@ bool requester_send(struct wqe *wqe)
 			return true;
 		}
 		port_count(card, UNICAST_OUT, packet.length);
+		peer = path_follow(qp, &packet.path);
 		reply = peer ? responder_receive(peer, &packet) : REPLY_NONE;
 		if (qp->service & SERVICE_RELIABLE && reply != REPLY_ACK)
 			return retry_or_fail(wqe, &packet, reply);

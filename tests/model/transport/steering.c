@@ -3,7 +3,7 @@
 
 #include "base/checksum.h"
 #include "card/performance.h"
-#include "card/steering.h"
+#include "transport/bond.h"
 #include "transport/offload.h"
 #include "transport/receive.h"
 #include "transport/steering.h"
@@ -28,6 +28,8 @@ struct frame {
 	struct headers headers;
 	/* The sender's transport domain, or zero for a frame off the wire. */
 	u32 domain;
+	/* It came in by port 2 of a bond, and is in the tables of port 1. */
+	bool is_lent;
 	u8 match[MATCH_BYTES];
 	/* Of IPoIB only. */
 	const struct packet *packet;
@@ -246,12 +248,12 @@ static void enter_tir(const struct tir *tir, const struct frame *frame, u32 tag)
 	enter_rq(object_find(frame->card, KIND_RQ, rqn), frame, hash, tag);
 }
 
-static bool matches(const struct flow_entry *entry, const struct frame *frame)
+bool steering_matches(const struct card *card, const struct flow_entry *entry, const u8 *match)
 {
-	const struct flow_group *group = object_find(frame->card, KIND_FLOW_GROUP, entry->group);
+	const struct flow_group *group = object_find(card, KIND_FLOW_GROUP, entry->group);
 
 	for (u32 at = 0; at < MATCH_BYTES; at++)
-		if ((frame->match[at] & group->mask[at]) != entry->value[at])
+		if ((match[at] & group->mask[at]) != entry->value[at])
 			return false;
 	return true;
 }
@@ -263,8 +265,16 @@ static void enter_table(u32 number, const struct frame *frame, u32 tag)
 
 	if (!table)
 		return;
+	if (table->is_demux && frame->is_lent) {
+		struct frame returned = *frame;
+
+		returned.card = frame->card->sibling;
+		returned.is_lent = false;
+		enter_table(returned.card->port.root_tables[TABLE_RECEIVE], &returned, 0);
+		return;
+	}
 	TAILQ_FOREACH(entry, &table->entries, link)
-		if (matches(entry, frame))
+		if (steering_matches(frame->card, entry, frame->match))
 			break;
 	if (!entry) {
 		enter_table(table->on_miss, frame, tag);
@@ -294,10 +304,23 @@ static bool loops_back(const struct port *port, const u8 *bytes)
 				     !GET(nic_vport_context, port->vport, disable_uc_local_lb);
 }
 
+static void arrive(struct frame *frame, struct card *card)
+{
+	if (!card || !card_has_link(card) || frame->length > card->port.mtu)
+		return;
+	if (card->sibling && card->sibling->port.bond.joins_vports) {
+		card = card->sibling;
+		frame->is_lent = true;
+	}
+	steer(frame, card, TABLE_SNIFF_IN, 0);
+	steer(frame, card, TABLE_RECEIVE, 0);
+}
+
 void ethernet_transmit(const struct qp *sq, const u8 *bytes, u32 length)
 {
 	struct frame frame = { .bytes = bytes, .length = length };
-	struct card *card = sq->object.card, *peer = card->peer;
+	struct card *card = sq->object.card;
+	u32 port;
 
 	if (length < ETHERNET_TYPE_AT + 2 || length > card->port.mtu)
 		return;
@@ -305,10 +328,11 @@ void ethernet_transmit(const struct qp *sq, const u8 *bytes, u32 length)
 	steer(&frame, card, TABLE_SNIFF_OUT, 0);
 	if (loops_back(&card->port, bytes))
 		steer(&frame, card, TABLE_RECEIVE, sq->transport_domain);
-	if (peer && card->port.up && peer->port.up && length <= peer->port.mtu) {
-		steer(&frame, peer, TABLE_SNIFF_IN, 0);
-		steer(&frame, peer, TABLE_RECEIVE, 0);
-	}
+	port = bond_choose_port(sq, frame.match);
+	if (!port || !card_has_link(bond_exit(card, port)))
+		return;
+	card->packets_by_port[port - 1]++;
+	arrive(&frame, bond_exit(card, port)->peer);
 }
 
 void ipoib_receive(const struct qp *underlay, const struct packet *packet)

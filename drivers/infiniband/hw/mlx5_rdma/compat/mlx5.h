@@ -4,7 +4,9 @@
 #define MLXR_COMPAT_MLX5_H
 
 #include <linux/mlx5/driver.h>
+#include <linux/mlx5/fs.h>
 
+#include "generated/demux_table_attributes.h"
 #include "generated/eqn_get.h"
 #include "generated/has_relaxed_read_pci.h"
 #include "generated/has_terminator_key.h"
@@ -38,6 +40,17 @@ static inline bool mlxr_combines_writes(struct mlx5_core_dev *mdev)
 	return mlx5_wc_support_get(mdev);
 #else
 	return false;
+#endif
+}
+
+static inline struct mlx5_flow_table *mlxr_create_demux_table(struct mlx5_flow_namespace *namespace)
+{
+#if MLXR_PROBE_DEMUX_TABLE_ATTRIBUTES
+	struct mlx5_flow_table_attr attributes = { .max_fte = 1 };
+
+	return mlx5_create_lag_demux_flow_table(namespace, &attributes);
+#else
+	return mlx5_create_lag_demux_flow_table(namespace, 0, 0);
 #endif
 }
 

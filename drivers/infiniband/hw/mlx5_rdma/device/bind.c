@@ -5,13 +5,12 @@
 #include <linux/auxiliary_bus.h>
 #include <linux/module.h>
 
+#include "device/claims.h"
 #include "device/ibdev.h"
 #include "fw/deferred.h"
 #include "mem/fastreg.h"
 #include "odp/odp.h"
 #include "port/port.h"
-
-#define AUXILIARY_NAME MLX5_ADEV_NAME ".rdma"
 
 static char *devices[64];
 static int device_count;
@@ -53,13 +52,32 @@ static bool function_is_wanted(struct pci_dev *pdev)
 	return wanted;
 }
 
+/* Any function of a bond names it. */
+static bool card_is_wanted(struct mlx5_core_dev *mdev)
+{
+	struct pci_dev *functions[MLX5_MAX_PORTS];
+	int count = mlxr_functions_get(mdev, functions);
+	bool wanted = false;
+
+	while (count--) {
+		wanted |= function_is_wanted(functions[count]);
+		pci_dev_put(functions[count]);
+	}
+	return wanted;
+}
+
+static bool would_take(struct mlx5_core_dev *mdev)
+{
+	return card_is_wanted(mdev) && !mlxr_unsupported(mdev);
+}
+
 static int mlxr_probe(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
 {
 	struct mlx5_core_dev *mdev = container_of(adev, struct mlx5_adev, adev)->mdev;
 	struct mlxr_dev *dev;
 	const char *reason;
 
-	if (!function_is_wanted(mdev->pdev))
+	if (!card_is_wanted(mdev))
 		reason = "it is not in the devices parameter";
 	else if (id->driver_data)
 		reason = (const char *)id->driver_data;
@@ -74,6 +92,7 @@ static int mlxr_probe(struct auxiliary_device *adev, const struct auxiliary_devi
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
 	auxiliary_set_drvdata(adev, dev);
+	mlxr_claim(mdev);
 	pr_info("took %s as %s\n", dev_name(mdev->device), dev_name(&dev->ibdev.dev));
 	return 0;
 }
@@ -85,9 +104,9 @@ static void mlxr_remove(struct auxiliary_device *adev)
 
 /* There is no MODULE_DEVICE_TABLE, so that installing the module changes nothing by itself. */
 static const struct auxiliary_device_id ids[] = {
-	{ .name = AUXILIARY_NAME },
+	{ .name = MLXR_AUXILIARY_NAME },
 	/* These are listed only so that the log can say why they are declined. */
-	{ AUXILIARY_NAME "-rep", (kernel_ulong_t)"it is in switchdev mode" },
+	{ MLXR_AUXILIARY_NAME "-rep", (kernel_ulong_t)"it is in switchdev mode" },
 	{ MLX5_ADEV_NAME ".multiport", (kernel_ulong_t)"it is a port of another function" },
 	{}
 };
@@ -102,7 +121,7 @@ static struct auxiliary_driver driver = {
 /* A device that has a driver is offered to no other, so probe() cannot say this. */
 static int __init explain_owner(struct device *device, void *found)
 {
-	if (!str_has_prefix(dev_name(device), AUXILIARY_NAME "."))
+	if (!str_has_prefix(dev_name(device), MLXR_AUXILIARY_NAME "."))
 		return 0;
 	*(bool *)found = true;
 
@@ -143,6 +162,9 @@ static int __init mlxr_init(void)
 	err = auxiliary_driver_register(&driver);
 	if (err)
 		goto exit_spaces;
+	err = mlxr_claims_init(&driver, would_take);
+	if (err)
+		goto unregister;
 
 	bus_for_each_dev(driver.driver.bus, NULL, &found, explain_owner);
 	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
@@ -151,6 +173,9 @@ static int __init mlxr_init(void)
 		pr_notice("no device to take yet: mlx5_core has no card with RDMA enabled\n");
 	return 0;
 
+unregister:
+	auxiliary_driver_unregister(&driver);
+	mlxr_claims_free();
 exit_spaces:
 	if (MLXR_ODP_IS_BUILT)
 		mlxr_spaces_exit();
@@ -166,7 +191,9 @@ module_init(mlxr_init);
 
 static void __exit mlxr_exit(void)
 {
+	mlxr_claims_stop();
 	auxiliary_driver_unregister(&driver);
+	mlxr_claims_free();
 	if (MLXR_ODP_IS_BUILT)
 		mlxr_spaces_exit();
 	mlxr_orphans_exit();

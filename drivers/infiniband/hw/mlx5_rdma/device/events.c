@@ -36,9 +36,9 @@ static int take_port_change(struct notifier_block *notifier, unsigned long type,
 
 int mlxr_events_start(struct mlxr_dev *dev)
 {
+	mlxr_gsi_init(dev);
 	if (!mlxr_is_infiniband(&dev->caps))
 		return mlxr_roce_start(dev);
-	mlxr_gsi_init(dev);
 	dev->port->notifier.notifier_call = take_port_change;
 	return mlx5_notifier_register(dev->mdev, &dev->port->notifier);
 }

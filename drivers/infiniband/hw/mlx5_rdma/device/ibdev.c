@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/module.h>
+#include <rdma/lag.h>
 
 #include "compat/mlx5.h"
 #include "device/ibdev.h"
@@ -146,7 +147,7 @@ static int set_device_operations(struct mlxr_dev *dev)
 	/* The first table to name an operation provides it. */
 	if (mlxr_has_odp(dev))
 		ib_set_device_ops(&dev->ibdev, &mlxr_odp_operations);
-	if (mlxr_is_infiniband(&dev->caps))
+	if (mlxr_is_infiniband(&dev->caps) || dev->caps.qp1_aliases)
 		ib_set_device_ops(&dev->ibdev, &mlxr_gsi_operations);
 	ib_set_device_ops(&dev->ibdev, &operations);
 	ib_set_device_ops(&dev->ibdev, &mlxr_detail_operations);
@@ -170,9 +171,13 @@ static void stop_odp(struct mlxr_dev *dev)
 
 static int register_device(struct mlxr_dev *dev)
 {
+	const char *name = dev->caps.bond.is_bond ? "mlx5_bond_%d" : "mlx5_%d";
+
 	/* The core then adapts moderation to the load. */
 	dev->ibdev.use_cq_dim = dev->caps.cq_moderation;
-	return ib_register_device(&dev->ibdev, "mlx5_%d", &dev->mdev->pdev->dev);
+	/* A path then names its own port, and not the one that stands in while that is down. */
+	dev->ibdev.lag_flags = RDMA_LAG_FLAGS_HASH_ALL_SLAVES;
+	return ib_register_device(&dev->ibdev, name, &dev->mdev->pdev->dev);
 }
 
 static void unregister_device(struct mlxr_dev *dev)
@@ -198,6 +203,8 @@ static const struct {
 	{ "preparing for page faults", start_odp, stop_odp },
 	{ "allocating counters", mlxr_counters_start, mlxr_counters_stop },
 	{ "following the port", mlxr_events_start, mlxr_events_stop },
+	{ "joining the bond's ports", mlxr_bond_start, mlxr_bond_stop },
+	{ "offering congestion settings", mlxr_congestion_start, mlxr_congestion_stop },
 	{ "registering the device", register_device, unregister_device },
 	{ "reporting the port's state", mlxr_events_catch_up },
 };

@@ -104,6 +104,8 @@ static int describe_device(struct mlxr_dev *dev, struct ib_device_attr *attr)
 	};
 	describe_features(&dev->caps, attr);
 	describe_limits(dev, attr);
+	if (mlx5_core_is_vf(mdev))
+		attr->kernel_cap_flags |= IBK_VIRTUAL_FUNCTION;
 	if (dev->caps.raw_packets)
 		describe_ethernet(dev, attr);
 	if (mlxr_is_infiniband(&dev->caps))

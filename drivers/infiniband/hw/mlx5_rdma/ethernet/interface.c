@@ -80,9 +80,9 @@ static int create_interface(struct mlxr_ucontext *ucontext, struct mlxr_interfac
 	return mlxr_object_create(dev, &interface->object, kind, shape);
 }
 
-int mlxr_tis_create(struct mlxr_ucontext *ucontext, struct mlxr_interface *tis)
+int mlxr_tis_create(struct mlxr_ucontext *ucontext, struct mlxr_interface *tis, u8 tx_port)
 {
-	return create_interface(ucontext, tis, MLXR_TIS, NULL);
+	return create_interface(ucontext, tis, MLXR_TIS, &(struct mlxr_tis_shape){ tx_port });
 }
 
 static int create_tir(struct mlxr_ucontext *ucontext, struct mlxr_interface *tir,

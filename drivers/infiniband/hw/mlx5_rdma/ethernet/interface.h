@@ -19,7 +19,7 @@ struct mlxr_interface {
 	bool hears_itself;
 };
 
-int mlxr_tis_create(struct mlxr_ucontext *ucontext, struct mlxr_interface *tis);
+int mlxr_tis_create(struct mlxr_ucontext *ucontext, struct mlxr_interface *tis, u8 tx_port);
 /* @flags are MLX5_QP_FLAG_*. */
 int mlxr_tir_create(struct mlxr_ucontext *ucontext, struct mlxr_interface *tir,
 		    const struct mlxr_object *rq, u32 flags);

@@ -49,8 +49,8 @@ const char *mlxr_unsupported(struct mlx5_core_dev *mdev)
 		return "its RoCE lacks IPv4 or IPv6";
 	if (port_kind(mdev) == MLXR_PORT_VIRTUAL && has_planes(mdev))
 		return "its port has several planes";
-	if (mlx5_lag_is_active(mdev))
-		return "it is in a bond";
+	if (mlx5_lag_is_active(mdev) && !mlx5_lag_is_roce(mdev))
+		return "its bond serves virtual functions";
 	if (mlx5_core_is_mp_master(mdev) || MLX5_CAP_GEN(mdev, num_ports) != 1)
 		return "it serves more than one port";
 	if (MLX5_CAP_GEN(mdev, umr_modify_entity_size_disabled))
@@ -96,6 +96,25 @@ static u8 timestamp_format(u32 capability)
 		       MLX5_TIMESTAMP_FORMAT_FREE_RUNNING;
 }
 
+static void read_bond(struct mlx5_core_dev *mdev, struct mlxr_bond_caps *bond)
+{
+	u8 ports = MLX5_CAP_GEN(mdev, num_lag_ports);
+	bool takes_turns;
+
+	bond->is_bond = mlx5_lag_is_roce(mdev);
+	if (bond->is_bond)
+		/* Where a QP's own port would override the card's hash, the hash is better. */
+		takes_turns = !mlx5_lag_mode_is_hash(mdev) ||
+			      !MLX5_CAP_PORT_SELECTION(mdev, port_select_flow_table_bypass);
+	else
+		/* A virtual function cannot know whether its parent has a bond. */
+		takes_turns = !mlx5_lag_is_lacp_owner(mdev) && ports > 1 &&
+			      MLX5_CAP_GEN(mdev, lag_tx_port_affinity);
+	bond->tx_ports = takes_turns ? ports : 0;
+	bond->late_tx_port = takes_turns && MLX5_CAP_GEN(mdev, init2_lag_tx_port_affinity);
+	bond->strict_tis = !takes_turns && mlx5_lag_is_lacp_owner(mdev);
+}
+
 static void read_roce(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
 	caps->gid_entries = min(MLX5_CAP_ROCE(mdev, roce_address_table_size), GID_ENTRIES_LIMIT);
@@ -103,6 +122,9 @@ static void read_roce(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	caps->timestamp_format = timestamp_format(MLX5_CAP_ROCE(mdev, qp_ts_format));
 	caps->roce_v1 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_1_CAP;
 	caps->roce_v2 = MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_2_CAP;
+	read_bond(mdev, &caps->bond);
+	caps->qp1_aliases = caps->bond.is_bond && caps->bond.tx_ports &&
+			    MLX5_CAP_GEN(mdev, set_deth_sqpn);
 }
 
 /* The port itself tells the rest. */
@@ -117,6 +139,9 @@ static void read_ethernet(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
 	if (mlxr_is_infiniband(caps) || !MLX5_CAP_GEN(mdev, eth_net_offloads) ||
 	    !MLX5_CAP_GEN(mdev, log_max_transport_domain) || !caps->user_indexes)
+		return;
+	/* A raw QP would hear only one port of a bond that can have no demux table. */
+	if (caps->bond.is_bond && !mlx5_get_flow_namespace(mdev, MLX5_FLOW_NAMESPACE_LAG))
 		return;
 
 	caps->raw_packets = true;

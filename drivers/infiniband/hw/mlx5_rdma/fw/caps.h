@@ -26,8 +26,21 @@ enum mlxr_port_kind {
 	MLXR_PORT_VIRTUAL,
 };
 
+/* How traffic leaves a card whose ports are bonded, or could be. */
+struct mlxr_bond_caps {
+	/* Whether this function serves a RoCE bond, which holds for the device's life. */
+	bool is_bond;
+	/* How many ports the QPs take in turn. Zero leaves the choice to the card. */
+	u8 tx_ports;
+	/* Whether a connected QP can change its port on the way to RTR. */
+	bool late_tx_port;
+	/* Whether a TIS keeps to its function's port, whatever the bond does. */
+	bool strict_tis;
+};
+
 struct mlxr_caps {
 	enum mlxr_port_kind port_kind;
+	struct mlxr_bond_caps bond;
 	struct mlxr_wq_caps wq;
 	struct mlxr_pacing_caps pacing;
 	/* All zero without on-demand paging. */
@@ -75,12 +88,12 @@ struct mlxr_caps {
 	bool roce_v2;
 	/* Whether a QP in RTS can move to another counter set. */
 	bool movable_counters;
+	/* Whether QP1 sends through UD QPs that call themselves QP1. */
+	bool qp1_aliases;
 
 	/* All are false on RoCE. */
 	bool sends_smps;
 	bool needs_grh;
-	/* Whether a UD QP can call itself QP1. */
-	bool qp1_aliases;
 	bool enhanced_ipoib;
 
 	/* All are zero without raw packets. */

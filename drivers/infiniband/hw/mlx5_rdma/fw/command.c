@@ -52,9 +52,9 @@ int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, const struct mlxr_object 
 	return mlxr_card_is_dead(dev) ? 0 : err;
 }
 
-int mlxr_cmd_read_port_register(struct mlxr_dev *dev, u16 id, void *data, int length)
+int mlxr_cmd_read_port_register(struct mlx5_core_dev *mdev, u16 id, void *data, int length)
 {
 	/* Every port register names its port in this place. */
 	MLX5_SET(ptys_reg, data, local_port, MLXR_PORT);
-	return mlx5_core_access_reg(dev->mdev, data, length, data, length, id, 0, 0);
+	return mlx5_core_access_reg(mdev, data, length, data, length, id, 0, 0);
 }

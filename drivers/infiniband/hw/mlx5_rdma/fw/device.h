@@ -43,6 +43,7 @@ struct mlxr_deferred {
  * @srqs: the same for SRQs
  * @event_queue: runs the work of those resources, and that of dead CQs
  * @event_notifier: takes their events from mlx5_core
+ * @turns: counts the kernel's QPs and the ucontexts, to spread them over a bond's ports
  * @fatal: whether the card is dead
  * @deferred: the objects that firmware would not destroy
  * @datapath: like each pointer below, the state of one folder, which only that folder defines
@@ -63,6 +64,7 @@ struct mlxr_dev {
 	struct xarray srqs;
 	struct workqueue_struct *event_queue;
 	struct notifier_block event_notifier;
+	atomic_t turns;
 	struct mlxr_fatal fatal;
 	struct mlxr_deferred deferred;
 

@@ -267,9 +267,13 @@ static void encode_rqt(void *in, const struct mlxr_caps *caps, const struct mlxr
 }
 
 static void encode_tis(void *in, const struct mlxr_caps *caps, const struct mlxr_object *tis,
-		       const void *shape)
+		       const void *tis_shape)
 {
+	const struct mlxr_tis_shape *shape = tis_shape;
+
 	MLX5_SET(create_tis_in, in, ctx.transport_domain, tis->uses.domain.number);
+	MLX5_SET(create_tis_in, in, ctx.lag_tx_port_affinity, shape->tx_port);
+	MLX5_SET(create_tis_in, in, ctx.strict_lag_tx_port_affinity, caps->bond.strict_tis);
 }
 
 static void encode_tir(void *in, const struct mlxr_caps *caps, const struct mlxr_object *tir,

@@ -87,6 +87,11 @@ struct mlxr_wq_shape {
 	bool strips_vlan;
 };
 
+struct mlxr_tis_shape {
+	/* Zero names no port. */
+	u8 tx_port;
+};
+
 struct mlxr_tir_shape {
 	u8 self_lb_block;
 	/* The rest is of a TIR that hashes over an RQT. */

@@ -10,6 +10,7 @@
 enum group { BASIC, SEQUENCE, RETRIES, ERRORS, CONGESTION, FRAMES };
 
 #define OF_SET(group, ...) { #__VA_ARGS__, group, MLX5_BYTE_OFF(query_q_counter_out, __VA_ARGS__) }
+#define CONGESTION_COUNTERS 4
 #define OF_CONGESTION(name) \
 	{ #name, CONGESTION, MLX5_BYTE_OFF(query_cong_statistics_out, name##_high) }
 
@@ -47,17 +48,32 @@ struct mlxr_counters {
 	struct rdma_stat_desc names[ARRAY_SIZE(known)];
 };
 
+/* Both functions of a bond count. The sums go where one function's reply has them. */
+static int query_congestion(struct mlxr_dev *dev, void *reply)
+{
+	size_t offsets[CONGESTION_COUNTERS];
+	u64 sums[CONGESTION_COUNTERS];
+	int count = 0, err, i;
+
+	for (i = 0; i < ARRAY_SIZE(known) && count < CONGESTION_COUNTERS; i++)
+		if (known[i].group == CONGESTION)
+			offsets[count++] = known[i].offset;
+	err = mlx5_lag_query_cong_counters(dev->mdev, sums, count, offsets);
+	for (i = 0; i < count && !err; i++)
+		*(__be64 *)(reply + offsets[i]) = cpu_to_be64(sums[i]);
+	return err;
+}
+
 static int query_counter_group(struct mlxr_dev *dev, enum group group, u32 set, void *reply)
 {
 	u32 command[MLX5_ST_SZ_DW(query_q_counter_in)] = {};
 
 	if (group == CONGESTION)
-		return mlxr_cmd_query(dev, MLX5_CMD_OP_QUERY_CONG_STATISTICS, NULL, reply,
-				      MLX5_ST_SZ_BYTES(query_cong_statistics_out));
+		return query_congestion(dev, reply);
 	if (group == FRAMES) {
 		memset(reply, 0, MLX5_ST_SZ_BYTES(ppcnt_reg));
 		MLX5_SET(ppcnt_reg, reply, grp, MLX5_ETHERNET_EXTENDED_COUNTERS_GROUP);
-		return mlxr_cmd_read_port_register(dev, MLX5_REG_PPCNT, reply,
+		return mlxr_cmd_read_port_register(dev->mdev, MLX5_REG_PPCNT, reply,
 						   MLX5_ST_SZ_BYTES(ppcnt_reg));
 	}
 	MLX5_SET(query_q_counter_in, command, counter_set_id, set);

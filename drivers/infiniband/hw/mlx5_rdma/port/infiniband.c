@@ -16,7 +16,7 @@ int mlxr_describe_link(struct mlxr_dev *dev, struct ib_port_attr *attr)
 	int err;
 
 	MLX5_SET(ptys_reg, ptys, proto_mask, MLX5_PTYS_IB);
-	err = mlxr_cmd_read_port_register(dev, MLX5_REG_PTYS, ptys, sizeof(ptys));
+	err = mlxr_cmd_read_port_register(dev->mdev, MLX5_REG_PTYS, ptys, sizeof(ptys));
 	width = ffs(MLX5_GET(ptys_reg, ptys, ib_link_width_oper)) - 1;
 	/* Verbs have no value for a link that is down. */
 	attr->active_width = width < ARRAY_SIZE(widths) ? widths[width] : IB_WIDTH_4X;

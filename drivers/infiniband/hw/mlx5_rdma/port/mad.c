@@ -49,7 +49,7 @@ static int read_pma_errors(struct mlxr_dev *dev, void *data)
 	int err;
 
 	MLX5_SET(ppcnt_reg, group, grp, MLX5_INFINIBAND_PORT_COUNTERS_GROUP);
-	err = mlxr_cmd_read_port_register(dev, MLX5_REG_PPCNT, group, sizeof(group));
+	err = mlxr_cmd_read_port_register(dev->mdev, MLX5_REG_PPCNT, group, sizeof(group));
 	memcpy(data + first, MLX5_ADDR_OF(ppcnt_reg, group, counter_set),
 	       sizeof(struct ib_pma_portcounters) - first);
 	return err;

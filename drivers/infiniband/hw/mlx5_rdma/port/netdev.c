@@ -21,7 +21,7 @@ enum ib_port_state mlxr_netdev_state(const struct net_device *netdev)
 
 static void report_port_state(struct mlxr_port *port)
 {
-	enum ib_port_state state = mlxr_netdev_state(rtnl_dereference(port->netdev));
+	enum ib_port_state state = mlxr_netdev_state(rtnl_dereference(port->upper));
 	bool is_up = state == IB_PORT_ACTIVE;
 
 	if (state != port->reported_state &&
@@ -39,31 +39,49 @@ void mlxr_roce_catch_up(struct mlxr_dev *dev)
 }
 
 /* A function in switchdev mode never reaches this driver, so ours has only the one netdev. */
-static bool is_port_netdev(const struct mlxr_port *port, const struct net_device *netdev)
+static bool is_netdev_of(const struct mlx5_core_dev *mdev, const struct net_device *netdev)
 {
-	return netdev->dev.parent == port->dev->mdev->device;
+	return netdev->dev.parent == mdev->device;
 }
 
 static void set_port_netdev(struct mlxr_port *port, struct net_device *netdev)
 {
+	struct net_device *master = NULL, *with_gids = NULL;
+
 	rcu_assign_pointer(port->netdev, netdev);
-	ib_device_set_netdev(&port->dev->ibdev, netdev, MLXR_PORT);
+	if (port->dev->caps.bond.is_bond) {
+		master = netdev ? netdev_master_upper_dev_get(netdev) : NULL;
+		with_gids = mlxr_bond_follow(port, master);
+	}
+	rcu_assign_pointer(port->upper, master ? master : netdev);
+	ib_device_set_netdev(&port->dev->ibdev, with_gids ? with_gids : netdev, MLXR_PORT);
+}
+
+static void follow_netdev_event(struct mlxr_port *port, struct net_device *netdev,
+				unsigned long event)
+{
+	struct net_device *own = rtnl_dereference(port->netdev);
+	bool is_slave = mlxr_bond_port_of(port->dev, netdev);
+
+	if (event == NETDEV_REGISTER && !own && is_netdev_of(port->dev->mdev, netdev))
+		own = netdev;
+	else if (event == NETDEV_UNREGISTER && netdev == own)
+		own = NULL;
+	else if (netdev != own && netdev != rtnl_dereference(port->upper) && !is_slave)
+		return;
+
+	set_port_netdev(port, own);
+	if (is_slave && (event == NETDEV_UP || event == NETDEV_CHANGE || event == NETDEV_DOWN))
+		mlxr_bond_read_rate(port);
+	report_port_state(port);
 }
 
 static int take_netdev_event(struct notifier_block *notifier, unsigned long event, void *data)
 {
-	struct net_device *netdev = netdev_notifier_info_to_dev(data);
 	struct mlxr_port *port;
 
-	list_for_each_entry(port, &followers, follower) {
-		if (!is_port_netdev(port, netdev))
-			continue;
-		if (event == NETDEV_REGISTER && !rtnl_dereference(port->netdev))
-			set_port_netdev(port, netdev);
-		else if (event == NETDEV_UNREGISTER && rtnl_dereference(port->netdev) == netdev)
-			set_port_netdev(port, NULL);
-		report_port_state(port);
-	}
+	list_for_each_entry(port, &followers, follower)
+		follow_netdev_event(port, netdev_notifier_info_to_dev(data), event);
 	return NOTIFY_DONE;
 }
 
@@ -79,8 +97,7 @@ void mlxr_netdevs_leave(void)
 	unregister_netdevice_notifier(&notifier);
 }
 
-/* It may be in any namespace. The caller's RTNL keeps it there. */
-static struct net_device *find_port_netdev(const struct mlxr_port *port)
+struct net_device *mlxr_function_netdev(const struct mlx5_core_dev *mdev)
 {
 	struct net_device *netdev, *found = NULL;
 	struct net *net;
@@ -88,7 +105,7 @@ static struct net_device *find_port_netdev(const struct mlxr_port *port)
 	rcu_read_lock();
 	for_each_net_rcu(net)
 		for_each_netdev_rcu(net, netdev)
-			if (!found && is_port_netdev(port, netdev))
+			if (!found && is_netdev_of(mdev, netdev))
 				found = netdev;
 	rcu_read_unlock();
 	return found;
@@ -102,7 +119,9 @@ int mlxr_roce_start(struct mlxr_dev *dev)
 		return err;
 	rtnl_lock();
 	list_add(&dev->port->follower, &followers);
-	set_port_netdev(dev->port, find_port_netdev(dev->port));
+	set_port_netdev(dev->port, mlxr_function_netdev(dev->mdev));
+	if (dev->caps.bond.is_bond)
+		mlxr_bond_read_rate(dev->port);
 	rtnl_unlock();
 	return 0;
 }

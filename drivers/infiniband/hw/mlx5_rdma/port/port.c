@@ -74,6 +74,8 @@ void mlxr_port_set_operations(struct mlxr_dev *dev)
 
 	if (IS_ENABLED(CONFIG_MLX5_CORE_IPOIB) && dev->caps.enhanced_ipoib)
 		dev->ibdev.ops.rdma_netdev_get_params = mlxr_get_ipoib_parameters;
+	if (dev->caps.port_kind == MLXR_PORT_VIRTUAL && mlx5_core_is_pf(dev->mdev))
+		ib_set_device_ops(&dev->ibdev, &mlxr_vf_operations);
 	ib_set_device_ops(&dev->ibdev, &types[dev->caps.port_kind]->operations);
 	ib_set_device_ops(&dev->ibdev, &mlxr_counter_operations);
 	ib_set_device_ops(&dev->ibdev, &common);

@@ -36,25 +36,21 @@ static const struct {
 	{ 0x00000000, 0x00180000, IB_WIDTH_8X, IB_SPEED_NDR },
 };
 
-static int roce_query_rate(struct mlxr_dev *dev, struct ib_port_attr *attr)
+int mlxr_roce_read_rate(struct mlx5_core_dev *mdev, struct mlxr_rate *rate)
 {
 	u32 ptys[MLX5_ST_SZ_DW(ptys_reg)] = {};
 	int err, i;
 
 	MLX5_SET(ptys_reg, ptys, proto_mask, MLX5_PTYS_EN);
-	err = mlxr_cmd_read_port_register(dev, MLX5_REG_PTYS, ptys, sizeof(ptys));
+	err = mlxr_cmd_read_port_register(mdev, MLX5_REG_PTYS, ptys, sizeof(ptys));
 
 	/* Verbs have no value for a link that is down, and this is what tools expect. */
-	attr->active_width = IB_WIDTH_4X;
-	attr->active_speed = IB_SPEED_QDR;
-	for (i = 0; i < ARRAY_SIZE(rates); i++) {
+	*rate = (struct mlxr_rate){ IB_WIDTH_4X, IB_SPEED_QDR };
+	for (i = 0; i < ARRAY_SIZE(rates); i++)
 		if (MLX5_GET(ptys_reg, ptys, ext_eth_proto_capability) ?
 		    rates[i].extended_modes & MLX5_GET(ptys_reg, ptys, ext_eth_proto_oper) :
-		    rates[i].modes & MLX5_GET(ptys_reg, ptys, eth_proto_oper)) {
-			attr->active_width = rates[i].width;
-			attr->active_speed = rates[i].speed;
-		}
-	}
+		    rates[i].modes & MLX5_GET(ptys_reg, ptys, eth_proto_oper))
+			*rate = (struct mlxr_rate){ rates[i].width, rates[i].speed };
 	return err;
 }
 
@@ -62,9 +58,11 @@ static int roce_query_port(struct ib_device *ibdev, u32 port, struct ib_port_att
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
 	struct net_device *netdev;
+	struct mlxr_rate rate;
+	int err = 0;
 
 	rcu_read_lock();
-	netdev = rcu_dereference(dev->port->netdev);
+	netdev = rcu_dereference(dev->port->upper);
 	attr->state = mlxr_netdev_state(netdev);
 	attr->active_mtu = netdev ? iboe_get_mtu(READ_ONCE(netdev->mtu)) : IB_MTU_256;
 	rcu_read_unlock();
@@ -77,7 +75,14 @@ static int roce_query_port(struct ib_device *ibdev, u32 port, struct ib_port_att
 	attr->ip_gids = true;
 	attr->gid_tbl_len = dev->caps.gid_entries;
 	attr->pkey_tbl_len = 1;
-	return roce_query_rate(dev, attr);
+
+	if (dev->caps.bond.is_bond)
+		rate = READ_ONCE(dev->port->bond.rate);
+	else
+		err = mlxr_roce_read_rate(dev->mdev, &rate);
+	attr->active_width = rate.width;
+	attr->active_speed = rate.speed;
+	return err;
 }
 
 static int roce_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)

@@ -14,11 +14,11 @@ static int read_hca_vport(struct mlxr_dev *dev, struct mlx5_hca_vport_context *v
 static int describe_lanes(struct mlxr_dev *dev, struct ib_port_attr *attr)
 {
 	u32 mtu[MLX5_ST_SZ_DW(pmtu_reg)] = {}, lanes[MLX5_ST_SZ_DW(pvlc_reg)] = {};
-	int err = mlxr_cmd_read_port_register(dev, MLX5_REG_PMTU, mtu, sizeof(mtu));
+	int err = mlxr_cmd_read_port_register(dev->mdev, MLX5_REG_PMTU, mtu, sizeof(mtu));
 	u32 count;
 
 	if (!err)
-		err = mlxr_cmd_read_port_register(dev, MLX5_REG_PVLC, lanes, sizeof(lanes));
+		err = mlxr_cmd_read_port_register(dev->mdev, MLX5_REG_PVLC, lanes, sizeof(lanes));
 	count = MLX5_GET(pvlc_reg, lanes, vl_hw_cap);
 	attr->max_mtu = ib_mtu_int_to_enum(MLX5_GET(pmtu_reg, mtu, max_mtu));
 	attr->active_mtu = ib_mtu_int_to_enum(MLX5_GET(pmtu_reg, mtu, oper_mtu));

@@ -118,6 +118,15 @@ static int destroy_qp_objects(struct mlxr_dev *dev, struct mlxr_qp *qp, bool may
 	return mlxr_resource_destroy(dev, &dev->qps, &qp->queues.resource, &qp->object, may_fail);
 }
 
+static u8 next_tx_port(struct mlxr_dev *dev, enum ib_qp_type type, struct ib_udata *udata)
+{
+	atomic_t *turns = udata ? &mlxr_ucontext_of(udata)->turns : &dev->turns;
+
+	if (!dev->caps.bond.tx_ports || mlxr_is_management(type))
+		return 0;
+	return (u32)atomic_inc_return(turns) % dev->caps.bond.tx_ports + 1;
+}
+
 int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	/* The library has chosen its UAR, and every other field is for DEVX. */
@@ -130,6 +139,7 @@ int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	mutex_init(&qp->mutex);
 	qp->kind = qp_kind(init->qp_type, udata);
 	qp->state = (struct mlxr_qp_state){ .type = init->qp_type, .state = IB_QPS_RESET };
+	qp->state.tx_port = next_tx_port(dev, init->qp_type, udata);
 	qp->shape.create_flags = init->create_flags;
 	qp->shape.user_index = mlxr_no_user_index(&dev->caps);
 	qp->signalling = init->sq_sig_type;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * QP0 and QP1 on InfiniBand. Each request on QP1 names its P_Key, but a QP of the card has only
- * one. So every other key has an alias: a UD QP that only sends, and completes on QP1's CQ.
+ * QP0 and QP1. Each request on QP1 names its P_Key, but a QP of the card has only one, and on a
+ * bond QP1 can name no port. So every other key, or every port, has an alias: a UD QP that only
+ * sends, and completes on QP1's CQ.
  */
 #include <rdma/ib_mad.h>
 
@@ -27,7 +28,7 @@ static int ready_alias(struct ib_qp *alias, u16 index)
 	return err;
 }
 
-static int add_alias(struct mlxr_gsi *gsi, u16 index)
+static int add_alias(struct mlxr_gsi *gsi, u16 index, u8 tx_port)
 {
 	const struct mlxr_qp *qp1 = to_mlxr_qp(gsi->qp1);
 	struct ib_qp_init_attr init = {
@@ -45,34 +46,55 @@ static int add_alias(struct mlxr_gsi *gsi, u16 index)
 	alias = ib_create_qp(gsi->qp1->pd, &init);
 	if (IS_ERR(alias))
 		return PTR_ERR(alias);
+	to_mlxr_qp(alias)->state.tx_port = tx_port;
 	err = ready_alias(alias, index);
 	if (!err)
-		err = xa_insert(&gsi->aliases, index, alias, GFP_KERNEL);
+		err = xa_insert(&gsi->aliases, tx_port ? tx_port : index, alias, GFP_KERNEL);
 	if (err)
 		ib_destroy_qp(alias);
 	return err;
 }
 
 /* An alias names an index and not a key, so it stays when its entry changes. */
-static void add_missing_aliases(struct mlxr_dev *dev)
+static void add_key_aliases(struct mlxr_dev *dev)
 {
 	struct mlxr_gsi *gsi = dev->gsi;
 	int index, err;
 	u16 pkey;
 
-	mutex_lock(&gsi->mutex);
-	for (index = 0; gsi->qp1 && index <= dev->caps.last_pkey_index; index++) {
+	for (index = 0; index <= dev->caps.last_pkey_index; index++) {
 		if (index == gsi->qp1_index || xa_load(&gsi->aliases, index))
 			continue;
 		err = ib_query_pkey(&dev->ibdev, MLXR_PORT, index, &pkey);
 		if (!err && pkey & PKEY_NUMBER)
-			err = add_alias(gsi, index);
+			err = add_alias(gsi, index, 0);
 		if (err)
 			ibdev_warn_ratelimited(&dev->ibdev,
 					       "QP1 cannot send under P_Key index %d (%pe)\n",
 					       index, ERR_PTR(err));
 	}
-	mutex_unlock(&gsi->mutex);
+}
+
+static void add_port_aliases(struct mlxr_dev *dev)
+{
+	int port, err;
+
+	for (port = 1; port <= dev->caps.bond.tx_ports; port++) {
+		err = xa_load(&dev->gsi->aliases, port) ? 0 : add_alias(dev->gsi, 0, port);
+		if (err)
+			ibdev_warn(&dev->ibdev, "QP1 cannot choose port %d of the bond (%pe)\n",
+				   port, ERR_PTR(err));
+	}
+}
+
+static void add_missing_aliases(struct mlxr_dev *dev)
+{
+	mutex_lock(&dev->gsi->mutex);
+	if (dev->gsi->qp1 && dev->caps.bond.is_bond)
+		add_port_aliases(dev);
+	else if (dev->gsi->qp1)
+		add_key_aliases(dev);
+	mutex_unlock(&dev->gsi->mutex);
 }
 
 /* Consumers learn of a key only when QP1 can send under it. */
@@ -97,6 +119,21 @@ static bool has_aliases(struct ib_qp *ibqp)
 	return ibqp->qp_type == IB_QPT_GSI && to_mlxr_dev(ibqp->device)->caps.qp1_aliases;
 }
 
+/* NULL when there is no such P_Key. */
+static struct ib_qp *choose_sender(struct mlxr_gsi *gsi, struct ib_qp *qp1,
+				   const struct ib_ud_wr *wr)
+{
+	struct ib_qp *alias;
+
+	if (gsi->dev->caps.bond.is_bond) {
+		alias = xa_load(&gsi->aliases, max_t(u8, to_mah(wr->ah)->xmit_port, 1));
+		return alias ? alias : qp1;
+	}
+	if (wr->pkey_index == READ_ONCE(gsi->qp1_index))
+		return qp1;
+	return xa_load(&gsi->aliases, wr->pkey_index);
+}
+
 static int post_one_mad(struct mlxr_dev *dev, struct ib_qp *ibqp, const struct ib_send_wr *wr)
 {
 	bool is_send = wr->opcode == IB_WR_SEND || wr->opcode == IB_WR_SEND_WITH_IMM;
@@ -106,8 +143,8 @@ static int post_one_mad(struct mlxr_dev *dev, struct ib_qp *ibqp, const struct i
 	struct mlxr_refusal why;
 	int err = 0;
 
-	if (is_send && has_aliases(ibqp) && one.pkey_index != READ_ONCE(dev->gsi->qp1_index))
-		sender = xa_load(&dev->gsi->aliases, one.pkey_index);
+	if (is_send && has_aliases(ibqp) && one.ah)
+		sender = choose_sender(dev->gsi, ibqp, &one);
 	if (!sender)
 		err = mlxr_refuse_value(&why, -EINVAL, "there is no P_Key at index",
 					one.pkey_index);

@@ -5,6 +5,7 @@
 #include "fw/command.h"
 #include "fw/fatal.h"
 #include "fw/trace.h"
+#include "port/port.h"
 #include "qp/qp.h"
 #include "qp/qpc.h"
 
@@ -27,6 +28,7 @@ static int send_qp_move(struct mlxr_qp *qp, const struct mlxr_plan *plan,
 	MLX5_SET(rts2rts_qp_in, command, opt_param_mask,
 		 plan->options | (paces ? MLXR_OPTPAR_RATE_INDEX : 0));
 	MLX5_SET(mlxr_qpc, qpc, packet_pacing_rate_limit_index, paces ? rate_index : 0);
+	MLX5_SET(qpc, qpc, lag_tx_port_affinity, plan->tx_port);
 	if (qp->state.state == IB_QPS_RESET)
 		MLX5_SET(qpc, qpc, counter_set_id, qp->counter_set.desired);
 	mlxr_qpc_encode(&dev->caps, &plan->next, qp->object.id.number, request->attr,
@@ -160,6 +162,8 @@ int mlxr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 	err = udata ? read_modify_request(udata, &request, &why) : 0;
 	if (err)
 		return err;
+	if (mask & IB_QP_AV)
+		request.path_port = mlxr_bond_port_of(dev, attr->xmit_slave);
 	mutex_lock(&qp->mutex);
 	err = mlxr_plan_modify(&dev->caps, &qp->state, &request, &plan, &why);
 	if (!err)

@@ -146,7 +146,11 @@ static int check_rate(const struct mlxr_pacing_caps *caps, enum ib_qp_type type,
 void mlxr_plan_enter(struct mlxr_qp_state *qp, enum ib_qp_state state)
 {
 	if (state == IB_QPS_RESET)
-		*qp = (struct mlxr_qp_state){ .type = qp->type, .sends = qp->sends };
+		*qp = (struct mlxr_qp_state){
+			.type = qp->type,
+			.sends = qp->sends,
+			.tx_port = qp->tx_port,
+		};
 	if (state == IB_QPS_ERR) {
 		qp->desired = (struct mlx5_rate_limit){};
 		qp->applied = qp->desired;
@@ -204,6 +208,17 @@ static int plan_move(const struct mlxr_caps *caps, const struct ib_qp_attr *attr
 	return check_migration(caps, qp, attr->path_mig_state, why);
 }
 
+static void plan_tx_port(const struct mlxr_caps *caps, u8 path_port, struct mlxr_plan *plan)
+{
+	if (plan->opcode == MLX5_CMD_OP_RST2INIT_QP)
+		plan->tx_port = plan->next.tx_port;
+	if (plan->opcode == MLX5_CMD_OP_INIT2RTR_QP && path_port && caps->bond.late_tx_port &&
+	    !mlxr_is_datagram(plan->next.type)) {
+		plan->tx_port = path_port;
+		plan->options |= MLX5_QP_OPTPAR_LAG_TX_AFF;
+	}
+}
+
 int mlxr_plan_modify(const struct mlxr_caps *caps, const struct mlxr_qp_state *qp,
 		     const struct mlxr_modify *request, struct mlxr_plan *plan,
 		     struct mlxr_refusal *why)
@@ -221,5 +236,8 @@ int mlxr_plan_modify(const struct mlxr_caps *caps, const struct mlxr_qp_state *q
 		if (err || (request->mask == IB_QP_RATE_LIMIT && qp->state != IB_QPS_RTS))
 			return err;
 	}
-	return plan_move(caps, request->attr, request->mask, plan, why);
+	err = plan_move(caps, request->attr, request->mask, plan, why);
+	if (!err)
+		plan_tx_port(caps, request->path_port, plan);
+	return err;
 }

@@ -15,6 +15,8 @@ struct mlxr_qp_state {
 	u8 reads_in;
 	/* Whether it has a send queue. */
 	bool sends;
+	/* The port of a bond that it takes at INIT, or zero. */
+	u8 tx_port;
 	bool has_alternate;
 	u32 remote_qpn;
 	/* A rate of zero is no limit. Any other applied rate holds an entry in the rate table. */
@@ -27,6 +29,8 @@ struct mlxr_modify {
 	/* These go with a rate, and only a process can give them. */
 	u32 burst_size;
 	u16 packet_size;
+	/* The port that the bond's own hash gives the path, or zero. */
+	u8 path_port;
 };
 
 /* Which command gives the card the desired rate. */
@@ -42,6 +46,8 @@ struct mlxr_plan {
 	u16 opcode;
 	/* MLX5_QP_OPTPAR_*: the optional fields that the command sets, apart from the rate. */
 	u32 options;
+	/* The port of a bond that the command sets, or zero. */
+	u8 tx_port;
 	enum mlxr_pacing pacing;
 	/* The QP, once every command has succeeded. */
 	struct mlxr_qp_state next;

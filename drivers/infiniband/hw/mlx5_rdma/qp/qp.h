@@ -56,10 +56,10 @@ struct mlxr_qp {
 	struct mlxr_raw_qp *raw;
 };
 
-/* QP1 of an InfiniBand port. */
+/* QP1 of an InfiniBand port or of a bond. */
 struct mlxr_gsi {
 	struct mutex mutex; /* the next three */
-	/* QP1 while it is in RTS, its P_Key index, and the QPs that send under other indexes. */
+	/* QP1 while it is in RTS, its P_Key index, and its aliases by P_Key index or by port. */
 	struct ib_qp *qp1;
 	u16 qp1_index;
 	struct xarray aliases;
@@ -90,7 +90,7 @@ struct ib_flow *mlxr_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
 extern const struct uapi_definition mlxr_steering_ioctls[];
 extern const struct ib_device_ops mlxr_qp_counter_operations;
 
-/* On InfiniBand these stand before the usual operations, for the sake of QP0 and QP1. */
+/* On InfiniBand, and wherever QP1 has aliases, these stand before the usual operations. */
 extern const struct ib_device_ops mlxr_gsi_operations;
 void mlxr_gsi_init(struct mlxr_dev *dev);
 

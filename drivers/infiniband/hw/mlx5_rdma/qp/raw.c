@@ -65,7 +65,7 @@ static int create_raw_sq(struct mlxr_qp *qp, struct mlxr_ucontext *ucontext,
 {
 	struct mlxr_wq_shape shape = { qp->shape.sq, qp->shape.user_index, qp->shape.uar_page };
 	struct mlxr_eth_queue *sq = &qp->raw->sq;
-	int err = mlxr_tis_create(ucontext, &qp->raw->tis);
+	int err = mlxr_tis_create(ucontext, &qp->raw->tis, qp->state.tx_port);
 
 	if (err)
 		return err;

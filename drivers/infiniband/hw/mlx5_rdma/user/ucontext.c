@@ -82,6 +82,8 @@ int mlxr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 	if (err)
 		return mlxr_log_refusal(dev, "open", 0, &why, err);
 	ucontext->user_indexes = dev->caps.user_indexes && request.max_cqe_version;
+	/* Processes that have one QP each then spread too. */
+	atomic_set(&ucontext->turns, atomic_inc_return(&dev->turns));
 	describe_ucontext(ucontext, udata->outlen, &reply);
 	err = mlxr_user_write(udata, &reply, sizeof(reply),
 			      offsetofend(typeof(reply), num_uars_per_page), &why);

@@ -11,6 +11,8 @@ struct mlxr_ucontext {
 	/* Whether its CQEs name a queue by the library's own index. */
 	bool user_indexes;
 	struct mlxr_record_pages *records;
+	/* Counts its QPs, so that they spread over a bond's ports whatever others do. */
+	atomic_t turns;
 	/* Exists while an Ethernet object uses it. The device's Ethernet mutex covers both. */
 	struct mlxr_object transport_domain;
 	unsigned int transport_domain_users;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* An address handle is a struct mlx5_ib_ah, because mlx5_core's IPoIB path reads that layout. */
-#include "fw/device.h"
 #include "port/path.h"
+#include "port/port.h"
 #include "user/abi.h"
 #include "verbs/verbs.h"
 
@@ -30,6 +30,7 @@ int mlxr_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *attr, struct ib
 	if (err)
 		return mlxr_log_refusal(dev, "create_ah", 0, &why, err);
 	mlxr_path_to_av(&dev->caps, attr->ah_attr, &to_mah(ibah)->av);
+	to_mah(ibah)->xmit_port = mlxr_bond_port_of(dev, attr->xmit_slave);
 	return 0;
 }
 
