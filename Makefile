@@ -68,7 +68,7 @@ bench-host:
 	@scripts/bench --host
 
 help:
-	@echo "make [KDIR=DIR]  build mlx5_rdma.ko"
+	@echo "make [KDIR=DIR]  build mlx5_rdma.ko and mlx5_rdma_files.ko"
 	@echo "make install     install the command, and the module through DKMS; DESTDIR only copies"
 	@echo "make uninstall   remove both, so that the next boot is on mlx5_ib"
 	@echo "make deb, rpm    build a DKMS package under build/"

@@ -34,6 +34,19 @@ struct mlx5_ifc_mlxr_qpc_bits {
 #define MLXR_RETRY_GO_BACK_N 1
 #define MLXR_OPTPAR_RATE_INDEX BIT(22)
 
+/* `pcie_tph` is the three fields of a key's processing hints. */
+struct mlx5_ifc_mlxr_mkc_bits {
+	u8 reserved_at_0[0x1e5];
+	u8 pcie_tph[0xb];
+	u8 reserved_at_1f0[0x10];
+};
+
+struct mlx5_ifc_mlxr_flow_counters_in_bits {
+	u8 reserved_at_0[0x73];
+	u8 flow_counter_bulk_log_size[0x5];
+	u8 flow_counter_bulk[0x8];
+};
+
 struct mlx5_ifc_mlxr_vport_bits {
 	u8 reserved_at_0[0x108];
 	u8 num_port_plane[0x8];

@@ -12,6 +12,7 @@ from .cards import Card
 from .host import CHECKOUT, OURS, STOCK, Exit, Failure, say
 
 DRIVERS = Path("/sys/bus/auxiliary/drivers")
+FILES = f"{OURS}_files"
 
 
 def refuse_if_used(moving: Sequence[Card], advice: str) -> None:
@@ -45,6 +46,8 @@ def load_ours(wanted: Sequence[Card]) -> None:
             raise Failure(f"{failure}\n{status.logged_reason(wanted[0]) or ''}".strip()) from None
     elif built.exists():
         host.run("modprobe", "ib_uverbs")
+        if not host.is_loaded(FILES):
+            host.run("insmod", CHECKOUT / f"{FILES}.ko")
         host.run("insmod", built, option)
     else:
         raise Failure(f"{OURS} is not installed for this kernel, and not built in this folder")
@@ -73,6 +76,8 @@ def bring_up(card: Card, driver: str, seconds: int | None) -> None:
 def unload_if_idle() -> None:
     if host.is_loaded(OURS) and all(card.driver != OURS for card in cards.present()):
         host.output("rmmod", OURS)
+        # It stays while a process has one of its files open.
+        host.output("rmmod", FILES)
 
 
 def put_stock_last() -> None:

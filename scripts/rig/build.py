@@ -48,7 +48,9 @@ def model(target: str = "connectx") -> Path:
     newest = kernels.get(kernels.NEWEST)
     layouts = next(newest.path.glob("usr/src/*/include/linux/mlx5")).relative_to(newest.path)
     folder = BUILD / f"model-{cache.digest(root.path().name, newest.version)}"
-    script = f"make -sj{os.cpu_count()} -C tests/model O=/work IFC=/kernel/{layouts} /work/{target}"
+    script = (
+        f"make -skj{os.cpu_count()} -C tests/model O=/work IFC=/kernel/{layouts} /work/{target}"
+    )
     with cache.locked(folder):
         run("building the model", script, folder, {"/kernel": newest.path})
     return folder / target

@@ -97,6 +97,7 @@ load_driver() {
 	if [ "$1" = mlx5_ib ]; then
 		modprobe mlx5_ib
 	else
+		[ -d /sys/module/mlx5_rdma_files ] || insmod /work/mlx5_rdma_files.ko
 		insmod /work/mlx5_rdma.ko
 	fi
 	card_up

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 MEMBER = re.compile(r"(?:u8|(?:struct|union) mlx5_ifc_(\w+?)(?:_bits)?) (\w+) ?((?:\[\w*\])*)")
+UID = range(0x10, 0x20)
 Runs = list[tuple[int, int]]
 
 
@@ -69,6 +70,8 @@ def main(header: Path, folder: Path) -> None:
     code = ['#include "firmware/firmware.h"']
     for name in names:
         bits, runs = layouts.measure(name)
+        # Every command has a uid, though the header names it only where the kernel sets one.
+        runs = [(UID.stop, at + size - UID.stop) if at in UID else (at, size) for at, size in runs]
         fields = "".join(f"{{ {at}, {size} }}, " for at, size in runs if size)
         code += [
             f'_Static_assert(BYTES({name}) == {bits // 8}, "{name} was misread");',

@@ -21,7 +21,7 @@ MODULES = {
 }
 # Poisoning all memory is a third of a boot, so a guest gets little unless a step is one of these.
 LARGE = re.compile(
-    r"verbs( long_list.*| list_of.*| first_pass| advertised_cq.*)?|tenants|pyverbs.*"
+    r"verbs( long_list.*| list_of.*| first_pass| advertised_cq.*)?|tenants|pyverbs.*|ucx.*|dpdk.*"
 )
 STOCK = {"driver": "mlx5_ib"}
 

@@ -16,6 +16,7 @@ TESTS = CHECKOUT / "tests"
 HELPERS = (
     *("guest/steps", "guest/teardown", "guest/coverage", "guest/bench", "consumer/lend"),
     *("user/outlive_the_device", "user/hold_a_fault", "user/connections_leave_the_stand_in"),
+    "user/devx_channels_outlive_the_driver",
 )
 # How a name begins, and the step that takes the rest of it. The first that fits holds.
 STEPS = {
@@ -23,6 +24,7 @@ STEPS = {
     "consumer/sweep_": "sweep kernel-",
     "consumer/": "consumer ",
     "user/sweep_": "sweep user-",
+    "user/devx_": "devx devx_",
     "user/": "verbs ",
     "guest/": "",
 }
@@ -41,7 +43,7 @@ NEEDS = {
     "guest/bond-port": {"bond": "active-backup", "cards": 2},
     **dict.fromkeys(("guest/bond-*", "guest/other-wirings"), {"bond": "balance-xor"}),
     "guest/virtual-functions": {"profile": "ib-parent"},
-    "guest/mixed": {"cards": 2},
+    **dict.fromkeys(("guest/mixed", "guest/dpdk"), {"cards": 2}),
     "guest/no-paging": {"append": ["swiotlb=force"]},
 }
 

@@ -12,6 +12,7 @@ SKIPS = Path(__file__).with_name("skips.list")
 UNLISTED = f"against {SKIPS.name}"
 # The steps that break rules on purpose, and how those rules' names begin.
 PROVOKED = {
+    "devx": ("by-process", "uar-in-use"),
     "consumer": ("key", "message", "delivery", "cq-overrun", "protection"),
     "verbs": ("key-access", "message", "fault-failed"),
     "unprivileged": ("message",),

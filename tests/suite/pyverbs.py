@@ -8,7 +8,7 @@ from .guests import SCHEMES
 from .outcome import Group, check
 
 QUICK_MODULES = ("addr", "cqex", "flow", "shared_pd", "srq")
-LEAST_PASSES = 150
+LEAST_PASSES = 200
 
 
 def run(modules=(), **options):

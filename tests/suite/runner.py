@@ -17,6 +17,7 @@ from . import (
     bonds,
     cases,
     comparison,
+    compute,
     costs,
     differential,
     explain,
@@ -40,6 +41,7 @@ from .outcome import Group, Outcome
 QUICK = [
     *guests.QUICK,
     *bonds.QUICK,
+    *compute.QUICK,
     *costs.QUICK,
     *comparison.QUICK,
     *differential.QUICK,
@@ -54,6 +56,7 @@ QUICK = [
 LONG = [
     *guests.LONG,
     *bonds.LONG,
+    *compute.LONG,
     *trouble.LONG,
     *pitfalls.GROUPS,
     *costs.LONG,

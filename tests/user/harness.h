@@ -33,12 +33,13 @@ struct test_case {
 extern const struct test_case ethernet_cases[], lifetime_cases[], memory_cases[], paging_cases[],
 			      queue_cases[], race_cases[], rate_cases[], reclaim_cases[],
 			      refusal_cases[], window_cases[], limit_cases[], attribute_cases[],
-			      reach_cases[];
+			      reach_cases[], dc_cases[], extra_cases[];
 /* These run only when they are named. */
 extern const struct test_case cost_cases[], helper_cases[], long_rate_cases[], long_reclaim_cases[],
 			      malformed_cases[], sweep_cases[], long_limit_cases[],
 			      tenant_cases[], long_tenant_cases[], cgroup_cases[],
-			      long_cgroup_cases[], long_race_cases[], bond_cases[];
+			      long_cgroup_cases[], long_race_cases[], bond_cases[], devx_cases[],
+			      channel_cases[], malformed_devx_cases[], unloading_cases[];
 
 void skip(const char *why);
 /* Starts the case's time limit again. */

@@ -26,13 +26,12 @@ static const struct {
 	u64 value;
 	int error;
 } bent_fields[] = {
-	{ CONTEXT(flags), MLX5_IB_ALLOC_UCTX_DEVX, EOPNOTSUPP },
+	{ CONTEXT(flags), MLX5_IB_ALLOC_UCTX_DEVX << 1, EOPNOTSUPP },
 	{ CONTEXT(comp_mask), 1, EOPNOTSUPP },
 	{ CONTEXT(reserved1), 1, EINVAL },
 	{ CONTEXT(lib_caps), 0, EOPNOTSUPP },
 	{ CQ(cqe_size), 128, 0 },
 	{ CQ(cqe_size), 96, EINVAL },
-	{ CQ(cqe_comp_en), 1, EOPNOTSUPP },
 	{ CQ(flags), 0, EOPNOTSUPP },
 	{ CQ(uar_page_index), 0, EINVAL },
 	{ CQ(reserved1), 1, EINVAL },
@@ -54,9 +53,8 @@ static const struct {
 	{ QP(rq_wqe_shift), 9, 0 },
 	{ QP(rq_wqe_shift), 10, EINVAL },
 	{ QP(rq_wqe_shift), ~0U, EINVAL },
-	{ QP(flags), MLX5_QP_FLAG_UAR_PAGE_INDEX | MLX5_QP_FLAG_TYPE_DCI, EOPNOTSUPP },
+	{ QP(flags), MLX5_QP_FLAG_UAR_PAGE_INDEX | MLX5_QP_FLAG_SIGNATURE, EOPNOTSUPP },
 	{ QP(bfreg_index), ~0U, EINVAL },
-	{ QP(ece_options), 1, EOPNOTSUPP },
 	{ QP(reserved), 1, EINVAL },
 	{ IN("modify_qp", modify_qp, comp_mask), 1, EOPNOTSUPP },
 	{ RSS(rx_key_len), 41, EINVAL },
@@ -165,23 +163,14 @@ static void a_uar_outlives_its_queues(void)
 
 static void missing_features_are_refused_quietly(void)
 {
-	struct mlx5dv_context_attr devx = { MLX5DV_CONTEXT_FLAGS_DEVX };
-	struct mlx5dv_qp_init_attr dc = { MLX5DV_QP_INIT_ATTR_MASK_DC,
-					  .dc_init_attr.dc_type = MLX5DV_DCTYPE_DCI };
-	struct ibv_qp_init_attr_ex wish;
-	struct ibv_device_attr_ex device;
+	struct mlx5dv_alloc_dm_attr steering = { MLX5DV_DM_TYPE_STEERING_SW_ICM };
 	struct end end;
 
 	must(system("dmesg --clear"));
 	end = end_new(false);
-	wish = qp_wish(&end, IBV_QPT_DRIVER);
-	require(!mlx5dv_open_device(end.context->device, &devx));
-	require_eq(errno, EOPNOTSUPP);
-	require(!mlx5dv_create_qp(end.context, &wish, &dc));
-	require_eq(errno, EOPNOTSUPP);
-	require(!ibv_alloc_dm(end.context, &(struct ibv_alloc_dm_attr){ .length = 64 }));
-	must(ibv_query_device_ex(end.context, NULL, &device));
-	require_eq(device.max_dm_size, 0);
+	require(!mlx5dv_alloc_var(end.context, 0));
+	require(!mlx5dv_alloc_dm(end.context, &(struct ibv_alloc_dm_attr){ .length = PAGE },
+				 &steering));
 	must(system("! dmesg | grep mlx5"));
 }
 

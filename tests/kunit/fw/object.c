@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Every kind of firmware object through each outcome of its create and its destroy. */
 #define mlx5_cmd_exec firmware_command
+#define mlx5_cmd_do firmware_command
+#define mlx5_create_cq firmware_create_cq
 #define mlx5_core_access_reg firmware_register
 #define mlx5_core_create_cq firmware_create_cq
 #define mlx5_core_destroy_cq firmware_destroy_cq
@@ -33,7 +35,9 @@ int firmware_command(struct mlx5_core_dev *mdev, void *in, int in_size, void *ou
 	__be32 *reply = out;
 	int word;
 
-	KUNIT_EXPECT_EQ(rig.test, MLX5_GET(alloc_pd_in, in, uid), UID);
+	/* Device memory has no uid. */
+	if (rig.test->param_value != &mlxr_kinds[MLXR_MEMIC])
+		KUNIT_EXPECT_EQ(rig.test, MLX5_GET(alloc_pd_in, in, uid), UID);
 	rig.opcodes[rig.commands++ % ARRAY_SIZE(rig.opcodes)] = MLX5_GET(alloc_pd_in, in, opcode);
 	for (word = 2; word < out_size / sizeof(*reply); word++)
 		reply[word] = cpu_to_be32(NUMBER + (word == 5));
@@ -70,6 +74,12 @@ void mlxr_card_check(struct mlxr_dev *dev)
 void mlxr_memory_free(struct mlx5_core_dev *mdev, struct mlxr_memory *memory)
 {
 	rig.frees += memory->buffer.npages;
+	kfree(memory->destroy_command);
+}
+
+int mlxr_dct_drain(struct mlxr_dev *dev, struct mlxr_object *dct)
+{
+	return 0;
 }
 
 int mlxr_log_command(struct mlxr_dev *dev, const char *verb, const char *kind, u32 number, int err)
@@ -111,17 +121,25 @@ static int try_create(struct kunit *test, int result)
 {
 	static const u8 hash_key[MLX5_FLD_SZ_BYTES(tirc, rx_hash_toeplitz_key)];
 	static struct ib_wq wq, *wqs[] = { &wq };
+	static struct scatterlist page;
+	static struct ib_umem umem = { .sgt_append.sgt.sgl = &page };
 	const void *const shapes[MLXR_KINDS] = {
 		[MLXR_MKEY] = &(struct mlxr_mkey_shape){},
 		[MLXR_CQ] = &(struct mlxr_cq_shape){ 4, 64 },
 		[MLXR_QP] = &(struct mlxr_qp_shape){},
 		[MLXR_RMP ... MLXR_RQ] = &(struct mlxr_wq_shape){ { 4, 6 } },
 		[MLXR_RQT] = &(struct ib_rwq_ind_table_init_attr){ 0, wqs },
+		[MLXR_TIS] = &(struct mlxr_tis_shape){},
+		[MLXR_DCT] = &(struct mlxr_dct_shape){},
+		[MLXR_UCTX] = &(u32){ 0 },
+		[MLXR_UMEM] = &(bool){ false },
+		[MLXR_MEMIC] = &(struct mlxr_memic_shape){},
 		[MLXR_TIR] = &(struct mlxr_tir_shape){ .hash_key = hash_key },
 	};
 	enum mlxr_kind kind = info_of(test) - mlxr_kinds;
 	struct mlxr_object *object = handle_of(test);
 
+	rig.memory = (struct mlxr_memory){ .umem = &umem };
 	rig.memory.buffer = (struct mlx5_frag_buf){ .npages = 1, .page_shift = PAGE_SHIFT };
 	*object = (struct mlxr_object){ .uid = UID, .memory = &rig.memory };
 	object->uses.uar = (struct mlxr_id){ 7, MLXR_UAR };
@@ -156,7 +174,8 @@ static void made_and_destroyed(struct kunit *test)
 	struct mlxr_object *object = handle_of(test);
 
 	KUNIT_ASSERT_EQ(test, try_create(test, 0), 0);
-	KUNIT_EXPECT_EQ(test, (u32)object->id.number, NUMBER);
+	if (object->id.kind != MLXR_MEMIC)
+		KUNIT_EXPECT_EQ(test, (u32)object->id.number, NUMBER);
 	KUNIT_EXPECT_PTR_EQ(test, &mlxr_kinds[object->id.kind], info_of(test));
 	if (object->id.kind == MLXR_PSV)
 		KUNIT_EXPECT_EQ(test, (u32)object[1].id.number, NUMBER + 1);
@@ -221,7 +240,7 @@ static void refusal_is_deferred(struct kunit *test)
 	expect_ended(test, 4, 1);
 	KUNIT_EXPECT_EQ(test, rig.opcodes[2], info_of(test)->destroy);
 	KUNIT_EXPECT_EQ(test, rig.opcodes[3], MLX5_CMD_OP_DEALLOC_UAR);
-	KUNIT_EXPECT_TRUE(test, list_empty(&rig.dev->deferred.objects));
+	KUNIT_EXPECT_TRUE(test, list_empty(&rig.dev->deferred.of_device.objects));
 }
 
 static void destroy_times_out(struct kunit *test)
@@ -245,11 +264,28 @@ static void card_dies_in_destroy(struct kunit *test)
 	expect_ended(test, 1, 1);
 }
 
+/* The close tries again, and then destroys the user context. */
+static void refusal_stays_with_its_process(struct kunit *test)
+{
+	struct mlxr_object uctx = { { UID, MLXR_UCTX }, .uid = UID };
+	struct mlxr_refused own;
+
+	KUNIT_ASSERT_EQ(test, mlxr_deferred_open(rig.dev, &uctx, &own), 0);
+	KUNIT_EXPECT_EQ(test, mlxr_object_destroy(rig.dev, made(test, -EIO)), -EIO);
+	KUNIT_EXPECT_EQ(test, destroy_uar(), -EBUSY);
+	KUNIT_EXPECT_TRUE(test, list_empty(&rig.dev->deferred.of_device.objects));
+	mlxr_deferred_close(rig.dev, &uctx, &own);
+	expect_ended(test, 4, 1);
+	KUNIT_EXPECT_EQ(test, rig.opcodes[3], MLX5_CMD_OP_DESTROY_UCTX);
+	KUNIT_EXPECT_TRUE(test, list_empty(&rig.dev->deferred.of_device.objects));
+}
+
 static const void *each_kind(const void *last, char *description)
 {
 	const struct mlxr_kind_info *info = last ? last : mlxr_kinds;
 
-	if (++info == mlxr_kinds + MLXR_KINDS)
+	/* The last kinds have no create command of the driver's. */
+	if (!(++info)->create)
 		return NULL;
 	strscpy(description, info->name, KUNIT_PARAM_DESC_SIZE);
 	return info;
@@ -262,6 +298,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(card_dies_in_create, each_kind),
 	KUNIT_CASE_PARAM(refusal_is_returned, each_kind),
 	KUNIT_CASE_PARAM(refusal_is_deferred, each_kind),
+	KUNIT_CASE_PARAM(refusal_stays_with_its_process, each_kind),
 	KUNIT_CASE_PARAM(destroy_times_out, each_kind),
 	KUNIT_CASE_PARAM(card_dies_in_destroy, each_kind),
 	{}

@@ -104,6 +104,17 @@ int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
 	return err;
 }
 
+int mlxr_dct_move(struct mlxr_qp *qp, const struct mlxr_modify *request, struct mlxr_refusal *why)
+{
+	KUNIT_FAIL(rig.test, "a QP was taken for a DCT");
+	return -EINVAL;
+}
+
+u8 mlxr_bond_port_of(const struct mlxr_dev *dev, const struct net_device *slave)
+{
+	return 0;
+}
+
 void fake_card_check(struct mlxr_dev *dev) {}
 void mlxr_resource_die(struct mlxr_dev *dev, struct mlxr_resource *qp) {}
 void mlxr_qp_purge_cqs(struct mlxr_qp *qp) {}

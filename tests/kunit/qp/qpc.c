@@ -36,9 +36,9 @@ static void expect_limit(struct kunit *test, const struct ib_qp_attr *attr, int 
 {
 	struct mlxr_refusal why;
 
-	KUNIT_EXPECT_EQ(test, mlxr_qpc_check(&test_caps, attr, mask, &why), -EINVAL);
+	KUNIT_EXPECT_EQ(test, mlxr_qpc_check(&test_caps, IB_QPT_RC, attr, mask, &why), -EINVAL);
 	KUNIT_EXPECT_EQ(test, why.limit, limit);
-	KUNIT_EXPECT_EQ(test, mlxr_qpc_check(&test_caps, attr, 0, &why), 0);
+	KUNIT_EXPECT_EQ(test, mlxr_qpc_check(&test_caps, IB_QPT_RC, attr, 0, &why), 0);
 }
 
 #define LIMIT(test, bit, member, value, limit) \

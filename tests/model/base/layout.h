@@ -31,6 +31,18 @@ struct field {
 #define GET(type, base, name) field_get(base, (struct field)FIELD(type, name))
 #define SET(type, base, name, value) field_set(base, (struct field)FIELD(type, name), value)
 
+/* Of create commands: fields that processes use, and that the kernel's header calls reserved. */
+#define RING_UMEM_OFFSET { 0x280, 0x40 }
+#define RING_UMEM { 0x2c0, 0x20 }
+#define CQ_RECORD_UMEM { offsetof(IFC(create_cq_in), cq_context) + 0x20, 0x20 }
+#define XRC_RECORD_UMEM { offsetof(IFC(create_xrc_srq_in), xrc_srq_context_entry) + 0x60, 0x20 }
+#define QP_RECORD_UMEM { offsetof(IFC(create_qp_in), qpc) + 0x720, 0x20 }
+#define KEY_UMEM { 0x320, 0x20 }
+#define KEY_UMEM_OFFSET { 0x340, 0x40 }
+/* UCX 1.18 puts the word one later than the kernel does. */
+#define DCT_ECE_OF_UCX { offsetof(IFC(create_dct_in), dct_context_entry) + 0x200, 0x20 }
+#define UNNAMED(base, name) field_get(base, (struct field)name)
+
 u64 field_get(const u8 *base, struct field field);
 void field_set(u8 *base, struct field field, u64 value);
 void field_copy(u8 *to, const u8 *from, struct field field);

@@ -58,6 +58,8 @@ static const struct {
 	[RULE_FAULT_RESUME] = { "fault-resume", "a page fault is answered once, in its own terms" },
 	[RULE_BOND_ORDER] = { "bond-order",
 			      "port 1 nests a bond's three parts, and bonds only without QPs" },
+	[RULE_CONTEXT] = { "context", "a command has a live uid, which is that of its object" },
+	[RULE_DCT_DRAINED] = { "dct-drained", "a DCT is drained once, and then destroyed" },
 	[RULE_KEY_EXPOSED] = { "key-exposed", "no process can enable a key with unloaded pages" },
 	[RULE_KEY_ACCESS] = { "key-access", "an access suits its key's tag, PD, range and rights" },
 	[RULE_KEY_STATE] = { "key-state", "a UMR finds its key free or live, as it asks" },
@@ -67,6 +69,7 @@ static const struct {
 	[RULE_PROTECTION] = { "protection", "a block's guard and tags are the expected ones" },
 	[RULE_UAR_IN_USE] = { "uar-in-use", "a UAR is freed after the queues that ring on it" },
 	[RULE_FAULT_FAILED] = { "fault-failed", "the pages of an access can be brought in" },
+	[RULE_BY_PROCESS] = { "by-process", "a process's commands and queues keep the rules too" },
 };
 
 static unsigned int counts[RULE_COUNT], counts_in_step[RULE_COUNT];
@@ -114,8 +117,11 @@ static void dump(const u8 *bytes, size_t length)
 
 void broken(enum rule rule, struct culprit culprit, const char *format, ...)
 {
+	enum rule meant = rule;
 	va_list arguments;
 
+	if (culprit.may_be_a_process && rule_fails_run(rule))
+		rule = RULE_BY_PROCESS;
 	counts[rule]++;
 	if (++counts_in_step[rule] > REPORTS_PER_RULE)
 		return;
@@ -125,7 +131,7 @@ void broken(enum rule rule, struct culprit culprit, const char *format, ...)
 	va_start(arguments, format);
 	vfprintf(out, format, arguments);
 	va_end(arguments);
-	fprintf(out, "\n  rule: %s\n", rules[rule].text);
+	fprintf(out, "\n  rule: %s\n", rules[meant].text);
 	dump(culprit.bytes, MIN(culprit.length, DUMP_LIMIT));
 	fflush(out);
 }

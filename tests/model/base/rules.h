@@ -49,6 +49,8 @@ enum rule {
 	RULE_STEERING,
 	RULE_FAULT_RESUME,
 	RULE_BOND_ORDER,
+	RULE_CONTEXT,
+	RULE_DCT_DRAINED,
 
 	/* A consumer can break the rest through a correct driver, so they do not fail a run. */
 	RULE_KEY_EXPOSED,
@@ -60,6 +62,7 @@ enum rule {
 	RULE_PROTECTION,
 	RULE_UAR_IN_USE,
 	RULE_FAULT_FAILED,
+	RULE_BY_PROCESS,
 	RULE_COUNT
 };
 
@@ -69,6 +72,8 @@ struct culprit {
 	u32 number;
 	const void *bytes;
 	size_t length;
+	/* A process may have written it, so no driver is known to be at fault. */
+	bool may_be_a_process;
 };
 
 __printf(3, 4) void broken(enum rule rule, struct culprit culprit, const char *format, ...);

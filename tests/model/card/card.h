@@ -29,6 +29,11 @@ enum kind {
 	KIND_FLOW_TABLE,
 	KIND_FLOW_GROUP,
 	KIND_DEFINER,
+	KIND_FLOW_COUNTER,
+	KIND_CONTEXT,
+	KIND_UMEM,
+	KIND_DCT,
+	KIND_MEMIC,
 	KIND_COUNT
 };
 
@@ -43,6 +48,9 @@ enum cap_page {
 	CAP_SWITCH_TABLE = 8,
 	CAP_SWITCH = 9,
 	CAP_QOS = 12,
+	CAP_DEBUG = 13,
+	CAP_MEMORY = 15,
+	CAP_EVENTS = 20,
 	CAP_GENERAL_2 = 32,
 	CAP_PORT_SELECTION = 37,
 	CAP_PAGES
@@ -77,7 +85,12 @@ enum card_stage {
 #define SMP_DATA_BYTES 64
 #define NODE_DESCRIPTION_BYTES 64
 #define MSIX_VECTORS 16
-#define UAR_PAGES 4096
+#define BAR_PAGES 4096
+/* Device memory has the BAR's end. */
+#define MEMIC_BYTES (32 * PAGE_BYTES)
+#define MEMIC_AT (BAR_PAGES * PAGE_BYTES - MEMIC_BYTES)
+#define UAR_PAGES (MEMIC_AT / PAGE_BYTES)
+#define SHARED_UID 0xffff
 #define RATE_ENTRIES 128
 #define BOND_PORTS 2
 #define VIRTUAL_FUNCTIONS 4
@@ -165,6 +178,7 @@ struct port {
 struct rate {
 	u32 kbits_per_second;
 	u32 burst_bytes;
+	u16 uid;
 };
 
 struct object_table {
@@ -193,6 +207,9 @@ struct trouble {
 	u32 late_start_us;
 	u32 late_fault_ms;
 	u32 late_event_ms;
+	u32 late_drain_ms;
+	/* The first pages of device memory, which another function has then. */
+	u32 taken_memic_pages;
 	u32 returns_receives;
 	u32 chatters;
 	u32 command_timeout_ms;
@@ -238,6 +255,9 @@ struct card {
 	void *claims;
 	struct port port;
 	struct rate rates[RATE_ENTRIES];
+	u8 memic[MEMIC_BYTES];
+	/* The first eight bytes in each half of a UAR's four BlueFlame registers. */
+	u8 split_doorbells[UAR_PAGES][8][8];
 	/* Page faults that await their answer. */
 	LIST_HEAD(, fault) faults;
 	struct trouble trouble;
@@ -282,7 +302,15 @@ static inline bool card_strikes(struct card *card, struct streak *streak)
 #define PAGING_CAP(card, name) GET(odp_cap, (card)->caps[CAP_PAGING], name)
 #define QOS_CAP(card, name) GET(qos_cap, (card)->caps[CAP_QOS], name)
 #define SELECTION_CAP(card, name) GET(port_selection_cap, (card)->caps[CAP_PORT_SELECTION], name)
+#define ETHERNET_CAP(card, name) \
+	GET(per_protocol_networking_offload_caps, (card)->caps[CAP_ETHERNET], name)
+#define MEMORY_CAP(card, name) GET(device_mem_cap, (card)->caps[CAP_MEMORY], name)
 #define ATOMIC_CAP(card, name) GET(atomic_caps, (card)->caps[CAP_ATOMIC], name)
+
+static inline bool is_process_uid(u16 uid)
+{
+	return uid && uid != SHARED_UID;
+}
 
 static inline bool is_infiniband(const struct card *card)
 {

@@ -108,7 +108,8 @@ void cq_doorbell(struct card *card, u32 uar, const u8 *bytes)
 	if (!cq)
 		broken(RULE_OBJECT_EXISTS, culprit, "a doorbell names it");
 	else if (cq->uar != uar)
-		broken(RULE_DOORBELL_UAR, culprit, "armed on UAR %#x, not %#x", uar, cq->uar);
+		broken(RULE_DOORBELL_UAR, object_culprit(&cq->object), "armed on UAR %#x, not %#x",
+		       uar, cq->uar);
 	else
 		arm(cq, load32(bytes));
 }

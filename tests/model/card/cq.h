@@ -16,6 +16,7 @@ enum cq_arming {
 
 struct cq {
 	struct object object;
+	u8 context[BYTES(cqc)];
 	struct ring ring;
 	struct eq *eq;
 	unsigned int log_size;

@@ -65,11 +65,13 @@ void event_raise(struct card *card, const struct event *event)
 
 void event_raise_for(struct object *object, enum event_type type)
 {
+	static const u8 queue_types[KIND_COUNT] = {
+		[KIND_RQ] = 1, [KIND_RMP] = 1, [KIND_SQ] = 2, [KIND_DCT] = 6,
+	};
 	struct event event = { .type = type, .words[EVENT_NUMBER] = object->number };
 
 	/* The word before says which kind of queue has the number. */
-	event.words[EVENT_NUMBER - 1] = ((object->kind == KIND_RQ) + 2 * (object->kind == KIND_SQ))
-					<< 24;
+	event.words[EVENT_NUMBER - 1] = queue_types[object->kind] << 24;
 	event_raise(object->card, &event);
 }
 

@@ -19,6 +19,7 @@ enum event_type {
 	EVENT_ACCESS_ERROR = 0x11,
 	EVENT_LAST_WQE = 0x13,
 	EVENT_SRQ_LIMIT = 0x14,
+	EVENT_DCT_DRAINED = 0x1c,
 };
 
 struct event {

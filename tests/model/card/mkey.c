@@ -96,7 +96,9 @@ static const char *why_refused(const struct mkey *mkey, const struct access *acc
 		return rights[access->right].refusal;
 	if (MKC(mkey, length64))
 		return NULL;
-	offset = access->address - MKC(mkey, start_addr);
+	offset = access->address;
+	if (mkey_mode(mkey) != MLX5_MKC_ACCESS_MODE_MEMIC)
+		offset -= MKC(mkey, start_addr);
 	length = MKC(mkey, bsf_en) ? signature_wire_length(mkey) : MKC(mkey, len);
 	if (offset > length || access->length > length - offset)
 		return "they lie outside its range";
@@ -124,6 +126,23 @@ static bool move_physical(const struct access *access, struct transfer *transfer
 	access->card->counters->dma_reads += !transfer->to_guest;
 	return transfer->to_guest ? guest_write(address, buffer, length) :
 				    guest_read(address, buffer, length);
+}
+
+/* Without `memory` the bytes come from nowhere, and go there. */
+static bool move_in_card(const struct access *access, struct transfer *transfer, u8 *memory)
+{
+	if (access->miss) {
+		access->miss->offset += access->length;
+		return true;
+	}
+	if (memory && transfer->to_guest)
+		memcpy(memory, transfer->buffer, access->length);
+	else if (memory)
+		memcpy(transfer->buffer, memory, access->length);
+	else if (!transfer->to_guest)
+		memset(transfer->buffer, 0, access->length);
+	transfer->buffer += access->length;
+	return true;
 }
 
 static bool move_pages(const struct mkey *mkey, const struct access *access,
@@ -246,6 +265,9 @@ static bool translate(const struct mkey *mkey, const struct access *access,
 		return move_physical(access, transfer, access->address, access->length);
 	case MLX5_MKC_ACCESS_MODE_MTT:
 		return move_pages(mkey, access, transfer);
+	case MLX5_MKC_ACCESS_MODE_MEMIC:
+		return move_in_card(access, transfer, access->card->memic + access->address +
+						      (MKC(mkey, start_addr) - MEMIC_AT));
 	default:
 		return move_through_keys(mkey, access, transfer);
 	}
@@ -257,6 +279,9 @@ static bool move(const struct access *access, struct transfer *transfer)
 
 	if (access->key == NULL_KEY && transfer->depth)
 		return absent(access, 0);
+	if (access->key == DUMP_FILL_KEY && CAP(access->card, dump_fill_mkey) &&
+	    access->right <= RIGHT_LOCAL_WRITE)
+		return move_in_card(access, transfer, NULL);
 	mkey = open_key(access);
 	if (!mkey)
 		return false;

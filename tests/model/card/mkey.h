@@ -11,6 +11,8 @@
 #define ANY_QP 0xffffff
 /* No page of this key is ever present. */
 #define NULL_KEY 0x200
+/* This one reads as zeros, and drops what is written. */
+#define DUMP_FILL_KEY 0x700
 #define PAGE_READABLE 1
 #define PAGE_WRITABLE 2
 

@@ -44,6 +44,11 @@ static const struct {
 	[KIND_FLOW_TABLE] = { "flow table", 1, .quota = 0x10000 },
 	[KIND_FLOW_GROUP] = { "flow group", 1, .quota = 0x10000 },
 	[KIND_DEFINER] = { "match definer", 1, .quota = 0x100 },
+	[KIND_FLOW_COUNTER] = { "bulk of flow counters", 1, .quota = 0x1000 },
+	[KIND_CONTEXT] = { "user context", 1, FIELD(cmd_hca_cap, log_max_uctx) },
+	[KIND_UMEM] = { "umem", 0x41, FIELD(cmd_hca_cap, log_max_umem) },
+	[KIND_DCT] = { "DCT", 0x300000, .quota = 0x10000 },
+	[KIND_MEMIC] = { "piece of device memory", 1, .quota = MEMIC_BYTES },
 };
 
 const char *kind_name(enum kind kind)
@@ -53,7 +58,11 @@ const char *kind_name(enum kind kind)
 
 struct culprit object_culprit(const struct object *object)
 {
-	return (struct culprit){ .kind = kind_name(object->kind), .number = object->number };
+	return (struct culprit){
+		.kind = kind_name(object->kind),
+		.number = object->number,
+		.may_be_a_process = object->is_in_umem,
+	};
 }
 
 /* The lowest free number is reused at once, which exposes a driver's stale references. */
@@ -190,13 +199,17 @@ void object_unclaim(struct object *object, u64 address)
 	}
 }
 
+void object_check_memory(const struct object *object, u64 address, u32 length)
+{
+	if (guest_filled_with(address, PAGE_POISON, length))
+		broken(RULE_MEMORY_FREED, object_culprit(object),
+		       "%u bytes at %#llx hold the guest's poison", length, address);
+}
+
 void object_check_claims(const struct object *object)
 {
 	for (const struct claim *claim = object->claims; claim; claim = claim->next)
-		if (guest_filled_with(claim->address, PAGE_POISON, claim->length))
-			broken(RULE_MEMORY_FREED, object_culprit(object),
-			       "%u bytes at %#llx hold the guest's poison", claim->length,
-			       claim->address);
+		object_check_memory(object, claim->address, claim->length);
 }
 
 static void drop_uses(struct object *object)

@@ -5,7 +5,7 @@
 
 #include "card/card.h"
 
-#define OBJECT_USES 8
+#define OBJECT_USES 12
 
 struct claim;
 
@@ -13,6 +13,9 @@ struct object {
 	struct card *card;
 	enum kind kind;
 	u32 number;
+	u16 uid;
+	/* Its ring lies in a umem, so a process has laid it out. */
+	bool is_in_umem;
 	unsigned int users;
 	/* It has been freed under its users, and goes with the last of them. */
 	bool orphaned;
@@ -45,6 +48,8 @@ void object_let_go(struct card *card, enum kind kind, u32 number);
 void object_destroy(struct object *object);
 void objects_destroy_all(struct card *card);
 
+/* Reports a range that the guest has freed. */
+void object_check_memory(const struct object *object, u64 address, u32 length);
 bool object_claim(struct object *object, u64 address, u32 length);
 void object_unclaim(struct object *object, u64 address);
 void object_check_claims(const struct object *object);

@@ -3,6 +3,9 @@
 #include "card/setting.h"
 
 #define EVERY_OPERATION 0xfc000000
+/* Those of QPs, SRQs, CQs and DCTs, and the port's changes. */
+#define OBJECT_EVENTS 0x301b00be
+#define DEVICE_EVENTS BIT(9)
 
 /* The features that the model has, with the limits that a ConnectX-6 Dx reports. */
 static const struct setting roce[] = {
@@ -40,6 +43,36 @@ static const struct setting roce[] = {
 	GENERAL(cq_resize, 1),
 	GENERAL(cq_moderation, 1),
 	GENERAL(sctr_data_cqe, 1),
+	GENERAL(cqe_compression, 1),
+	GENERAL(cqe_compression_128, 1),
+	GENERAL(cqe_compression_max_num, 64),
+	GENERAL(mini_cqe_resp_stride_index, 1),
+
+	GENERAL(log_max_uctx, 15),
+	GENERAL(log_max_umem, 20),
+	GENERAL(uctx_cap, MLX5_UCTX_CAP_RAW_TX | MLX5_UCTX_CAP_INTERNAL_DEV_RES),
+	GENERAL(event_cap, 1),
+	EVENTS(user_affiliated_events[0], OBJECT_EVENTS),
+	EVENTS(user_unaffiliated_events[0], DEVICE_EVENTS),
+	GENERAL(ece_support, 1),
+	GENERAL(dump_fill_mkey, 1),
+	GENERAL(debug, 1),
+	DEBUG(resource_dump, 1),
+
+	GENERAL(dct, 1),
+	GENERAL(lag_dct, 1),
+	GENERAL(log_max_ra_req_dc, 4),
+	GENERAL(log_max_ra_res_dc, 4),
+	GENERAL(max_wqe_sz_sq_dc, 256),
+	GENERAL(compact_address_vector, 1),
+
+	GENERAL(device_memory, 1),
+	MEMORY(memic, 1),
+	MEMORY(log_min_memic_alloc_size, 6),
+	MEMORY(log_max_memic_addr_alignment, 6),
+	MEMORY(memic_bar_start_addr, MEMIC_AT),
+	MEMORY(memic_bar_size, MEMIC_BYTES),
+	MEMORY(max_memic_size, MEMIC_BYTES / 2),
 
 	GENERAL(rc, 1),
 	GENERAL(uc, 1),
@@ -82,18 +115,21 @@ static const struct setting roce[] = {
 	ATOMIC(atomic_operations, ATOMIC_COMPARE_SWAP | ATOMIC_FETCH_ADD |
 				  ATOMIC_MASKED_COMPARE_SWAP | ATOMIC_MASKED_FETCH_ADD),
 	ATOMIC(atomic_size_qp, MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES),
+	ATOMIC(atomic_size_dc, MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES),
 
 	GENERAL(pg, 1),
 	GENERAL(null_mkey, 1),
 	GENERAL(fixed_buffer_size, 1),
 	PAGING(transport_page_fault_scheme_cap.rc_odp_caps, EVERY_OPERATION),
 	PAGING(transport_page_fault_scheme_cap.xrc_odp_caps, EVERY_OPERATION),
+	PAGING(transport_page_fault_scheme_cap.dc_odp_caps, EVERY_OPERATION),
 	PAGING(transport_page_fault_scheme_cap.ud_odp_caps.send, 1),
 
 	GENERAL(qos, 1),
 	QOS(packet_pacing, 1),
 	QOS(packet_pacing_burst_bound, 1),
 	QOS(packet_pacing_typical_size, 1),
+	QOS(packet_pacing_uid, 1),
 	QOS(packet_pacing_min_rate, 1),
 	QOS(packet_pacing_max_rate, 100000000),
 	QOS(packet_pacing_rate_table_size, RATE_ENTRIES),
@@ -129,6 +165,8 @@ static const struct setting roce[] = {
 	ETHERNET(max_lso_cap, 18),
 	ETHERNET(rss_ind_tbl_cap, 11),
 	ETHERNET(self_lb_en_modifiable, 1),
+	ETHERNET(multi_pkt_send_wqe, 1),
+	ETHERNET(enhanced_multi_pkt_send_wqe, 1),
 	RX_TABLE(ft_support, 1),
 	RX_TABLE(log_max_ft_size, 16),
 	RX_TABLE(max_ft_level, 64),
@@ -168,6 +206,18 @@ static const struct setting minimal[] = {
 	GENERAL(rts2rts_qp_counters_set_id, 0),
 	GENERAL(cc_query_allowed, 0),
 	GENERAL(pcam_reg, 0),
+	GENERAL(cqe_compression, 0),
+	GENERAL(cqe_compression_128, 0),
+	GENERAL(log_max_uctx, 0),
+	GENERAL(event_cap, 0),
+	GENERAL(ece_support, 0),
+	GENERAL(dump_fill_mkey, 0),
+	GENERAL(debug, 0),
+	GENERAL(dct, 0),
+	GENERAL(device_memory, 0),
+	QOS(packet_pacing_uid, 0),
+	ETHERNET(multi_pkt_send_wqe, 0),
+	ETHERNET(enhanced_multi_pkt_send_wqe, 0),
 	{}
 };
 
@@ -263,6 +313,12 @@ static const struct setting variations[] = {
 	QOS(packet_pacing_burst_bound, 0),
 	QOS(packet_pacing_req_ud, 0),
 	QOS(packet_pacing_req_uc, 0),
+	GENERAL(event_cap, 0),
+	GENERAL(ece_support, 0),
+	GENERAL(dump_fill_mkey, 0),
+	GENERAL(cqe_compression_128, 0),
+	GENERAL(mini_cqe_resp_stride_index, 0),
+	GENERAL(device_memory, 0),
 	{}
 };
 
@@ -289,6 +345,7 @@ static const struct setting memory_faults[] = {
 	PAGING(memory_page_fault_scheme_cap.page_prefetch, 1),
 	PAGING(memory_page_fault_scheme_cap.rc_odp_caps, EVERY_OPERATION),
 	PAGING(memory_page_fault_scheme_cap.xrc_odp_caps, EVERY_OPERATION),
+	PAGING(memory_page_fault_scheme_cap.dc_odp_caps, EVERY_OPERATION),
 	PAGING(memory_page_fault_scheme_cap.ud_odp_caps.send, 1),
 	{}
 };

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Queue pairs and shared receive queues. An Ethernet SQ or RQ is a QP with only that queue. */
+/*
+ * Queue pairs and shared receive queues. An Ethernet SQ or RQ is a QP with only that queue, and a
+ * DCT one with none.
+ */
 #ifndef MODEL_CARD_QP_H
 #define MODEL_CARD_QP_H
 
@@ -23,11 +26,15 @@ enum service {
 	SERVICE_SMI = 1 << 7,
 	/* A UD QP with no queues, whose number and keys Ethernet queues use for IPoIB. */
 	SERVICE_UNDERLAY = 1 << 8,
+	SERVICE_DCI = 1 << 9,
+	SERVICE_DCT = 1 << 10,
 	SERVICE_RELIABLE = SERVICE_RC | SERVICE_XRC,
 	SERVICE_CONNECTED = SERVICE_RELIABLE | SERVICE_UC,
+	/* Those whose requests are answered. */
+	SERVICE_ACKNOWLEDGED = SERVICE_RELIABLE | SERVICE_DCI,
 	SERVICE_MANAGEMENT = SERVICE_SMI | SERVICE_GSI,
 	SERVICE_DATAGRAM = SERVICE_UD | SERVICE_MANAGEMENT,
-	SERVICE_ANY = 0x1ff,
+	SERVICE_ANY = 0x7ff,
 };
 
 struct wqe;
@@ -83,6 +90,8 @@ struct srq {
 	u32 pd;
 	u32 next;
 	u16 limit;
+	/* It takes its entries in their order, whatever their links say. */
+	bool is_cyclic;
 	/* For each entry, whether a QP is still receiving into it. */
 	bool *busy;
 	/* Of an XRC queue only. */
@@ -95,6 +104,8 @@ struct srq {
 struct inbound {
 	bool open;
 	u64 received;
+	/* Of a DCT: the DCI that sends it. */
+	const struct qp *sender;
 	struct receive receive;
 };
 
@@ -134,6 +145,12 @@ struct qp {
 	struct inbound inbound;
 	struct stall requester, responder;
 	struct timer work;
+};
+
+struct dct {
+	struct qp qp;
+	u8 context[BYTES(dctc)];
+	struct timer drain;
 };
 
 #define QPC(qp, name) GET(qpc, (qp)->context, name)

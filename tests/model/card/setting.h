@@ -22,6 +22,9 @@ struct setting {
 #define IPOIB(name, value) IN_PAGE(CAP_IPOIB, per_protocol_networking_offload_caps, name, value)
 #define PAGING(name, value) IN_PAGE(CAP_PAGING, odp_cap, name, value)
 #define QOS(name, value) IN_PAGE(CAP_QOS, qos_cap, name, value)
+#define DEBUG(name, value) IN_PAGE(CAP_DEBUG, debug_cap, name, value)
+#define MEMORY(name, value) IN_PAGE(CAP_MEMORY, device_mem_cap, name, value)
+#define EVENTS(name, value) IN_PAGE(CAP_EVENTS, device_event_cap, name, value)
 #define STEERING(name, value) IN_PAGE(CAP_FLOW_TABLE, flow_table_nic_cap, name, value)
 #define SWITCH(name, value) IN_PAGE(CAP_SWITCH, e_switch_cap, name, value)
 #define SWITCH_TABLE(name, value) IN_PAGE(CAP_SWITCH_TABLE, flow_table_eswitch_cap, \

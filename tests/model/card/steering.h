@@ -47,6 +47,15 @@ struct flow_group {
 	u8 mask[MATCH_BYTES];
 };
 
+/* A flow counter's number is that of its bulk, above its place in that. */
+#define LOG_MAX_BULK 12
+
+struct flow_counters {
+	struct object object;
+	u32 count;
+	struct traffic traffic[];
+};
+
 struct destination {
 	enum kind kind;
 	u32 number;
@@ -57,6 +66,8 @@ struct flow_entry {
 	u32 index;
 	u32 group;
 	u32 tag;
+	/* Zero for none. */
+	u32 counter;
 	u8 value[MATCH_BYTES];
 	/* Of an entry that leads to the wire. */
 	u32 port;

@@ -90,6 +90,16 @@ static void destroy_bond(struct command *command)
 		command->card->port.bond = (struct bond){};
 }
 
+static void query_bond(struct command *command)
+{
+	const struct bond *bond = &command->card->port.bond;
+
+	if (!bond->exists || !output_holds(command, BYTES(query_lag_out)))
+		return;
+	memcpy(AT(query_lag_out, command->out, ctx), bond->context, BYTES(lagc));
+	SET(query_lag_out, command->out, ctx.lag_state, 1);
+}
+
 static void join_vports(struct command *command)
 {
 	if (is_at(command, BOND, BOND))
@@ -140,6 +150,7 @@ static void destroy_definer(struct command *command)
 const struct command_type bond_commands[] = {
 	RUNNING(CREATE_LAG, create_lag, create_bond),
 	RUNNING(MODIFY_LAG, modify_lag, modify_bond),
+	RUNNING(QUERY_LAG, query_lag, query_bond),
 	RUNNING(DESTROY_LAG, destroy_lag, destroy_bond),
 	RUNNING(CREATE_VPORT_LAG, create_vport_lag, join_vports),
 	RUNNING(DESTROY_VPORT_LAG, destroy_vport_lag, part_vports),

@@ -4,12 +4,15 @@
 #include "firmware/command.h"
 #include "transport/paging.h"
 
+#define ECE_OFFERED 0x1000000f
+
 struct culprit command_culprit(const struct command *command)
 {
 	struct culprit culprit = { "command", load16(command->in) };
 
 	if (command->object && !command->creating)
 		culprit = object_culprit(command->object);
+	culprit.may_be_a_process = is_process_uid(command->uid);
 	culprit.bytes = command->in;
 	culprit.length = command->in_length;
 	return culprit;
@@ -82,21 +85,43 @@ void *command_create(struct command *command, size_t size)
 {
 	command->object = object_create(command->card, command->type->kind, size);
 	command->creating = command->object;
-	if (command->object)
-		SET(alloc_pd_out, command->out, pd, command->object->number);
-	else
+	if (!command->object) {
 		command->status = STATUS_LIMIT;
+		return NULL;
+	}
+	command_own(command, command->object);
+	SET(alloc_pd_out, command->out, pd, command->object->number);
 	return command->object;
+}
+
+void command_own(struct command *command, struct object *object)
+{
+	object->uid = command->uid;
+	if (is_process_uid(command->uid))
+		object_use(object, object_find(command->card, KIND_CONTEXT, command->uid));
+}
+
+void *command_find(struct command *command, enum kind kind, u32 number)
+{
+	struct object *found = object_find(command->card, kind, number);
+
+	if (!found) {
+		refuse(command, RULE_OBJECT_EXISTS, "there is no %s %#x", kind_name(kind), number);
+		return NULL;
+	}
+	if (!is_process_uid(command->uid) || kind == KIND_EQ || found->uid == command->uid ||
+	    found->uid == SHARED_UID)
+		return found;
+	refuse(command, RULE_CONTEXT, "%s %#x has uid %u", kind_name(kind), number, found->uid);
+	return NULL;
 }
 
 void *command_use(struct command *command, enum kind kind, u32 number)
 {
-	struct object *used = object_find(command->card, kind, number);
+	struct object *used = command_find(command, kind, number);
 
 	if (used)
 		object_use(command->object, used);
-	else
-		refuse(command, RULE_OBJECT_EXISTS, "there is no %s %#x", kind_name(kind), number);
 	return used;
 }
 
@@ -107,10 +132,12 @@ static bool claimed(struct command *command, bool success)
 	return success;
 }
 
-bool command_take_ring(struct command *command, struct ring *ring, u32 list_at)
+bool command_take_ring(struct command *command, struct ring *ring, struct place place, u32 list_at)
 {
 	u64 count = howmany(ring->page_offset + ring->length, BIT(ring->page_shift));
 
+	if (place.is_in_umem)
+		return command_take_umem(command, ring, place, command->object->kind == KIND_CQ);
 	if (list_at + count * sizeof(u64) > command->in_length)
 		return refuse(command, RULE_COMMAND_FORMAT, "the ring needs a list of %llu pages",
 			      count);
@@ -126,21 +153,45 @@ bool command_take_ring(struct command *command, struct ring *ring, u32 list_at)
 	return claimed(command, ring_claim(ring, command->object));
 }
 
-bool command_take_record(struct command *command, u64 address, u32 bytes)
+bool command_take_record(struct command *command, u64 *record, struct place place, u32 bytes)
 {
-	if (address < PAGE_BYTES || address % COUNTER_BYTES)
-		return refuse(command, RULE_FIELD_VALUE, "%#llx cannot be a record", address);
-	return claimed(command, object_claim(command->object, address, bytes));
+	struct ring in_umem = { .length = bytes };
+
+	if (place.offset % COUNTER_BYTES || place.offset % PAGE_BYTES + bytes > PAGE_BYTES ||
+	    (!place.is_in_umem && place.offset < PAGE_BYTES))
+		return refuse(command, RULE_FIELD_VALUE, "%#llx cannot be a record", place.offset);
+	if (!place.is_in_umem) {
+		*record = place.offset;
+		return claimed(command, object_claim(command->object, *record, bytes));
+	}
+	if (!command_take_umem(command, &in_umem, place, false))
+		return false;
+	*record = ring_address(&in_umem, 0);
+	free(in_umem.pages);
+	return true;
 }
 
-bool command_take_wq(struct command *command, struct ring *ring, u32 wq_at, u32 counter_at)
+bool command_take_wq(struct command *command, struct ring *ring, u64 *record, u32 wq_at,
+		     u32 counter_at)
 {
 	const u8 *wq = command->in + wq_at;
+	struct place counter = { GET(wq, wq, dbr_umem_valid), GET(wq, wq, dbr_umem_id),
+				 GET(wq, wq, dbr_addr) + counter_at };
+	struct place entries = { GET(wq, wq, wq_umem_valid), GET(wq, wq, wq_umem_id),
+				 GET(wq, wq, wq_umem_offset) };
 
 	*ring = ring_of(GET(wq, wq, log_wq_pg_sz), GET(wq, wq, page_offset),
 			BIT(GET(wq, wq, log_wq_sz) + GET(wq, wq, log_wq_stride)));
-	return command_take_record(command, GET(wq, wq, dbr_addr) + counter_at, COUNTER_BYTES) &&
-	       command_take_ring(command, ring, wq_at + OFFSET(wq, pas));
+	if (!command_take_record(command, record, counter, COUNTER_BYTES))
+		return false;
+	*record -= counter_at;
+	return command_take_ring(command, ring, entries, wq_at + OFFSET(wq, pas));
+}
+
+bool command_agree_ece(struct command *command, u32 wanted)
+{
+	SET(create_qp_out, command->out, ece, wanted & ECE_OFFERED);
+	return offered(command, "ECE", wanted, CAP(command->card, ece_support));
 }
 
 void command_note_setting(const struct command *command)

@@ -14,6 +14,7 @@ enum status {
 	STATUS_BAD_RESOURCE = 0x05,
 	STATUS_LIMIT = 0x08,
 	STATUS_BAD_RESOURCE_STATE = 0x09,
+	STATUS_TRY_ELSEWHERE = 0x0f,
 	STATUS_BAD_QP_STATE = 0x10,
 	STATUS_TOO_MANY_CQES = 0x40,
 	STATUS_BAD_INPUT_LENGTH = 0x50,
@@ -48,6 +49,7 @@ struct command {
 	u8 *out;
 	u32 out_length;
 	enum status status;
+	u16 uid;
 	/* The object that the input names, or that the command is making. */
 	struct object *object;
 	bool creating;
@@ -75,11 +77,30 @@ u16 command_op_mod(const struct command *command);
 void *command_create(struct command *command, size_t size);
 /* Finds an object that the command's own object depends on from now on. */
 void *command_use(struct command *command, enum kind kind, u32 number);
-/* Takes a page list from the input. The caller has set the ring's other members. */
-bool command_take_ring(struct command *command, struct ring *ring, u32 list_at);
-bool command_take_record(struct command *command, u64 address, u32 bytes);
+/* Finds an object that the command's uid may name. NULL, and a refusal, if there is none. */
+void *command_find(struct command *command, enum kind kind, u32 number);
+/* Gives an object the command's uid. */
+void command_own(struct command *command, struct object *object);
+
+/* Where a ring or a record lies: at an offset in a umem, or else where the command says. */
+struct place {
+	bool is_in_umem;
+	u32 umem;
+	/* Of a record outside a umem, its address. */
+	u64 offset;
+};
+
+/* Takes a page list from the input or a umem. The caller has set the ring's other members. */
+bool command_take_ring(struct command *command, struct ring *ring, struct place place, u32 list_at);
+bool command_take_record(struct command *command, u64 *record, struct place place, u32 bytes);
 /* Takes the ring of an SQ, an RQ or an RMP from the work queue at `wq_at`, and its counter. */
-bool command_take_wq(struct command *command, struct ring *ring, u32 wq_at, u32 counter_at);
+bool command_take_wq(struct command *command, struct ring *ring, u64 *record, u32 wq_at,
+		     u32 counter_at);
+/* Points a ring at bytes of a umem, which the command's object uses from now on. */
+bool command_take_umem(struct command *command, struct ring *ring, struct place place,
+		       bool is_written);
+/* Answers the input's word of connection options, in an output's fourth word. */
+bool command_agree_ece(struct command *command, u32 wanted);
 
 /* Adds the input to a digest, by which a test compares the drivers' commands. */
 void command_note_setting(const struct command *command);

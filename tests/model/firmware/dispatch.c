@@ -6,6 +6,7 @@ static const struct command_type *const tables[] = {
 	hca_commands, port_commands, queue_commands, srq_commands, mkey_commands, qp_commands,
 	transition_commands, multicast_commands, ethernet_commands, steering_commands,
 	rate_commands, infiniband_commands, counter_commands, bond_commands, congestion_commands,
+	context_commands, dct_commands, memic_commands,
 };
 
 static const struct command_type *find_type(u16 opcode)
@@ -20,17 +21,18 @@ static const struct command_type *find_type(u16 opcode)
 static bool input_is_valid(struct command *command)
 {
 	const struct inbox *inbox = command->type->inbox;
+	u8 in[inbox->bytes];
 
 	if (command->in_length < inbox->bytes)
 		return refuse(command, RULE_COMMAND_FORMAT, "the input has %u bytes and needs %u",
 			      command->in_length, inbox->bytes);
+	memcpy(in, command->in, sizeof(in));
+	context_clear_fields(command, in);
 	for (const struct field *run = inbox->reserved; run->bits; run++)
-		if (!field_is_zero(command->in, *run))
+		if (!field_is_zero(in, *run))
 			return refuse(command, RULE_RESERVED_BITS, "in the %#x bits from bit %#x",
 				      run->bits, run->at);
-	/* mlx5_ib calls a bound counter set shared, even on a card without user contexts. */
-	return offered(command, "a user context", GET(alloc_pd_in, command->in, uid),
-		       command->type->opcode == MLX5_CMD_OP_ALLOC_Q_COUNTER);
+	return true;
 }
 
 static bool find_object(struct command *command)
@@ -41,8 +43,10 @@ static bool find_object(struct command *command)
 	if (!type->number.bits)
 		return true;
 	command->object = object_find(command->card, type->kind, number);
-	return command->object || refuse(command, RULE_OBJECT_EXISTS, "there is no %s %#x",
-					 kind_name(type->kind), number);
+	if (!command->object)
+		return refuse(command, RULE_OBJECT_EXISTS, "there is no %s %#x",
+			      kind_name(type->kind), number);
+	return context_owns(command);
 }
 
 static bool is_ordered_to_fail(struct command *command)
@@ -73,6 +77,7 @@ static void chatter(struct card *card, enum kind kind, u32 number)
 	if (card->trouble.chatters && (kind == KIND_QP || kind == KIND_RMP))
 		event_raise(card, &(struct event){
 			.type = kind == KIND_QP ? EVENT_COMM_ESTABLISHED : EVENT_SRQ_LIMIT,
+			.words[EVENT_NUMBER - 1] = (kind == KIND_RMP) << 24,
 			.words[EVENT_NUMBER] = number,
 		});
 }
@@ -92,16 +97,19 @@ static void execute(struct command *command)
 	struct card *card = command->card;
 
 	command->type = type;
+	command->uid = GET(alloc_pd_in, command->in, uid);
 	card->counters->commands++;
 	if (!type)
 		refuse(command, RULE_COMMAND_KNOWN, "the model has no such command");
 	else if (card->stage < type->stage)
 		refuse(command, RULE_COMMAND_ORDER, "it needs %s first",
 		       type->stage == STAGE_RUNNING ? "INIT_HCA" : "ENABLE_HCA");
-	else if (input_is_valid(command) && find_object(command) && !is_ordered_to_fail(command) &&
-		 type->run)
+	else if (context_allows(command) && input_is_valid(command) && find_object(command) &&
+		 !is_ordered_to_fail(command) && type->run)
 		run(command);
 
+	if (card->trace && type)
+		fprintf(card->trace, "uid %u %s\n", command->uid, type->name);
 	if (!command->status)
 		return;
 	if (command->creating)

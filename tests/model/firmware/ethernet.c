@@ -23,7 +23,6 @@ static struct qp *create_queue(struct command *command)
 	if (!queue)
 		return NULL;
 	queue->service = SERVICE_ETHERNET;
-	queue->record = GET(rqc, context, wq.dbr_addr);
 	SET(qpc, queue->context, pd, GET(rqc, context, wq.pd));
 	SET(qpc, queue->context, user_index, GET(rqc, context, user_index));
 	engine_adopt(queue);
@@ -34,7 +33,10 @@ static struct qp *create_queue(struct command *command)
 		    CAP(command->card, log_max_wq_sz)) ||
 	    !offered(command, "that kind of queue", true,
 		     GET(rqc, context, wq.wq_type) == MLX5_WQ_TYPE_CYCLIC) ||
-	    !offered(command, "that timestamp format", GET(rqc, context, ts_format), false))
+	    !offered(command, "that timestamp format",
+		     GET(rqc, context, ts_format) > GET(rqc, context, wq.wq_umem_valid), false) ||
+	    (command->uid && (!command_find(command, KIND_PD, qp_pd(queue)) ||
+			      !offered(command, "a reserved key", GET(rqc, context, rlky), false))))
 		return NULL;
 	return queue;
 }
@@ -45,7 +47,11 @@ static void create_sq(struct command *command)
 	struct qp *sq = create_queue(command);
 	const struct tis *tis;
 
-	if (!sq)
+	if (!sq || !context_may_send_frames(command) ||
+	    !offered(command, "that stride", true,
+		     BIT(GET(sqc, sqc, wq.log_wq_stride)) == BLOCK_BYTES) ||
+	    !offered(command, "several packets in a WQE", GET(sqc, sqc, allow_multi_pkt_send_wqe),
+		     ETHERNET_CAP(command->card, multi_pkt_send_wqe)))
 		return;
 	sq->sq.blocks = BIT(GET(sqc, sqc, wq.log_wq_sz));
 	SET(qpc, sq->context, uar_page, GET(sqc, sqc, wq.uar_page));
@@ -57,7 +63,8 @@ static void create_sq(struct command *command)
 	sq->underlay = tis ? (struct qp *)tis->underlay : NULL;
 	SET(qpc, sq->context, mtu, MLX5_QPC_MTU_4K_BYTES);
 	if (command_use(command, KIND_UAR, QPC(sq, uar_page)))
-		command_take_wq(command, &sq->ring, OFFSET(create_sq_in, ctx.wq), SEND_RECORD);
+		command_take_wq(command, &sq->ring, &sq->record, OFFSET(create_sq_in, ctx.wq),
+				SEND_RECORD);
 }
 
 static void create_rq(struct command *command)
@@ -72,8 +79,9 @@ static void create_rq(struct command *command)
 	rq->strips_vlan = !GET(rqc, rqc, vsd);
 	SET(qpc, rq->context, counter_set_id, GET(rqc, rqc, counter_set_id));
 	if (within(command, "the stride", rq->rq.stride, CAP(command->card, max_wqe_sz_rq)) &&
+	    offered(command, "that stride", rq->rq.stride < SEGMENT_BYTES, false) &&
 	    offered(command, "scattering the FCS", GET(rqc, rqc, scatter_fcs), false))
-		command_take_wq(command, &rq->ring, OFFSET(create_rq_in, ctx.wq), 0);
+		command_take_wq(command, &rq->ring, &rq->record, OFFSET(create_rq_in, ctx.wq), 0);
 }
 
 static bool change_rate(struct command *command, struct qp *sq, unsigned int to)
@@ -158,6 +166,13 @@ static void modify_tis(struct command *command)
 		((struct tis *)command->object)->affinity = affinity;
 }
 
+static void query_tis(struct command *command)
+{
+	if (output_holds(command, BYTES(query_tis_out)))
+		SET(query_tis_out, command->out, tis_context.lag_tx_port_affinity,
+		    ((struct tis *)command->object)->affinity);
+}
+
 static void create_tir(struct command *command)
 {
 	struct tir *tir = command_create(command, sizeof(*tir));
@@ -165,7 +180,9 @@ static void create_tir(struct command *command)
 	if (!tir)
 		return;
 	memcpy(tir->context, AT(create_tir_in, command->in, ctx), sizeof(tir->context));
-	command_use(command, KIND_TRANSPORT_DOMAIN, TIRC(tir, transport_domain));
+	/* DPDK names none for the TIR that drops frames, and rdma-core's tests for any. */
+	if (TIRC(tir, transport_domain) || !is_process_uid(command->uid))
+		command_use(command, KIND_TRANSPORT_DOMAIN, TIRC(tir, transport_domain));
 	if (TIRC(tir, disp_type) == MLX5_TIRC_DISP_TYPE_DIRECT)
 		command_use(command, KIND_RQ, TIRC(tir, inline_rqn));
 	else
@@ -209,12 +226,9 @@ static void load_rqt(struct command *command)
 		refuse(command, RULE_FIELD_VALUE, "%u queues do not suit the table", count);
 		return;
 	}
-	for (u32 i = 0; i < count; i++) {
-		if (!object_find(command->card, KIND_RQ, load32(list + 4 * i))) {
-			refuse(command, RULE_OBJECT_EXISTS, "entry %u names no RQ", i);
+	for (u32 i = 0; i < count; i++)
+		if (!command_find(command, KIND_RQ, load32(list + 4 * i)))
 			return;
-		}
-	}
 	release_rqt(&rqt->object);
 	rqt->queues = allocate(count * sizeof(u32));
 	rqt->count = count;
@@ -243,6 +257,7 @@ const struct command_type ethernet_commands[] = {
 	   KIND_TRANSPORT_DOMAIN, transport_domain),
 	RUNNING(CREATE_TIS, create_tis, create_tis, KIND_TIS),
 	ON(MODIFY_TIS, modify_tis, modify_tis, KIND_TIS, tisn),
+	ON(QUERY_TIS, query_tis, query_tis, KIND_TIS, tisn),
 	ON(DESTROY_TIS, destroy_tis, destroy_object, KIND_TIS, tisn),
 	RUNNING(CREATE_SQ, create_sq, create_sq, KIND_SQ),
 	ON(MODIFY_SQ, modify_sq, modify_queue, KIND_SQ, sqn),

@@ -22,6 +22,9 @@ extern const struct command_type ethernet_commands[];
 extern const struct command_type steering_commands[];
 extern const struct command_type bond_commands[];
 extern const struct command_type congestion_commands[];
+extern const struct command_type context_commands[];
+extern const struct command_type dct_commands[];
+extern const struct command_type memic_commands[];
 
 /* Brings a card with a profile to its state at power-on. */
 void firmware_reset(struct card *card);
@@ -29,6 +32,17 @@ void port_reset(struct card *card);
 void port_report_link(struct card *card);
 /* Whether the command's QP or SQ may be given an entry of the rate table. */
 bool rate_may_be_used(struct command *command, u32 index);
+/* Whether the command's uid may send it at all, and then on the object that it names. */
+bool context_allows(struct command *command);
+bool context_owns(struct command *command);
+bool context_may_send_frames(struct command *command);
+/* Clears the fields that processes use, and that the kernel's header calls reserved. */
+void context_clear_fields(const struct command *command, u8 *in);
+/* Has the command's key use the device memory that it maps. */
+bool memic_is_taken_for(struct command *command, u64 address, u64 length);
+void dump_resource(struct command *command, u8 *data, bool write);
+/* NULL, and a refusal, if there is none. */
+struct traffic *command_flow_counter(struct command *command, u32 number);
 bool bond_takes_demux_table(struct command *command);
 bool affinity_is_offered(struct command *command, u32 port);
 /* The one with that number, which counts from 1. NULL, and a refusal, if there is none. */

@@ -176,13 +176,18 @@ static bool has_cap_page(struct command *command, unsigned int page)
 static void query_caps(struct command *command)
 {
 	unsigned int page = command_op_mod(command) >> 1;
+	/* rdma-core's tests leave room for half a page. */
+	u32 least = is_process_uid(command->uid) ? BYTES(nop_out) : BYTES(query_hca_cap_out);
 	struct card *card = command->card;
 
-	if (has_cap_page(command, page) && output_holds(command, BYTES(query_hca_cap_out)))
+	/* UCX asks every card for the second general page. */
+	if (command->uid && page == CAP_GENERAL_2 && !CAP(card, hca_cap_2))
+		command->status = STATUS_BAD_PARAMETER;
+	else if (has_cap_page(command, page) && output_holds(command, least))
 		memcpy(AT(query_hca_cap_out, command->out, capability),
 		       command_op_mod(command) & CURRENT_CAPS ? card->caps[page] :
 								card->max_caps[page],
-		       PAGE_BYTES);
+		       MIN(PAGE_BYTES, command->out_length - BYTES(nop_out)));
 }
 
 static void set_caps(struct command *command)

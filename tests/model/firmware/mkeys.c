@@ -7,6 +7,12 @@
 /* A card's own memory is finite. */
 #define MAX_LIST_BYTES BIT(26)
 
+static bool is_indirect(const struct mkey *mkey)
+{
+	return mkey_mode(mkey) == MLX5_MKC_ACCESS_MODE_KLMS ||
+	       mkey_mode(mkey) == MLX5_MKC_ACCESS_MODE_KSM;
+}
+
 static bool context_is_valid(struct command *command, const struct mkey *mkey)
 {
 	const struct card *card = command->card;
@@ -17,6 +23,16 @@ static bool context_is_valid(struct command *command, const struct mkey *mkey)
 			      MKC(mkey, qpn));
 	if (MKC(mkey, bsf_en) && !MKC(mkey, free))
 		return refuse(command, RULE_SIGNATURE, "the key is live with no BSF");
+	if (command->uid && !is_indirect(mkey) &&
+	    (mode != MLX5_MKC_ACCESS_MODE_MTT ||
+	     !GET(create_mkey_in, command->in, mkey_umem_valid)))
+		return refuse(command, RULE_CONTEXT, "the key would reach physical memory");
+	if (MKC(mkey, pcie_tph_en))
+		return offered(command, "processing hints", true, false);
+	if (mode == MLX5_MKC_ACCESS_MODE_MEMIC)
+		return offered(command, "such a key of device memory", true,
+			       !MKC(mkey, umr_en) && !MKC(mkey, length64) && !MKC(mkey, bsf_en)) &&
+		       memic_is_taken_for(command, MKC(mkey, start_addr), MKC(mkey, len));
 	if (mode != MLX5_MKC_ACCESS_MODE_PA && !mkey->capacity)
 		return refuse(command, RULE_FIELD_VALUE, "the key has no room for translations");
 	if (mode == MLX5_MKC_ACCESS_MODE_MTT && MKC(mkey, log_page_size) < PAGE_SHIFT)
@@ -40,6 +56,29 @@ static bool context_is_valid(struct command *command, const struct mkey *mkey)
 		       CAP(card, pg));
 }
 
+static void map_umem(struct command *command, struct mkey *mkey)
+{
+	struct place place = { true, UNNAMED(command->in, KEY_UMEM),
+			       UNNAMED(command->in, KEY_UMEM_OFFSET) };
+	bool is_written = MKC(mkey, lw) || MKC(mkey, rw) || MKC(mkey, a);
+	u64 rights = PAGE_READABLE | (is_written ? PAGE_WRITABLE : 0);
+	struct ring ring = { .length = MKC(mkey, len) };
+	u64 count;
+
+	if (!offered(command, "such a key of a umem", true,
+		     !MKC(mkey, umr_en) && !MKC(mkey, length64) && !is_indirect(mkey)) ||
+	    !command_take_umem(command, &ring, place, is_written))
+		return;
+	count = howmany(ring.page_offset + ring.length, PAGE_BYTES);
+	if (MKC(mkey, start_addr) % PAGE_BYTES != ring.page_offset)
+		refuse(command, RULE_FIELD_VALUE, "the key and its bytes start apart in a page");
+	SET(mkc, mkey->context, log_page_size, PAGE_SHIFT);
+	for (u64 i = 0; i < count; i++)
+		store64(&ring.pages[i], ring.pages[i] | rights);
+	mkey_store(mkey, 0, ring.pages, count * sizeof(u64));
+	free(ring.pages);
+}
+
 static void create_mkey(struct command *command)
 {
 	u64 bytes = GET(create_mkey_in, command->in, translations_octword_actual_size) * OCTOWORD;
@@ -52,8 +91,13 @@ static void create_mkey(struct command *command)
 	pd = context_is_valid(command, mkey) ? command_use(command, KIND_PD, MKC(mkey, pd)) : NULL;
 	if (!pd)
 		return;
+	if (GET(create_mkey_in, command->in, mkey_umem_valid)) {
+		map_umem(command, mkey);
+		return;
+	}
 	/* A window's list names keys, whose own rights still hold. */
-	if (pd->serves_a_process && MKC(mkey, free) && mkey_mode(mkey) != MLX5_MKC_ACCESS_MODE_KLMS)
+	if (pd->serves_a_process && MKC(mkey, free) && !command->uid &&
+	    mkey_mode(mkey) != MLX5_MKC_ACCESS_MODE_KLMS)
 		broken(RULE_KEY_EXPOSED, object_culprit(&mkey->object), "it is free in PD %#x",
 		       pd->number);
 	if (mkey->capacity > MAX_LIST_BYTES) {
@@ -97,15 +141,10 @@ static void resume_fault(struct command *command)
 
 static void create_psvs(struct command *command)
 {
-	struct object *pd = object_find(command->card, KIND_PD,
-					GET(create_psv_in, command->in, pd));
+	struct object *pd = command_find(command, KIND_PD, GET(create_psv_in, command->in, pd));
 	u32 count = GET(create_psv_in, command->in, num_psv);
 
-	if (!pd) {
-		refuse(command, RULE_OBJECT_EXISTS, "there is no such PD");
-		return;
-	}
-	if (!offered(command, "signatures", true, CAP(command->card, sho)) ||
+	if (!pd || !offered(command, "signatures", true, CAP(command->card, sho)) ||
 	    !within(command, "the count", count, MAX_PSVS) ||
 	    !output_holds(command, BYTES(create_psv_out)))
 		return;
@@ -117,6 +156,7 @@ static void create_psvs(struct command *command)
 			return;
 		}
 		object_use(psv, pd);
+		command_own(command, psv);
 		store32(AT(create_psv_out, command->out, reserved_at_80) + 4 * i, psv->number);
 	}
 }
@@ -124,6 +164,8 @@ static void create_psvs(struct command *command)
 static void query_special(struct command *command)
 {
 	SET(query_special_contexts_out, command->out, resd_lkey, MLX5_INVALID_LKEY);
+	if (CAP(command->card, dump_fill_mkey))
+		SET(query_special_contexts_out, command->out, dump_fill_mkey, DUMP_FILL_KEY);
 	if (output_holds(command, OFFSET(query_special_contexts_out, null_mkey) + 4))
 		SET(query_special_contexts_out, command->out, null_mkey, NULL_KEY);
 }
@@ -133,7 +175,7 @@ const struct command_type mkey_commands[] = {
 	ON(DESTROY_MKEY, destroy_mkey, destroy_object, KIND_MKEY, mkey_index),
 	ON(QUERY_MKEY, query_mkey, query_mkey, KIND_MKEY, mkey_index),
 	RUNNING(PAGE_FAULT_RESUME, page_fault_resume, resume_fault),
-	RUNNING(CREATE_PSV, create_psv, create_psvs),
+	RUNNING(CREATE_PSV, create_psv, create_psvs, KIND_PSV),
 	ON(DESTROY_PSV, destroy_psv, destroy_object, KIND_PSV, psvn),
 	RUNNING(QUERY_SPECIAL_CONTEXTS, query_special_contexts, query_special),
 	{}

@@ -147,6 +147,7 @@ static const struct port_register {
 	{ 0x6001, NODE_DESCRIPTION_BYTES, false, access_description },
 	/* The host's byte order. */
 	{ 0x7004, 16 },
+	{ 0xc000, BYTES(resource_dump), false, dump_resource },
 	/* Time-outs, of which zero keeps the default. */
 	{ 0xc00e, BYTES(dtor_reg) },
 	{}

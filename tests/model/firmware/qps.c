@@ -11,6 +11,7 @@ static const enum service services[256] = {
 	[MLX5_QPC_ST_UC] = SERVICE_UC,
 	[MLX5_QPC_ST_UD] = SERVICE_UD,
 	[MLX5_QPC_ST_XRC] = SERVICE_XRC,
+	[MLX5_QPC_ST_DCI] = SERVICE_DCI,
 	[MLX5_QPC_ST_QP0] = SERVICE_SMI,
 	[MLX5_QPC_ST_QP1] = SERVICE_GSI,
 	[MLX5_QPC_ST_REG_UMR] = SERVICE_UMR,
@@ -30,7 +31,13 @@ static bool features_are_offered(struct command *command, const struct qp *qp)
 	if (qp->service & SERVICE_MANAGEMENT && object_find(card, KIND_QP, *management_slot(qp)))
 		return refuse(command, RULE_OBJECT_IN_USE, "the port has such a QP already");
 
+	if (command->uid && (QPC(qp, fre) || QPC(qp, rlky) ||
+			     qp->service & (SERVICE_MANAGEMENT | SERVICE_UMR | SERVICE_UNDERLAY)))
+		return refuse(command, RULE_CONTEXT, "only the kernel may have such a QP");
+
 	return offered(command, "that service type", true, qp->service) &&
+	       offered(command, "DC", qp->service == SERVICE_DCI, CAP(card, dct)) &&
+	       command_agree_ece(command, GET(create_qp_in, command->in, ece)) &&
 	       offered(command, "QP0", qp->service == SERVICE_SMI, is_infiniband(card)) &&
 	       offered(command, "that kind of RQ", true,
 		       QPC(qp, rq_type) <= RQ_SHARED || QPC(qp, rq_type) == RQ_NONE) &&
@@ -42,7 +49,8 @@ static bool features_are_offered(struct command *command, const struct qp *qp)
 							 CAP(card, ipoib_basic_offloads)) &&
 	       offered(command, "a source QP number", QPC(qp, deth_sqpn),
 		       CAP(card, set_deth_sqpn)) &&
-	       offered(command, "that timestamp format", QPC(qp, ts_format),
+	       offered(command, "that timestamp format",
+		       QPC(qp, ts_format) > GET(create_qp_in, command->in, wq_umem_valid),
 		       ROCE_CAP(card, qp_ts_format)) &&
 	       offered(command, "scatter to CQE", QPC(qp, cs_req) || QPC(qp, cs_res),
 		       CAP(card, sctr_data_cqe));
@@ -52,6 +60,11 @@ static bool take_queues(struct command *command, struct qp *qp)
 {
 	const struct card *card = command->card;
 	u64 max_size = BIT(CAP(card, log_max_qp_sz));
+	struct place record = { QPC(qp, dbr_umem_valid), UNNAMED(command->in, QP_RECORD_UMEM),
+				QPC(qp, dbr_addr) };
+	struct place ring = { GET(create_qp_in, command->in, wq_umem_valid),
+			      GET(create_qp_in, command->in, wq_umem_id),
+			      GET(create_qp_in, command->in, wq_umem_offset) };
 
 	if (QPC(qp, rq_type) == RQ_OWN) {
 		qp->rq.entries = BIT(QPC(qp, log_rq_size));
@@ -59,7 +72,6 @@ static bool take_queues(struct command *command, struct qp *qp)
 	}
 	qp->sq.offset = qp->rq.entries * qp->rq.stride;
 	qp->sq.blocks = QPC(qp, no_sq) ? 0 : BIT(QPC(qp, log_sq_size));
-	qp->record = QPC(qp, dbr_addr);
 	qp->ring = ring_of(QPC(qp, log_page_size), QPC(qp, page_offset),
 			   qp->sq.offset + qp->sq.blocks * BLOCK_BYTES);
 
@@ -70,24 +82,39 @@ static bool take_queues(struct command *command, struct qp *qp)
 	       within(command, "the RQ size", qp->rq.entries, max_size) &&
 	       within(command, "the RQ stride", qp->rq.stride, CAP(card, max_wqe_sz_rq)) &&
 	       /* An XRC target has no queue, and needs no record. */
-	       ((!qp->ring.length && !qp->record) ||
-		command_take_record(command, qp->record, 2 * COUNTER_BYTES)) &&
-	       command_take_ring(command, &qp->ring, OFFSET(create_qp_in, pas));
+	       ((!qp->ring.length && !record.offset && !record.is_in_umem) ||
+		command_take_record(command, &qp->record, record, 2 * COUNTER_BYTES)) &&
+	       command_take_ring(command, &qp->ring, ring, OFFSET(create_qp_in, pas));
 }
 
-/* Even a number that the QP has no use for must name a live object. */
+/* Even a number that a driver's QP has no use for must name a live object, of any uid. */
+static void take_placeholder(struct command *command, enum kind kind, u32 number)
+{
+	u16 uid = command->uid;
+
+	if (command->object->is_in_umem)
+		return;
+	command->uid = 0;
+	command_use(command, kind, number);
+	command->uid = uid;
+}
+
 static bool take_references(struct command *command, struct qp *qp)
 {
 	bool is_xrc = qp->service == SERVICE_XRC;
 	struct object *pd;
-	struct srq *srq;
 
 	qp->send_cq = command_use(command, KIND_CQ, QPC(qp, cqn_snd));
 	qp->receive_cq = command_use(command, KIND_CQ, QPC(qp, cqn_rcv));
-	srq = command_use(command, is_xrc ? KIND_XRC_SRQ : KIND_RMP, QPC(qp, srqn_rmpn_xrqn));
-	qp->srq = QPC(qp, rq_type) == RQ_SHARED && !is_xrc ? srq : NULL;
-	if (CAP(command->card, xrc))
+	if (QPC(qp, rq_type) == RQ_SHARED && !is_xrc)
+		qp->srq = command_use(command, KIND_RMP, QPC(qp, srqn_rmpn_xrqn));
+	else
+		take_placeholder(command, is_xrc ? KIND_XRC_SRQ : KIND_RMP,
+				 QPC(qp, srqn_rmpn_xrqn));
+	if (is_xrc)
 		command_use(command, KIND_XRCD, QPC(qp, xrcd));
+	else if (CAP(command->card, xrc))
+		take_placeholder(command, KIND_XRCD, QPC(qp, xrcd));
 	pd = qp->service == SERVICE_UMR ? NULL : command_use(command, KIND_PD, qp_pd(qp));
 	if (pd && qp->sq.blocks && !QPC(qp, fre))
 		pd->serves_a_process = true;
@@ -107,7 +134,7 @@ static void create_qp(struct command *command)
 	if (qp->service == SERVICE_UD && QPC(qp, ulp_stateless_offload_mode) == OFFLOADS_ENHANCED)
 		qp->service = SERVICE_UNDERLAY;
 	engine_adopt(qp);
-	command->card->counters->privileged_qps += QPC(qp, fre) || QPC(qp, rlky);
+	command->card->counters->privileged_qps += !command->uid && (QPC(qp, fre) || QPC(qp, rlky));
 	if (features_are_offered(command, qp) && qp->service != SERVICE_UNDERLAY &&
 	    take_queues(command, qp) && take_references(command, qp) &&
 	    qp->service & SERVICE_MANAGEMENT)

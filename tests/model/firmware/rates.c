@@ -20,7 +20,10 @@ bool rate_may_be_used(struct command *command, u32 index)
 	return offered(command, "pacing for that queue", true, can_pace(card, qp->service)) &&
 	       within(command, "the rate index", index, RATE_ENTRIES - 1) &&
 	       (!index || card->rates[index].kbits_per_second ||
-		refuse(command, RULE_RATE_ENTRY, "entry %u is not set", index));
+		refuse(command, RULE_RATE_ENTRY, "entry %u is not set", index)) &&
+	       (!index || !command->uid || card->rates[index].uid == command->uid ||
+		card->rates[index].uid == SHARED_UID ||
+		refuse(command, RULE_CONTEXT, "entry %u is another's", index));
 }
 
 static bool is_unused(struct command *command, enum kind kind, u32 index)
@@ -30,7 +33,8 @@ static bool is_unused(struct command *command, enum kind kind, u32 index)
 	for (u32 slot = 0; slot < table->size; slot++) {
 		const struct qp *qp = (struct qp *)table->slots[slot];
 
-		if (qp && qp->state != MLX5_QPC_STATE_ERR &&
+		/* A driver cannot know of the queues that a process has made. */
+		if (qp && qp->state != MLX5_QPC_STATE_ERR && !qp->object.is_in_umem &&
 		    QPC(qp, packet_pacing_rate_limit_index) == index)
 			return refuse(command, RULE_RATE_ENTRY, "%s %#x uses entry %u",
 				      kind_name(kind), qp->object.number, index);
@@ -45,6 +49,7 @@ static void set_rate(struct command *command)
 	struct rate rate = {
 		GET(set_pp_rate_limit_in, command->in, ctx.rate_limit),
 		GET(set_pp_rate_limit_in, command->in, ctx.burst_upper_bound),
+		command->uid,
 	};
 	struct card *card = command->card;
 

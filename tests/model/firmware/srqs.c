@@ -42,19 +42,20 @@ static void set_limit(struct command *command, u16 limit)
 static void create_rmp(struct command *command)
 {
 	const u8 *wq = AT(create_rmp_in, command->in, ctx.wq);
+	bool is_cyclic = GET(wq, wq, wq_type) == MLX5_WQ_TYPE_CYCLIC && GET(wq, wq, wq_umem_valid);
 	struct srq *srq;
 
 	if (GET(create_rmp_in, command->in, ctx.state) != MLX5_RMPC_STATE_RDY ||
-	    GET(wq, wq, wq_type) != MLX5_WQ_TYPE_LINKED_LIST) {
-		refuse(command, RULE_FIELD_VALUE, "an RMP is a ready, linked list");
+	    (GET(wq, wq, wq_type) != MLX5_WQ_TYPE_LINKED_LIST && !is_cyclic)) {
+		refuse(command, RULE_FIELD_VALUE, "an RMP is ready, and a driver's is linked");
 		return;
 	}
 	srq = create(command, GET(wq, wq, log_wq_sz), GET(wq, wq, log_wq_stride), GET(wq, wq, pd));
 	if (!srq)
 		return;
-	srq->record = GET(wq, wq, dbr_addr);
+	srq->is_cyclic = is_cyclic;
 	srq->limit = GET(wq, wq, lwm);
-	command_take_wq(command, &srq->ring, OFFSET(create_rmp_in, ctx.wq), 0);
+	command_take_wq(command, &srq->ring, &srq->record, OFFSET(create_rmp_in, ctx.wq), 0);
 }
 
 static void modify_rmp(struct command *command)
@@ -83,10 +84,14 @@ static void query_rmp(struct command *command)
 static void create_xrc_srq(struct command *command)
 {
 	struct srq *srq = create(command, XRC(log_xrc_srq_size), XRC(log_rq_stride) + 4, XRC(pd));
+	struct place record = { XRC(dbr_umem_valid), UNNAMED(command->in, XRC_RECORD_UMEM),
+				XRC(db_record_addr_h) << 32 | XRC(db_record_addr_l) << 2 };
+	struct place ring = { GET(create_xrc_srq_in, command->in, xrc_srq_umem_valid),
+			      UNNAMED(command->in, RING_UMEM),
+			      UNNAMED(command->in, RING_UMEM_OFFSET) };
 
 	if (!srq)
 		return;
-	srq->record = XRC(db_record_addr_h) << 32 | XRC(db_record_addr_l) << 2;
 	srq->limit = XRC(lwm);
 	srq->xrcd = XRC(xrcd);
 	srq->user_index = XRC(user_index);
@@ -94,8 +99,8 @@ static void create_xrc_srq(struct command *command)
 			    srq->queue.entries * srq->queue.stride);
 	srq->cq = command_use(command, KIND_CQ, XRC(cqn));
 	if (srq->cq && command_use(command, KIND_XRCD, srq->xrcd) &&
-	    command_take_record(command, srq->record, COUNTER_BYTES))
-		command_take_ring(command, &srq->ring, OFFSET(create_xrc_srq_in, pas));
+	    command_take_record(command, &srq->record, record, COUNTER_BYTES))
+		command_take_ring(command, &srq->ring, ring, OFFSET(create_xrc_srq_in, pas));
 }
 
 static void arm_xrc_srq(struct command *command)

@@ -9,6 +9,9 @@
 #define CREATE_DEMUX 1
 #define ACTION_DROP 2
 #define ACTION_FORWARD 4
+#define ACTION_COUNT 8
+/* A process's tables come after all of the kernel's. */
+#define FIRST_PROCESS_LEVEL 256
 #define DESTINATION_BYTES 8
 #define PART_BYTES BYTES(fte_match_set_lyr_2_4)
 
@@ -26,10 +29,10 @@ static bool type_is_offered(struct command *command, u32 type)
 /* Levels only rise along a frame's way, so it ends. */
 static bool may_lead_to(struct command *command, const struct flow_table *from, u32 number)
 {
-	const struct flow_table *to = object_find(command->card, KIND_FLOW_TABLE, number);
+	const struct flow_table *to = command_find(command, KIND_FLOW_TABLE, number);
 
 	if (!to)
-		return refuse(command, RULE_OBJECT_EXISTS, "there is no flow table %#x", number);
+		return false;
 	return (to->type == from->type && to->level > from->level) ||
 	       refuse(command, RULE_STEERING, "level %u leads to level %u", from->level, to->level);
 }
@@ -56,6 +59,7 @@ static void drop_entry(struct flow_table *table, struct flow_entry *entry)
 	for (u32 i = 0; i < entry->destination_count; i++)
 		object_let_go(card, entry->destinations[i].kind, entry->destinations[i].number);
 	object_let_go(card, KIND_FLOW_GROUP, entry->group);
+	object_let_go(card, KIND_FLOW_COUNTER, entry->counter >> LOG_MAX_BULK);
 	TAILQ_REMOVE(&table->entries, entry, link);
 	free(entry);
 }
@@ -80,7 +84,10 @@ static void create_table(struct command *command)
 	bool is_demux = command_op_mod(command) == CREATE_DEMUX;
 	struct flow_table *table;
 
-	if (!type_is_offered(command, type) || (is_demux && !bond_takes_demux_table(command)))
+	if (!type_is_offered(command, type) ||
+	    !within(command, "log_size", GET(flow_table_context, context, log_size), 32) ||
+	    !offered(command, "a demux table for a process", is_demux, !command->uid) ||
+	    (is_demux && !bond_takes_demux_table(command)))
 		return;
 	table = command_create(command, sizeof(*table));
 	if (!table)
@@ -90,6 +97,7 @@ static void create_table(struct command *command)
 	if (is_demux)
 		command->card->port.bond.demux_table = table->object.number;
 	table->level = GET(flow_table_context, context, level);
+	table->level += command->uid ? FIRST_PROCESS_LEVEL : 0;
 	table->size = BIT(GET(flow_table_context, context, log_size));
 	TAILQ_INIT(&table->entries);
 	table->object.release = release_table;
@@ -202,8 +210,8 @@ static bool read_destinations(struct command *command, struct flow_entry *entry)
 			return read_uplink(command, entry, next);
 		entry->destinations[i] = (struct destination){ to_tir ? KIND_TIR : KIND_FLOW_TABLE,
 							       number };
-		if (to_tir && !object_find(command->card, KIND_TIR, number))
-			return refuse(command, RULE_OBJECT_EXISTS, "there is no TIR %#x", number);
+		if (to_tir && !command_find(command, KIND_TIR, number))
+			return false;
 		if (!to_tir &&
 		    !(offered(command, "that kind of destination", true,
 			      type == MLX5_IFC_FLOW_DESTINATION_TYPE_FLOW_TABLE) &&
@@ -229,6 +237,8 @@ static void insert(struct flow_table *table, struct flow_entry *entry)
 	struct card *card = table->object.card;
 
 	object_hold(card, KIND_FLOW_GROUP, entry->group);
+	if (entry->counter)
+		object_hold(card, KIND_FLOW_COUNTER, entry->counter >> LOG_MAX_BULK);
 	for (u32 i = 0; i < entry->destination_count; i++)
 		object_hold(card, entry->destinations[i].kind, entry->destinations[i].number);
 	if (next)
@@ -243,20 +253,26 @@ static void set_entry(struct command *command)
 {
 	const u8 *context = AT(set_fte_in, command->in, flow_context);
 	u32 count = GET(flow_context, context, destination_list_size);
+	u32 counters = GET(flow_context, context, flow_counter_list_size), counter = 0;
+	u32 action = (count ? ACTION_FORWARD : ACTION_DROP) | (counters ? ACTION_COUNT : 0);
 	struct flow_entry *entry;
 
-	if (command->in_length < BYTES(set_fte_in) + count * DESTINATION_BYTES) {
+	if (command->in_length < BYTES(set_fte_in) + (count + counters) * DESTINATION_BYTES) {
 		refuse(command, RULE_COMMAND_FORMAT, "the input lacks some of %u destinations",
 		       count);
 		return;
 	}
-	if (!offered(command, "that action", true,
-		     GET(flow_context, context, action) == (count ? ACTION_FORWARD : ACTION_DROP)))
+	if (counters)
+		counter = load32(command->in + BYTES(set_fte_in) + count * DESTINATION_BYTES);
+	if (!offered(command, "that action", true, GET(flow_context, context, action) == action) ||
+	    !within(command, "the count of counters", counters, 1) ||
+	    (counters && !command_flow_counter(command, counter)))
 		return;
 	entry = allocate(sizeof(*entry) + count * sizeof(*entry->destinations));
 	entry->index = GET(set_fte_in, command->in, flow_index);
 	entry->group = GET(flow_context, context, group_id);
 	entry->tag = GET(flow_context, context, flow_tag);
+	entry->counter = counter;
 	entry->destination_count = count;
 	memcpy(entry->value, AT(flow_context, context, match_value), MATCH_BYTES);
 	if (suits_group(command, entry) && read_destinations(command, entry))

@@ -63,14 +63,15 @@ static const struct parameter {
 	{ PATH_FIELD(pkey_index), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN | TO_RTR,
 	  OPTION_PKEY },
 	{ PATH_FIELD(vhca_port_num), SERVICE_CONNECTED | SERVICE_UD, 0, INIT_AGAIN, OPTION_PORT },
-	{ QP_FIELD(lag_tx_port_affinity), SERVICE_CONNECTED, TO_INIT, TO_RTR, OPTION_AFFINITY },
+	{ QP_FIELD(lag_tx_port_affinity), SERVICE_CONNECTED | SERVICE_DCI, TO_INIT, TO_RTR,
+	  OPTION_AFFINITY },
 	{ QP_FIELD(lag_tx_port_affinity), SERVICE_UD, TO_INIT },
 	{ QP_FIELD(q_key), SERVICE_MANAGEMENT | SERVICE_UNDERLAY, TO_INIT },
 	{ QP_FIELD(q_key), SERVICE_UD, TO_INIT, AFTER_INIT, OPTION_QKEY },
 	{ QP_FIELD(rwe), SERVICE_CONNECTED, TO_INIT, AFTER_INIT, OPTION_WRITE },
 	{ QP_FIELD(rre), SERVICE_RELIABLE, TO_INIT, AFTER_INIT, OPTION_READ },
-	{ QP_FIELD(rae), SERVICE_RELIABLE, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
-	{ QP_FIELD(atomic_mode), SERVICE_RELIABLE, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
+	{ QP_FIELD(rae), SERVICE_ACKNOWLEDGED, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
+	{ QP_FIELD(atomic_mode), SERVICE_ACKNOWLEDGED, TO_INIT, AFTER_INIT, OPTION_ATOMIC },
 
 	{ QP_FIELD(mtu), SERVICE_ANY, TO_RTR },
 	{ QP_FIELD(log_msg_max), SERVICE_ANY, TO_RTR },
@@ -98,10 +99,10 @@ static const struct parameter {
 	  OPTION_ALTERNATE_PATH },
 
 	{ QP_FIELD(next_send_psn), SERVICE_ANY, TO_RTS },
-	{ QP_FIELD(log_sra_max), SERVICE_RELIABLE, TO_RTS },
-	{ QP_FIELD(retry_count), SERVICE_RELIABLE, TO_RTS },
-	{ QP_FIELD(rnr_retry), SERVICE_RELIABLE, TO_RTS },
-	{ PATH_FIELD(ack_timeout), SERVICE_RELIABLE, TO_RTS },
+	{ QP_FIELD(log_sra_max), SERVICE_ACKNOWLEDGED, TO_RTS },
+	{ QP_FIELD(retry_count), SERVICE_ACKNOWLEDGED, TO_RTS },
+	{ QP_FIELD(rnr_retry), SERVICE_ACKNOWLEDGED, TO_RTS },
+	{ PATH_FIELD(ack_timeout), SERVICE_ACKNOWLEDGED, TO_RTS },
 	{ QP_FIELD(pm_state), SERVICE_CONNECTED, 0, TO_RTS | RTS_AGAIN, OPTION_MIGRATION },
 	{ QP_FIELD(packet_pacing_rate_limit_index), SERVICE_UC | SERVICE_UD, 0, TO_RTS | RTS_AGAIN,
 	  OPTION_RATE },
@@ -126,7 +127,7 @@ static bool take_parameters(struct command *command, enum step step, u8 *next)
 	}
 	/* The stock drivers name no service type for an underlay, or for a new counter set. */
 	if (GET(qpc, wanted, st) != QPC(qp, st) && qp->service != SERVICE_UNDERLAY &&
-	    options != OPTION_COUNTERS)
+	    options != OPTION_COUNTERS && !qp->object.is_in_umem)
 		return refuse(command, RULE_FIELD_VALUE, "the service type is not the QP's");
 	return !(options & ~allowed) ||
 	       refuse(command, RULE_QP_OPTIONAL_MASK, "bits %#x are foreign", options & ~allowed);
@@ -154,8 +155,7 @@ static bool has_counter_set(struct command *command, const u8 *next)
 	u32 set = GET(qpc, next, counter_set_id);
 
 	/* Set 0 is the function's own. */
-	return !set || object_find(command->card, KIND_COUNTER_SET, set) ||
-	       refuse(command, RULE_OBJECT_EXISTS, "there is no counter set %#x", set);
+	return !set || command_find(command, KIND_COUNTER_SET, set);
 }
 
 static bool may_enter_init(struct command *command, const struct qp *qp, const u8 *next)
@@ -169,6 +169,9 @@ static bool may_enter_init(struct command *command, const struct qp *qp, const u
 	if (receives || sends)
 		return refuse(command, RULE_RECORD_STALE, "they hold %u receives and %u blocks",
 			      receives, sends);
+	/* UCX repeats neither the PD nor the CQs, and mlx5_ib repeats no CQ of a DCI. */
+	if (qp->object.is_in_umem || qp->service == SERVICE_DCI)
+		return has_counter_set(command, next);
 	command->card->counters->privileged_qps += GET(qpc, wanted, rlky) && !QPC(qp, fre);
 	if (((qp->sq.blocks || receives_itself) && GET(qpc, wanted, cqn_snd) != QPC(qp, cqn_snd)) ||
 	    (receives_itself &&
@@ -197,6 +200,7 @@ static bool may_enter_rtr(struct command *command, const struct qp *qp, const u8
 static bool is_within_caps(struct command *command, const u8 *next)
 {
 	const u8 *path = AT(qpc, next, primary_address_path);
+	bool is_dci = ((struct qp *)command->object)->service == SERVICE_DCI;
 	const struct card *card = command->card;
 	u32 mode = GET(qpc, next, atomic_mode), pkeys = is_infiniband(card) ? PKEY_ENTRIES : 1;
 
@@ -210,7 +214,7 @@ static bool is_within_caps(struct command *command, const u8 *next)
 	       within(command, "log_msg_max", GET(qpc, next, log_msg_max),
 		      CAP(card, log_max_msg)) &&
 	       within(command, "log_sra_max", GET(qpc, next, log_sra_max),
-		      CAP(card, log_max_ra_req_qp)) &&
+		      is_dci ? CAP(card, log_max_ra_req_dc) : CAP(card, log_max_ra_req_qp)) &&
 	       within(command, "log_rra_max", GET(qpc, next, log_rra_max),
 		      CAP(card, log_max_ra_res_qp)) &&
 	       offered(command, "that static rate", true,
@@ -244,6 +248,7 @@ static void transit(struct command *command)
 	    !offered(command, "changing counter sets", recounts,
 		     CAP(command->card, rts2rts_qp_counters_set_id)) ||
 	    (recounts && !has_counter_set(command, next)) ||
+	    !command_agree_ece(command, GET(rst2init_qp_in, command->in, ece)) ||
 	    (paces && !rate_may_be_used(command, GET(qpc, next, packet_pacing_rate_limit_index))))
 		return;
 	memcpy(qp->context, next, sizeof(next));

@@ -71,6 +71,10 @@ static u32 read_word(struct card *card, u64 offset)
 
 void bar_read(struct card *card, u64 offset, u8 *bytes, u32 length)
 {
+	if (offset >= MEMIC_AT && card->life != LIFE_GONE) {
+		memcpy(bytes, card->memic + (offset - MEMIC_AT), length);
+		return;
+	}
 	for (u32 done = 0, part; done < length; done += part) {
 		u64 at = offset + done;
 		u8 word[4];
@@ -101,15 +105,28 @@ static bool write_segment(struct card *card, u64 offset, u32 value)
 	return true;
 }
 
+/* UCX may copy a WQE word by word, which a real CPU combines. */
+static void write_word_of_wqe(struct card *card, u32 uar, u32 offset, const u8 *bytes)
+{
+	u32 half_register = BIT(CAP(card, log_bf_reg_size)) / 2;
+	u8 *doorbell = card->split_doorbells[uar][(offset - UAR_SEND) / half_register];
+
+	if (offset % half_register < 8)
+		memcpy(doorbell + offset % half_register, bytes, 4);
+	if (offset % half_register == 4)
+		engine_doorbell(card, uar, doorbell);
+}
+
 static bool write_uar(struct card *card, u32 uar, u32 offset, const u8 *bytes, u32 length)
 {
 	u32 half_register = BIT(CAP(card, log_bf_reg_size)) / 2;
+	const struct object *page = object_find(card, KIND_UAR, uar);
 
 	if (!card_has_dma(card)) {
 		card->missed_doorbell = true;
 		return true;
 	}
-	if (!object_find(card, KIND_UAR, uar))
+	if (!page)
 		return false;
 	if ((offset == UAR_EQ_ARM || offset == UAR_EQ_UPDATE) && length == 4)
 		eq_doorbell(card, uar, bytes, offset == UAR_EQ_ARM);
@@ -117,6 +134,8 @@ static bool write_uar(struct card *card, u32 uar, u32 offset, const u8 *bytes, u
 		cq_doorbell(card, uar, bytes);
 	else if (offset >= UAR_SEND && offset % half_register == 0 && length == 8)
 		engine_doorbell(card, uar, bytes);
+	else if (offset >= UAR_SEND && offset % 4 == 0 && length == 4 && page->uid)
+		write_word_of_wqe(card, uar, offset, bytes);
 	else
 		/* QEMU never combines writes, and a card drops a BlueFlame copy that is split. */
 		return offset > UAR_SEND && offset % half_register && length == 8;
@@ -129,6 +148,10 @@ void bar_write(struct card *card, u64 offset, const u8 *bytes, u32 length)
 
 	if (card->life == LIFE_GONE)
 		return;
+	if (offset >= MEMIC_AT) {
+		memcpy(card->memic + (offset - MEMIC_AT), bytes, length);
+		return;
+	}
 	taken = offset < SEGMENT_END ?
 		length == 4 && write_segment(card, offset, load32(bytes)) :
 		write_uar(card, offset / PAGE_BYTES, offset % PAGE_BYTES, bytes, length);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* BAR 0: the initialisation segment, and then the UAR pages. */
+/* BAR 0: the initialisation segment, the UAR pages, and then device memory. */
 #ifndef MODEL_PCI_BAR_H
 #define MODEL_PCI_BAR_H
 
 #include "card/card.h"
 
-#define BAR_BYTES (UAR_PAGES * PAGE_BYTES)
+#define BAR_BYTES (BAR_PAGES * PAGE_BYTES)
 #define MSIX_TABLE_AT 0x2000
 #define MSIX_PENDING_AT 0x3000
 

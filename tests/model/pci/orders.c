@@ -83,6 +83,8 @@ static const struct order {
 	SETTING("start-late", late_start_us),
 	SETTING("delay-fault", late_fault_ms),
 	SETTING("delay-event", late_event_ms),
+	SETTING("delay-drain", late_drain_ms),
+	SETTING("take-memic", taken_memic_pages),
 	SETTING("return-receives", returns_receives),
 	SETTING("chatter", chatters),
 	SETTING("stamp-counters", stamps_counters),

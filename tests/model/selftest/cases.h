@@ -18,6 +18,7 @@ struct selftest {
 #define CASE(function, ...) { #function, function, __VA_ARGS__ }
 
 /* Each list ends with an empty case. */
-extern const struct selftest command_cases[], paging_cases[], queue_cases[], bond_cases[];
+extern const struct selftest command_cases[], paging_cases[], queue_cases[], bond_cases[],
+			     context_cases[];
 
 #endif

@@ -19,7 +19,7 @@ static void leaked_pd(void)
 
 static void unknown_command(void)
 {
-	check(execute_on(MLX5_CMD_OP_CREATE_DCT, 0) == STATUS_BAD_OPCODE);
+	check(execute_on(MLX5_CMD_OP_CREATE_XRQ, 0) == STATUS_BAD_OPCODE);
 }
 
 static void short_command(void)

@@ -58,7 +58,7 @@ static bool report(bool passed, const char *name)
 int main(void)
 {
 	static const struct selftest *const lists[] = {
-		command_cases, paging_cases, queue_cases, bond_cases,
+		command_cases, paging_cases, queue_cases, bond_cases, context_cases,
 	};
 	bool tried[RULE_COUNT + 1] = {}, good = true;
 

@@ -11,8 +11,10 @@
 /* A card that has a real-time clock takes that by default, and counts it from 1970. */
 static u64 timestamp(const struct qp *qp)
 {
-	return QPC(qp, ts_format) == MLX5_TIMESTAMP_FORMAT_FREE_RUNNING ? now() :
-									  (u64)time(NULL) << 32;
+	if (QPC(qp, ts_format) == MLX5_TIMESTAMP_FORMAT_FREE_RUNNING ||
+	    !ROCE_CAP(qp->object.card, qp_ts_format))
+		return now();
+	return (u64)time(NULL) << 32;
 }
 
 void cqe_begin(struct wide_cqe *entry, const struct qp *qp, u8 opcode, u16 counter)

@@ -77,7 +77,7 @@ static void deliver(const struct qp *sender, struct packet *packet)
 	}
 }
 
-enum outcome datagram_send(const struct wqe *wqe, struct packet *packet)
+static enum outcome send_message(const struct wqe *wqe, struct packet *packet)
 {
 	bool segmented = wqe_opcode(wqe) == MLX5_OPCODE_TSO;
 	enum link link = wqe->av ? LINK_IPOIB : LINK_ETHERNET;
@@ -116,4 +116,19 @@ enum outcome datagram_send(const struct wqe *wqe, struct packet *packet)
 		offset += part;
 	} while (offset < wqe->sgl.length);
 	return OUTCOME_SUCCESS;
+}
+
+enum outcome datagram_send(const struct wqe *wqe, struct packet *packet)
+{
+	enum outcome outcome = OUTCOME_SUCCESS;
+
+	if (wqe_opcode(wqe) != OPCODE_MULTI_PACKET)
+		return send_message(wqe, packet);
+	for (struct sgl rest = wqe->sgl; rest.segment_bytes && !outcome;) {
+		struct wqe one = *wqe;
+
+		one.sgl = sgl_take_first(&rest);
+		outcome = send_message(&one, packet);
+	}
+	return outcome;
 }

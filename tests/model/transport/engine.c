@@ -49,7 +49,7 @@ static void reset(struct qp *qp)
 	qp->owes_last_wqe_event = false;
 }
 
-static void release(struct object *object)
+void engine_release(struct object *object)
 {
 	struct qp *qp = (struct qp *)object;
 
@@ -60,7 +60,7 @@ static void release(struct object *object)
 void engine_adopt(struct qp *qp)
 {
 	qp->work.run = work;
-	qp->object.release = release;
+	qp->object.release = engine_release;
 	reset(qp);
 }
 
@@ -108,6 +108,7 @@ void engine_doorbell(struct card *card, u32 uar, const u8 *bytes)
 			object_find(card, KIND_SQ, culprit.number);
 
 	card->counters->doorbells++;
+	culprit.may_be_a_process = qp && qp->object.is_in_umem;
 	if (!qp) {
 		broken(RULE_DOORBELL_BYTES, culprit, "the doorbell names no queue");
 	} else if (QPC(qp, uar_page) != uar) {

@@ -6,6 +6,7 @@
 #include "card/qp.h"
 
 void engine_adopt(struct qp *qp);
+void engine_release(struct object *object);
 /* Acts on a state that a command has just set. */
 void engine_enter(struct qp *qp, unsigned int state);
 /* Lets a paced QP start afresh at a new rate. */

@@ -99,7 +99,7 @@ struct qp *path_find_qp(const struct card *card, u32 qpn)
 
 	if (qpn <= GSI_WIRE_QPN)
 		return object_find(card, KIND_QP, card->port.management_qpns[qpn]);
-	qp = object_find(card, KIND_QP, qpn);
+	qp = object_find(card, KIND_QP, qpn) ?: object_find(card, KIND_DCT, qpn);
 	return qp && !(qp->service & SERVICE_MANAGEMENT) ? qp : NULL;
 }
 

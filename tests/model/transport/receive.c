@@ -56,14 +56,14 @@ static bool take_shared(struct srq *srq, struct receive *receive)
 	if (!count)
 		return false;
 	ring_read(&srq->ring, at, &link, sizeof(link));
-	next = be16toh(link.next_wqe_index);
-	if (next >= queue->entries || next == srq->next || srq->busy[next]) {
+	next = srq->is_cyclic ? (srq->next + 1) % queue->entries : be16toh(link.next_wqe_index);
+	if (!srq->is_cyclic && (next >= queue->entries || next == srq->next || srq->busy[next])) {
 		broken(RULE_SRQ_LINKS, object_culprit(&srq->object), "entry %u leads to %u",
 		       srq->next, next);
 		return false;
 	}
 
-	receive->counter = srq->next;
+	receive->counter = srq->is_cyclic ? queue->taken : srq->next;
 	load_segments(receive, &srq->ring, at + sizeof(link), queue->stride - sizeof(link));
 	srq->busy[srq->next] = true;
 	srq->next = next;
@@ -111,7 +111,7 @@ void receive_abandon(struct qp *qp)
 	struct receive *receive = &qp->inbound.receive;
 
 	if (qp->srq && receive->taken)
-		qp->srq->busy[receive->counter] = false;
+		qp->srq->busy[receive->counter % qp->srq->queue.entries] = false;
 	receive->taken = false;
 	if (qp->service == SERVICE_XRC && qp->srq) {
 		object_unuse(&qp->object, &qp->srq->object);

@@ -37,6 +37,8 @@ static struct packet packet_of(const struct wqe *wqe)
 	packet.source_lid = fabric_source_lid(qp->object.card, &packet.path);
 	packet.path.pkey = subnet_pkey(qp->object.card, QP_PATH(qp, pkey_index));
 	if (wqe->av) {
+		packet.dc_key = be64toh(wqe->av->key.dc_key);
+		packet.sender = qp;
 		packet.qkey = be32toh(wqe->av->key.qkey.qkey);
 		if (packet.qkey & QKEY_FROM_CONTEXT)
 			packet.qkey = QPC(qp, q_key);
@@ -109,7 +111,11 @@ bool requester_send(struct wqe *wqe)
 	struct card *card = qp->object.card;
 	u8 payload[MAX_MTU];
 
-	if (!(qp->service & SERVICE_CONNECTED)) {
+	if (qp->service == SERVICE_DCI && !path_check(card, &packet.path, wqe_culprit(wqe))) {
+		wqe->outcome = OUTCOME_MALFORMED;
+		return true;
+	}
+	if (!(qp->service & (SERVICE_CONNECTED | SERVICE_DCI))) {
 		if (paging_stalls_send(wqe, wqe->sgl.length))
 			return false;
 		wqe->outcome = datagram_send(wqe, &packet);
@@ -129,7 +135,11 @@ bool requester_send(struct wqe *wqe)
 		port_count(card, UNICAST_OUT, packet.length);
 		peer = path_follow(qp, &packet.path);
 		reply = peer ? responder_receive(peer, &packet) : REPLY_NONE;
-		if (qp->service & SERVICE_RELIABLE && reply != REPLY_ACK)
+		if (reply == REPLY_START_AGAIN) {
+			wqe->sent = 0;
+			return false;
+		}
+		if (qp->service & SERVICE_ACKNOWLEDGED && reply != REPLY_ACK)
 			return retry_or_fail(wqe, &packet, reply);
 
 		qp->sq.timeouts = 0;

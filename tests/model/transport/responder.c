@@ -51,7 +51,11 @@ static enum reply invalid(struct qp *qp, const char *why)
 static enum reply fail_receive(struct qp *qp, enum outcome local, enum reply answer)
 {
 	receive_fail(qp, local);
-	qp_fail(qp, MLX5_QPC_STATE_ERR);
+	/* A DCT goes on, for its other senders. */
+	if (qp->service == SERVICE_DCT)
+		qp->inbound.open = false;
+	else
+		qp_fail(qp, MLX5_QPC_STATE_ERR);
 	return answer;
 }
 
@@ -284,6 +288,8 @@ static bool expects(const struct qp *qp, const struct packet *packet)
 		return packet->service & (SERVICE_UD | SERVICE_GSI) && has_qkey(qp, packet);
 	if (qp->service == SERVICE_SMI)
 		return packet->service == SERVICE_SMI;
+	if (qp->service == SERVICE_DCT)
+		return packet->service == SERVICE_DCI && packet->dc_key == QPC(qp, dc_access_key);
 	if (packet->service != qp->service)
 		return false;
 	/* UC starts afresh with each message. */
@@ -331,8 +337,12 @@ enum reply responder_receive(struct qp *qp, struct packet *packet)
 	if (qp->service == SERVICE_XRC && !bind_xrc_srq(qp, packet->srq))
 		return invalid(qp, "the message names no SRQ of the XRC domain");
 
+	if (qp->service == SERVICE_DCT && !packet->first &&
+	    (!qp->inbound.open || qp->inbound.sender != packet->sender))
+		return REPLY_START_AGAIN;
 	if (packet->first)
-		qp->inbound.received = 0;
+		qp->inbound = (struct inbound){ .sender = packet->sender,
+						.receive = qp->inbound.receive };
 	packet->not_ready_timer = QPC(qp, min_rnr_nak);
 	reply = takers[packet->operation->verb](qp, packet);
 	if (!qp->inbound.receive.taken)

@@ -15,6 +15,9 @@ struct packet {
 	u16 source_lid;
 	u32 psn;
 	u32 qkey;
+	/* Of DC only. */
+	u64 dc_key;
+	const struct qp *sender;
 	bool first;
 	bool last;
 	bool solicited;
@@ -44,6 +47,8 @@ enum reply {
 	REPLY_INVALID_REQUEST,
 	REPLY_ACCESS_ERROR,
 	REPLY_OPERATION_ERROR,
+	/* A DCT has turned to another DCI in mid-message. */
+	REPLY_START_AGAIN,
 };
 
 /* The sequence numbers that a request uses up. */

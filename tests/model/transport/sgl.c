@@ -49,6 +49,18 @@ bool sgl_measure(struct sgl *sgl)
 	return true;
 }
 
+struct sgl sgl_take_first(struct sgl *sgl)
+{
+	struct sgl first = *sgl;
+
+	first.segment_bytes = segment_size(sgl->segments);
+	first.length = data_length(sgl->segments);
+	sgl->segments += first.segment_bytes;
+	sgl->segment_bytes -= first.segment_bytes;
+	sgl->length -= first.length;
+	return first;
+}
+
 struct access sgl_access_at(const struct sgl *sgl, u64 offset, u64 *bytes_in_segment)
 {
 	const u8 *segment = sgl->segments;

@@ -21,6 +21,8 @@ struct access qp_access(const struct qp *qp, u32 pd);
 
 /* Checks the segments, and fills in `length` and `has_inline`. */
 bool sgl_measure(struct sgl *sgl);
+/* Splits the first segment from a list that has been measured. */
+struct sgl sgl_take_first(struct sgl *sgl);
 /* The access for bytes from an offset up to their segment's end. Inline ones have no length. */
 struct access sgl_access_at(const struct sgl *sgl, u64 offset, u64 *bytes_in_segment);
 bool sgl_gather(const struct sgl *sgl, u64 offset, void *to, u64 length);

@@ -277,8 +277,21 @@ static void enter_table(u32 number, const struct frame *frame, u32 tag)
 		if (steering_matches(frame->card, entry, frame->match))
 			break;
 	if (!entry) {
-		enter_table(table->on_miss, frame, tag);
+		const struct flow_table *next = object_find(frame->card, KIND_FLOW_TABLE,
+							    table->on_miss);
+
+		/* Its number may have gone to another table. */
+		if (next && next->level > table->level)
+			enter_table(table->on_miss, frame, tag);
 		return;
+	}
+	if (entry->counter) {
+		struct flow_counters *bulk = object_find(frame->card, KIND_FLOW_COUNTER,
+							 entry->counter >> LOG_MAX_BULK);
+		struct traffic *traffic = &bulk->traffic[entry->counter & MASK(LOG_MAX_BULK)];
+
+		traffic->packets++;
+		traffic->bytes += frame->length;
 	}
 	for (u32 i = 0; i < entry->destination_count; i++) {
 		const struct destination *to = &entry->destinations[i];

@@ -4,7 +4,9 @@
 #define READ_MAX_BYTES 512
 /* Before segmentation. Each packet must then fit the MTU. */
 #define DATAGRAM_LIMIT BIT(18)
-#define MESSAGES (SERVICE_CONNECTED | SERVICE_DATAGRAM)
+#define WRITES (SERVICE_CONNECTED | SERVICE_DCI)
+#define MESSAGES (WRITES | SERVICE_DATAGRAM)
+#define COMPACT_AV_BYTES 16
 #define FLAGS_RESERVED 0x11
 /* The opcode modifier of an extended atomic on eight bytes. */
 #define EXTENDED_8_BYTES 9
@@ -14,19 +16,21 @@ static const struct operation operations[256] = {
 	[MLX5_OPCODE_NOP] = { "NOP", VERB_NOP, SERVICE_ANY },
 	[MLX5_OPCODE_SEND] = { "SEND", VERB_SEND, MESSAGES | SERVICE_ETHERNET },
 	[MLX5_OPCODE_SEND_IMM] = { "SEND_IMM", VERB_SEND, MESSAGES, EXTRA_IMMEDIATE },
-	[MLX5_OPCODE_SEND_INVAL] = { "SEND_INVAL", VERB_SEND, SERVICE_RELIABLE, EXTRA_INVALIDATE },
+	[MLX5_OPCODE_SEND_INVAL] = { "SEND_INVAL", VERB_SEND, SERVICE_ACKNOWLEDGED,
+				     EXTRA_INVALIDATE },
+	[OPCODE_MULTI_PACKET] = { "MULTI_PACKET", VERB_SEND, SERVICE_ETHERNET },
 	[MLX5_OPCODE_TSO] = { "LSO", VERB_SEND, SERVICE_ETHERNET | SERVICE_UD },
-	[MLX5_OPCODE_RDMA_WRITE] = { "WRITE", VERB_WRITE, SERVICE_CONNECTED },
-	[MLX5_OPCODE_RDMA_WRITE_IMM] = { "WRITE_IMM", VERB_WRITE, SERVICE_CONNECTED,
-					 EXTRA_IMMEDIATE },
-	[MLX5_OPCODE_RDMA_READ] = { "READ", VERB_READ, SERVICE_RELIABLE },
-	[MLX5_OPCODE_ATOMIC_CS] = { "COMPARE_SWAP", VERB_COMPARE_SWAP, SERVICE_RELIABLE },
-	[MLX5_OPCODE_ATOMIC_FA] = { "FETCH_ADD", VERB_FETCH_ADD, SERVICE_RELIABLE },
+	[MLX5_OPCODE_RDMA_WRITE] = { "WRITE", VERB_WRITE, WRITES },
+	[MLX5_OPCODE_RDMA_WRITE_IMM] = { "WRITE_IMM", VERB_WRITE, WRITES, EXTRA_IMMEDIATE },
+	[MLX5_OPCODE_RDMA_READ] = { "READ", VERB_READ, SERVICE_ACKNOWLEDGED },
+	[MLX5_OPCODE_ATOMIC_CS] = { "COMPARE_SWAP", VERB_COMPARE_SWAP, SERVICE_ACKNOWLEDGED },
+	[MLX5_OPCODE_ATOMIC_FA] = { "FETCH_ADD", VERB_FETCH_ADD, SERVICE_ACKNOWLEDGED },
 	[MLX5_OPCODE_ATOMIC_MASKED_CS] = { "MASKED_COMPARE_SWAP", VERB_COMPARE_SWAP,
-					   SERVICE_RELIABLE, .masked = ATOMIC_MASKED_COMPARE_SWAP },
-	[MLX5_OPCODE_ATOMIC_MASKED_FA] = { "MASKED_FETCH_ADD", VERB_FETCH_ADD, SERVICE_RELIABLE,
+					   SERVICE_ACKNOWLEDGED,
+					   .masked = ATOMIC_MASKED_COMPARE_SWAP },
+	[MLX5_OPCODE_ATOMIC_MASKED_FA] = { "MASKED_FETCH_ADD", VERB_FETCH_ADD, SERVICE_ACKNOWLEDGED,
 					   .masked = ATOMIC_MASKED_FETCH_ADD },
-	[MLX5_OPCODE_UMR] = { "UMR", VERB_UMR, SERVICE_CONNECTED | SERVICE_UMR },
+	[MLX5_OPCODE_UMR] = { "UMR", VERB_UMR, WRITES | SERVICE_UMR },
 	[MLX5_OPCODE_SET_PSV] = { "SET_PSV", VERB_SET_PSV, SERVICE_RC },
 };
 
@@ -82,6 +86,8 @@ static bool control_is_valid(const struct wqe *wqe)
 
 	if (!(wqe->operation->services & wqe->qp->service) ||
 	    masked & ~ATOMIC_CAP(wqe->qp->object.card, atomic_operations) ||
+	    (wqe_opcode(wqe) == OPCODE_MULTI_PACKET &&
+	     !ETHERNET_CAP(wqe->qp->object.card, enhanced_multi_pkt_send_wqe)) ||
 	    (wqe_opcode(wqe) == MLX5_OPCODE_TSO && !has_ethernet_segment(wqe->qp)))
 		broken(RULE_WQE_OPCODE, wqe_culprit(wqe), "opcode %#x is foreign to the queue",
 		       wqe_opcode(wqe));
@@ -94,16 +100,30 @@ static bool control_is_valid(const struct wqe *wqe)
 	return false;
 }
 
+/* A process may leave out the global route on InfiniBand. The rest then reads as zero. */
+static u32 take_av(struct wqe *wqe, u32 at)
+{
+	const struct card *card = wqe->qp->object.card;
+	u32 bytes = sizeof(wqe->whole_av);
+
+	memcpy(&wqe->whole_av, wqe->bytes + at, bytes);
+	wqe->av = &wqe->whole_av;
+	if (be32toh(wqe->av->dqp_dct) & MLX5_EXTENDED_UD_AV || QPC(wqe->qp, fre) ||
+	    !is_infiniband(card) || !CAP(card, compact_address_vector))
+		return bytes;
+	memset((u8 *)&wqe->whole_av + COMPACT_AV_BYTES, 0, bytes - COMPACT_AV_BYTES);
+	wqe->whole_av.dqp_dct |= htobe32(MLX5_EXTENDED_UD_AV);
+	return COMPACT_AV_BYTES;
+}
+
 /* Steps over the segments that come before the data, and returns their size. */
 static u32 take_headers(struct wqe *wqe)
 {
 	enum verb verb = wqe->operation->verb;
 	u32 at = sizeof(wqe->control);
 
-	if (wqe->qp->service & SERVICE_DATAGRAM || wqe->qp->underlay) {
-		wqe->av = (void *)wqe->bytes + at;
-		at += sizeof(*wqe->av);
-	}
+	if (wqe->qp->service & (SERVICE_DATAGRAM | SERVICE_DCI) || wqe->qp->underlay)
+		at += take_av(wqe, at);
 	if (wqe->qp->service == SERVICE_XRC) {
 		wqe->remote_srq = load32(wqe->bytes + at);
 		at += SEGMENT_BYTES;

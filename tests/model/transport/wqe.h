@@ -52,6 +52,7 @@ struct wqe {
 	/* Set by wqe_parse(). */
 	const struct operation *operation;
 	const struct mlx5_wqe_av *av;
+	struct mlx5_wqe_av whole_av;
 	const struct mlx5_wqe_raddr_seg *remote;
 	const u8 *operands;
 	u32 remote_srq;
@@ -73,6 +74,8 @@ struct wqe {
 };
 
 #define ATOMIC_BYTES 8
+/* Each data segment is a frame. */
+#define OPCODE_MULTI_PACKET 0x29
 
 const char *opcode_name(u8 opcode);
 u8 wqe_opcode(const struct wqe *wqe);

@@ -8,6 +8,8 @@
 
 #include "generated/demux_table_attributes.h"
 #include "generated/eqn_get.h"
+#include "generated/flow_counter_handle.h"
+#include "generated/has_flow_counter_put.h"
 #include "generated/has_relaxed_read_pci.h"
 #include "generated/has_terminator_key.h"
 #include "generated/has_write_combining_test.h"
@@ -51,6 +53,32 @@ static inline struct mlx5_flow_table *mlxr_create_demux_table(struct mlx5_flow_n
 	return mlx5_create_lag_demux_flow_table(namespace, &attributes);
 #else
 	return mlx5_create_lag_demux_flow_table(namespace, 0, 0);
+#endif
+}
+
+/* Makes a destination of a process's counter, which lies at @offset in a bulk of @count. */
+static inline int mlxr_counter_destination_get(struct mlx5_flow_destination *to, u32 first,
+					       u32 offset, u32 count)
+{
+#if MLXR_PROBE_FLOW_COUNTER_HANDLE
+	struct mlx5_fc *counter = mlx5_fc_local_create(first + offset, offset, count);
+
+	if (IS_ERR(counter))
+		return PTR_ERR(counter);
+	to->counter = counter;
+#else
+	to->counter_id = first + offset;
+#endif
+	to->type = MLX5_FLOW_DESTINATION_TYPE_COUNTER;
+	return 0;
+}
+
+static inline void mlxr_counter_destination_put(struct mlx5_flow_destination *to, bool had_rule)
+{
+#if MLXR_PROBE_FLOW_COUNTER_HANDLE
+	/* A core that counts references has freed it with the rule. */
+	if (!had_rule || !MLXR_PROBE_HAS_FLOW_COUNTER_PUT)
+		mlx5_fc_local_destroy(to->counter);
 #endif
 }
 

@@ -12,6 +12,8 @@
 #include "generated/has_core_port_events.h"
 #include "generated/has_counter_init.h"
 #include "generated/has_dmabuf_mr_udata.h"
+#include "generated/has_port_speed.h"
+#include "generated/has_raw_capability_test.h"
 #include "generated/reg_mr_dma_handle.h"
 #include "generated/user_only_cq_resize.h"
 
@@ -82,6 +84,35 @@ static inline void mlxr_ignore_port_event(struct ib_device *ibdev, struct net_de
 #else
 #define MLXR_OWN_PORT_EVENTS
 #endif
+
+#if MLXR_PROBE_HAS_PORT_SPEED
+/* In units of 100 Mb/s. */
+static inline int mlxr_query_port_speed(struct ib_device *ibdev, u32 port, u64 *speed)
+{
+	struct ib_port_speed_info info = {};
+	struct ib_port_attr attr;
+	int err = ib_query_port(ibdev, port, &attr);
+
+	if (!err && attr.state != IB_PORT_DOWN)
+		err = ib_port_attr_to_speed_info(&attr, &info);
+	*speed = info.rate;
+	return err;
+}
+
+#define MLXR_PORT_SPEED .query_port_speed = mlxr_query_port_speed
+#else
+#define MLXR_PORT_SPEED
+#endif
+
+/* The core's own test for a raw packet QP. */
+static inline bool mlxr_may_send_frames(const struct ib_device *ibdev)
+{
+#if MLXR_PROBE_HAS_RAW_CAPABILITY_TEST
+	return rdma_dev_has_raw_cap(ibdev);
+#else
+	return capable(CAP_NET_RAW);
+#endif
+}
 
 /*
  * Whether a request gives a ring by an attribute, as for a dma-buf. The core accepts that for any

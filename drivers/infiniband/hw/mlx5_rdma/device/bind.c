@@ -7,6 +7,7 @@
 
 #include "device/claims.h"
 #include "device/ibdev.h"
+#include "devx/devx.h"
 #include "fw/deferred.h"
 #include "mem/fastreg.h"
 #include "odp/odp.h"
@@ -159,6 +160,7 @@ static int __init mlxr_init(void)
 	err = MLXR_ODP_IS_BUILT ? mlxr_spaces_init() : 0;
 	if (err)
 		goto exit_orphans;
+	mlxr_channels_find();
 	err = auxiliary_driver_register(&driver);
 	if (err)
 		goto exit_spaces;
@@ -177,6 +179,7 @@ unregister:
 	auxiliary_driver_unregister(&driver);
 	mlxr_claims_free();
 exit_spaces:
+	mlxr_channels_release();
 	if (MLXR_ODP_IS_BUILT)
 		mlxr_spaces_exit();
 exit_orphans:
@@ -194,6 +197,7 @@ static void __exit mlxr_exit(void)
 	mlxr_claims_stop();
 	auxiliary_driver_unregister(&driver);
 	mlxr_claims_free();
+	mlxr_channels_release();
 	if (MLXR_ODP_IS_BUILT)
 		mlxr_spaces_exit();
 	mlxr_orphans_exit();
@@ -202,5 +206,6 @@ static void __exit mlxr_exit(void)
 }
 module_exit(mlxr_exit);
 
+MODULE_SOFTDEP("pre: " MLXR_FILES_MODULE);
 MODULE_DESCRIPTION("RDMA driver for ConnectX cards, in place of mlx5_ib");
 MODULE_LICENSE("Dual BSD/GPL");

@@ -4,6 +4,7 @@
 
 #include "compat/mlx5.h"
 #include "device/ibdev.h"
+#include "devx/devx.h"
 #include "ethernet/flow.h"
 #include "ethernet/rwq.h"
 #include "fw/deferred.h"
@@ -27,6 +28,7 @@ struct mlxr_whole_dev {
 	struct mlxr_port port;
 	struct mlxr_ethernet ethernet;
 	struct mlxr_gsi gsi;
+	struct mlxr_devx devx;
 };
 
 static const struct ib_device_ops operations = {
@@ -112,7 +114,14 @@ static const struct ib_device_ops operations = {
 
 static const struct uapi_definition ioctls[] = {
 	UAPI_DEF_CHAIN(mlxr_ucontext_ioctls),
-	UAPI_DEF_CHAIN(mlxr_steering_ioctls),
+	UAPI_DEF_CHAIN(mlxr_memic_ioctls),
+	UAPI_DEF_CHAIN(mlxr_devx_object_ioctls),
+	UAPI_DEF_CHAIN(mlxr_devx_command_ioctls),
+	UAPI_DEF_CHAIN(mlxr_devx_umem_ioctls),
+	UAPI_DEF_CHAIN(mlxr_devx_rate_ioctls),
+	UAPI_DEF_CHAIN(mlxr_devx_event_ioctls),
+	UAPI_DEF_CHAIN(mlxr_devx_query_ioctls),
+	UAPI_DEF_CHAIN(mlxr_matcher_ioctls),
 	{}
 };
 
@@ -150,6 +159,7 @@ static int set_device_operations(struct mlxr_dev *dev)
 	if (mlxr_is_infiniband(&dev->caps) || dev->caps.qp1_aliases)
 		ib_set_device_ops(&dev->ibdev, &mlxr_gsi_operations);
 	ib_set_device_ops(&dev->ibdev, &operations);
+	ib_set_device_ops(&dev->ibdev, &mlxr_memic_operations);
 	ib_set_device_ops(&dev->ibdev, &mlxr_detail_operations);
 	ib_set_device_ops(&dev->ibdev, &mlxr_qp_counter_operations);
 	mlxr_port_set_operations(dev);
@@ -202,6 +212,7 @@ static const struct {
 	{ "preparing the key cache", mlxr_cache_start, mlxr_cache_stop },
 	{ "preparing for page faults", start_odp, stop_odp },
 	{ "allocating counters", mlxr_counters_start, mlxr_counters_stop },
+	{ "listening for DEVX events", mlxr_devx_start, mlxr_devx_stop },
 	{ "following the port", mlxr_events_start, mlxr_events_stop },
 	{ "joining the bond's ports", mlxr_bond_start, mlxr_bond_stop },
 	{ "offering congestion settings", mlxr_congestion_start, mlxr_congestion_stop },
@@ -214,6 +225,7 @@ static void stop_stages(struct mlxr_dev *dev, int started)
 	while (started--)
 		if (stages[started].stop)
 			stages[started].stop(dev);
+	ida_destroy(&dev->mem->memic_pages);
 	mlxr_orphan_adopt(dev);
 	ib_dealloc_device(&dev->ibdev);
 }
@@ -240,6 +252,8 @@ static struct mlxr_dev *alloc_whole_dev(struct mlx5_core_dev *mdev)
 	dev->port = &whole->port;
 	dev->ethernet = &whole->ethernet;
 	dev->gsi = &whole->gsi;
+	dev->devx = &whole->devx;
+	ida_init(&dev->mem->memic_pages);
 	xa_init_flags(&dev->datapath->signatures, XA_FLAGS_LOCK_IRQ);
 	xa_init_flags(&dev->mem->odp_keys, XA_FLAGS_LOCK_IRQ);
 	mutex_init(&dev->ethernet->mutex);

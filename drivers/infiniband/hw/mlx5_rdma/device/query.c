@@ -37,6 +37,7 @@ static void describe_limits(const struct mlxr_dev *dev, struct ib_device_attr *a
 	attr->max_mr = BIT(MLX5_CAP_GEN(mdev, log_max_mkey));
 	attr->max_mw = caps->key_lists ? attr->max_mr : 0;
 	attr->max_mr_size = U64_MAX;
+	attr->max_dm_size = caps->max_device_memory;
 	attr->page_size_cap = GENMASK_ULL(63, MLX5_ADAPTER_PAGE_SHIFT);
 	attr->max_fast_reg_page_list_len = caps->max_list_entries;
 
@@ -117,14 +118,34 @@ static int describe_device(struct mlxr_dev *dev, struct ib_device_attr *attr)
 	return mlx5_core_query_vendor_id(mdev, &attr->vendor_id);
 }
 
-static int write_device_reply(const struct mlxr_caps *caps, struct ib_udata *udata)
+static void describe_cqes(const struct mlxr_dev *dev, struct mlx5_ib_query_device_resp *reply)
 {
+	const struct mlxr_caps *caps = &dev->caps;
+
+	reply->flags = MLX5_IB_QUERY_DEV_RESP_FLAGS_SCAT2CQE_DCT;
+	if (caps->cqe_padding)
+		reply->flags |= MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD;
+	if (caps->cqe_compression[1])
+		reply->flags |= MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_COMP;
+	if (caps->cqe_compression[0]) {
+		reply->cqe_comp_caps.supported_format = caps->compressed_formats;
+		reply->cqe_comp_caps.max_num = MLX5_CAP_GEN(dev->mdev, cqe_compression_max_num);
+	}
+}
+
+static int write_device_reply(const struct mlxr_dev *dev, struct ib_udata *udata)
+{
+	const struct mlxr_caps *caps = &dev->caps;
 	struct mlx5_ib_query_device_resp reply;
 	struct mlxr_refusal why = {};
 
 	memset(&reply, 0, sizeof(reply));
 	reply.response_length = min(udata->outlen, sizeof(reply));
-	reply.flags = caps->cqe_padding ? MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD : 0;
+	describe_cqes(dev, &reply);
+	if (caps->multi_packet_sends)
+		reply.mlx5_ib_support_multi_pkt_send_wqes = MLX5_IB_ALLOW_MPW;
+	if (caps->raw_packets && MLX5_CAP_ETH(dev->mdev, enhanced_multi_pkt_send_wqe))
+		reply.mlx5_ib_support_multi_pkt_send_wqes |= MLX5_IB_SUPPORT_EMPW;
 	reply.tso_caps.max_tso = caps->max_tso;
 	reply.tso_caps.supported_qpts = caps->max_tso ? BIT(IB_QPT_RAW_PACKET) : 0;
 	reply.packet_pacing_caps.supported_qpts = caps->pacing.types;
@@ -147,7 +168,7 @@ int mlxr_query_device(struct ib_device *ibdev, struct ib_device_attr *attr, stru
 	if (attr == &ibdev->attrs)
 		return describe_device(to_mlxr_dev(ibdev), attr);
 	*attr = ibdev->attrs;
-	return udata ? write_device_reply(&to_mlxr_dev(ibdev)->caps, udata) : 0;
+	return udata ? write_device_reply(to_mlxr_dev(ibdev), udata) : 0;
 }
 
 void mlxr_get_firmware_version(struct ib_device *ibdev, char *text)

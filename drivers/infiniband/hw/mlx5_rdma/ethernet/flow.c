@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "compat/mlx5.h"
 #include "ethernet/flow.h"
 
 /* Each priority has a table for rules that let frames go on, and then one for those that do not. */
@@ -29,7 +30,8 @@ static const struct {
 struct mlxr_flow {
 	struct ib_flow ibflow;
 	struct mlxr_dev *dev;
-	struct mlx5_flow_destination destination;
+	struct mlx5_flow_destination destination, counter;
+	bool passes, counts;
 	int count;
 	struct {
 		struct mlx5_flow_handle *handle;
@@ -66,16 +68,24 @@ static int add_flow_rule(struct mlxr_flow *flow, enum table index, const struct 
 {
 	struct mlxr_flow_table *table = &flow->dev->ethernet->tables[index];
 	struct mlx5_flow_act act = { .action = action };
+	struct mlx5_flow_destination destinations[2];
 	struct mlx5_flow_handle *handle;
+	int count = 0;
 
+	if (action & MLX5_FLOW_CONTEXT_ACTION_FWD_DEST)
+		destinations[count++] = flow->destination;
+	if (flow->counts) {
+		destinations[count++] = flow->counter;
+		act.action |= MLX5_FLOW_CONTEXT_ACTION_COUNT;
+	}
 	if (!table->rules)
 		table->core = create_flow_table(flow->dev, index);
 	if (IS_ERR(table->core))
 		return PTR_ERR(table->core);
 	table->rules++;
 
-	handle = mlx5_add_flow_rules(table->core, &match->spec, &act,
-				     match->drops ? NULL : &flow->destination, !match->drops);
+	handle = mlx5_add_flow_rules(table->core, &match->spec, &act, count ? destinations : NULL,
+				     count);
 	if (IS_ERR(handle)) {
 		put_flow_table(flow->dev, index);
 		return mlxr_log_command(flow->dev, "create_flow", "rule", 0, PTR_ERR(handle));
@@ -91,6 +101,8 @@ static int add_normal_rule(struct mlxr_flow *flow, const struct mlxr_match *matc
 	u32 action = match->drops ? MLX5_FLOW_CONTEXT_ACTION_DROP :
 				    MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
 
+	if (flow->passes)
+		action = MLX5_FLOW_CONTEXT_ACTION_FWD_NEXT_NS;
 	if (mlxr_check_limit(why, "priority", priority, PRIORITIES - 1))
 		return -EINVAL;
 	if (goes_on && match->drops)
@@ -170,18 +182,31 @@ struct ib_flow *mlxr_flow_create(struct mlxr_dev *dev, u32 tir, const struct ib_
 	return made;
 }
 
-struct ib_flow *mlxr_flow_of_match(struct mlxr_dev *dev, u32 tir, const struct mlxr_match *match,
-				   u32 priority, struct mlxr_refusal *why)
+struct ib_flow *mlxr_flow_of_match(struct mlxr_dev *dev, const struct mlxr_flow_action *action,
+				   const struct mlxr_match *match, u32 priority,
+				   struct mlxr_refusal *why)
 {
-	struct mlxr_flow *flow = begin_flow(dev, tir);
+	struct mlxr_flow *flow = begin_flow(dev, 0);
+	int err;
 
-	return flow ? finish_flow(flow, add_normal_rule(flow, match, priority, false, why)) :
-		      ERR_PTR(-ENOMEM);
+	if (!flow)
+		return ERR_PTR(-ENOMEM);
+	flow->destination = action->destination;
+	flow->passes = action->passes;
+	if (action->counter.count) {
+		err = mlxr_counter_destination_get(&flow->counter, action->counter.first,
+						   action->counter.offset, action->counter.count);
+		if (err)
+			return finish_flow(flow, err);
+		flow->counts = true;
+	}
+	return finish_flow(flow, add_normal_rule(flow, match, priority, false, why));
 }
 
 int mlxr_destroy_flow(struct ib_flow *ibflow)
 {
 	struct mlxr_flow *flow = container_of(ibflow, struct mlxr_flow, ibflow);
+	bool had_rule = flow->count;
 
 	mutex_lock(&flow->dev->ethernet->mutex);
 	while (flow->count--) {
@@ -189,6 +214,8 @@ int mlxr_destroy_flow(struct ib_flow *ibflow)
 		put_flow_table(flow->dev, flow->rules[flow->count].table);
 	}
 	mutex_unlock(&flow->dev->ethernet->mutex);
+	if (flow->counts)
+		mlxr_counter_destination_put(&flow->counter, had_rule);
 	kfree(flow);
 	return 0;
 }

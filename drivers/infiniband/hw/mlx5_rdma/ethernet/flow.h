@@ -20,10 +20,23 @@ struct mlxr_ethernet {
 	struct mlxr_flow_table tables[MLXR_FLOW_TABLES];
 };
 
+/* What a rule of mlx5dv does with a frame that it does not drop. */
+struct mlxr_flow_action {
+	/* A TIR, or a process's own table. */
+	struct mlx5_flow_destination destination;
+	/* It leaves the frame to the netdev instead. */
+	bool passes;
+	/* A counter at `offset` in a bulk of `count`, which is zero for none. */
+	struct {
+		u32 first, offset, count;
+	} counter;
+};
+
 struct ib_flow *mlxr_flow_create(struct mlxr_dev *dev, u32 tir, const struct ib_flow_attr *attr,
 				 struct mlxr_refusal *why);
-struct ib_flow *mlxr_flow_of_match(struct mlxr_dev *dev, u32 tir, const struct mlxr_match *match,
-				   u32 priority, struct mlxr_refusal *why);
+struct ib_flow *mlxr_flow_of_match(struct mlxr_dev *dev, const struct mlxr_flow_action *action,
+				   const struct mlxr_match *match, u32 priority,
+				   struct mlxr_refusal *why);
 int mlxr_destroy_flow(struct ib_flow *ibflow);
 
 #endif

@@ -32,6 +32,23 @@ static void remove_loopback_party(struct mlxr_dev *dev)
 		mlx5_nic_vport_update_local_lb(dev->mdev, false);
 }
 
+int mlxr_loopback_join(struct mlxr_dev *dev)
+{
+	int err;
+
+	mutex_lock(&dev->ethernet->mutex);
+	err = add_loopback_party(dev);
+	mutex_unlock(&dev->ethernet->mutex);
+	return err;
+}
+
+void mlxr_loopback_leave(struct mlxr_dev *dev)
+{
+	mutex_lock(&dev->ethernet->mutex);
+	remove_loopback_party(dev);
+	mutex_unlock(&dev->ethernet->mutex);
+}
+
 static int get_transport_domain(struct mlxr_dev *dev, struct mlxr_ucontext *ucontext)
 {
 	int err;
@@ -40,6 +57,7 @@ static int get_transport_domain(struct mlxr_dev *dev, struct mlxr_ucontext *ucon
 		err = add_loopback_party(dev);
 		if (err)
 			return err;
+		ucontext->transport_domain.uid = mlxr_uid(ucontext);
 		err = mlxr_object_create(dev, &ucontext->transport_domain, MLXR_TRANSPORT_DOMAIN,
 					 NULL);
 		if (err) {
@@ -76,6 +94,7 @@ static int create_interface(struct mlxr_ucontext *ucontext, struct mlxr_interfac
 	if (err)
 		return err;
 	interface->ucontext = ucontext;
+	interface->object.uid = mlxr_uid(ucontext);
 	interface->object.uses.domain = ucontext->transport_domain.id;
 	return mlxr_object_create(dev, &interface->object, kind, shape);
 }

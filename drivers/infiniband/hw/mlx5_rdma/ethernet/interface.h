@@ -19,6 +19,10 @@ struct mlxr_interface {
 	bool hears_itself;
 };
 
+/* For a transport domain that a process has made itself. */
+int mlxr_loopback_join(struct mlxr_dev *dev);
+void mlxr_loopback_leave(struct mlxr_dev *dev);
+
 int mlxr_tis_create(struct mlxr_ucontext *ucontext, struct mlxr_interface *tis, u8 tx_port);
 /* @flags are MLX5_QP_FLAG_*. */
 int mlxr_tir_create(struct mlxr_ucontext *ucontext, struct mlxr_interface *tir,

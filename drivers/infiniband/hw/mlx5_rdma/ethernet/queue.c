@@ -21,6 +21,7 @@ int mlxr_eth_queue_create(struct mlxr_ucontext *ucontext, struct mlxr_eth_queue 
 
 	if (kind == MLXR_RQ)
 		queue->object.uses.counter_set = dev->port->counter_set.id;
+	queue->object.uid = mlxr_uid(ucontext);
 	queue->object.memory = &queue->memory;
 	err = mlxr_memory_pin(ucontext->records, &queue->memory, queue->ring,
 			      mlxr_wq_bytes(&shape->size), queue->record, why);

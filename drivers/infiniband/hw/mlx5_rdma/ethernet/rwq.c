@@ -1,18 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "datapath/queues.h"
 #include "ethernet/flow.h"
-#include "ethernet/queue.h"
 #include "ethernet/rwq.h"
-
-struct mlxr_rwq {
-	struct ib_wq ibwq;
-	struct mlxr_eth_queue queue;
-};
-
-static struct mlxr_rwq *to_mlxr_rwq(struct ib_wq *ibwq)
-{
-	return container_of(ibwq, struct mlxr_rwq, ibwq);
-}
 
 static void report_rwq_event(struct mlxr_resource *resource, enum ib_event_type type)
 {
@@ -155,6 +144,7 @@ int mlxr_create_rwq_table(struct ib_rwq_ind_table *ibtable, struct ib_rwq_ind_ta
 
 	if (mlxr_user_read_nothing(udata))
 		return -EOPNOTSUPP;
+	table->object.uid = mlxr_uid(mlxr_ucontext_of(udata));
 	err = mlxr_check_limit(&why, "the table's size", BIT(init->log_ind_tbl_size),
 			       dev->caps.max_hash_queues);
 	if (!err)

@@ -3,7 +3,17 @@
 #ifndef MLXR_ETHERNET_RWQ_H
 #define MLXR_ETHERNET_RWQ_H
 
-#include "fw/device.h"
+#include "ethernet/queue.h"
+
+struct mlxr_rwq {
+	struct ib_wq ibwq;
+	struct mlxr_eth_queue queue;
+};
+
+static inline struct mlxr_rwq *to_mlxr_rwq(struct ib_wq *ibwq)
+{
+	return container_of(ibwq, struct mlxr_rwq, ibwq);
+}
 
 struct mlxr_rwq_table {
 	struct ib_rwq_ind_table ibtable;

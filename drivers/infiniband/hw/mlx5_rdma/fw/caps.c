@@ -4,6 +4,7 @@
 #include <linux/mlx5/fs.h>
 #include <linux/mlx5/qp.h>
 #include <mlxr/ifc.h>
+#include <rdma/mlx5-abi.h>
 
 #include "compat/mlx5.h"
 #include "fw/caps.h"
@@ -88,6 +89,40 @@ static void read_atomics(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		caps->atomic_mode = MLX5_ATOMIC_MODE_8B;
 }
 
+static void read_dc(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	if (!MLX5_CAP_GEN(mdev, dct))
+		return;
+	caps->max_dc_reads_out = BIT(MLX5_CAP_GEN(mdev, log_max_ra_req_dc));
+	if (MLX5_CAP_ATOMIC(mdev, atomic_size_dc) & MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES)
+		caps->dc_atomic_mode = caps->atomic_mode;
+	else if (caps->atomic_mode)
+		caps->dc_atomic_mode = MLX5_ATOMIC_MODE_IB_COMP;
+}
+
+static void read_compression(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	caps->cqe_compression[0] = MLX5_CAP_GEN(mdev, cqe_compression);
+	caps->cqe_compression[1] = MLX5_CAP_GEN(mdev, cqe_compression_128);
+	caps->compressed_formats = MLX5_IB_CQE_RES_FORMAT_HASH | MLX5_IB_CQE_RES_FORMAT_CSUM;
+	if (MLX5_CAP_GEN(mdev, mini_cqe_resp_stride_index))
+		caps->compressed_formats |= MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX;
+}
+
+static int read_dump_fill_key(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
+{
+	u32 reply[MLX5_ST_SZ_DW(query_special_contexts_out)] = {};
+	u32 query[MLX5_ST_SZ_DW(query_special_contexts_in)] = {};
+	int err;
+
+	if (!MLX5_CAP_GEN(mdev, dump_fill_mkey))
+		return 0;
+	MLX5_SET(query_special_contexts_in, query, opcode, MLX5_CMD_OP_QUERY_SPECIAL_CONTEXTS);
+	err = mlx5_cmd_exec_inout(mdev, query_special_contexts, query, reply);
+	caps->dump_fill_key = MLX5_GET(query_special_contexts_out, reply, dump_fill_mkey);
+	return err;
+}
+
 /* A card that has both clocks would choose the real-time one by default. */
 static u8 timestamp_format(u32 capability)
 {
@@ -146,6 +181,7 @@ static void read_ethernet(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 
 	caps->raw_packets = true;
 	caps->raw_checksums = MLX5_CAP_ETH(mdev, csum_cap);
+	caps->multi_packet_sends = MLX5_CAP_ETH(mdev, multi_pkt_send_wqe);
 	caps->vlan_stripping = MLX5_CAP_ETH(mdev, vlan_cap);
 	caps->max_tso = MLX5_CAP_ETH(mdev, max_lso_cap) ? BIT(MLX5_CAP_ETH(mdev, max_lso_cap)) : 0;
 	caps->max_eth_entries = BIT(MLX5_CAP_GEN(mdev, log_max_wq_sz));
@@ -219,6 +255,8 @@ static void read_odp(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 
 int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 {
+	int err;
+
 	*caps = (struct mlxr_caps){
 		.port_kind = port_kind(mdev),
 		.wq.max_entries = BIT(MLX5_CAP_GEN(mdev, log_max_qp_sz)),
@@ -253,6 +291,8 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.path_migration = MLX5_CAP_GEN(mdev, apm),
 		.user_indexes = MLX5_CAP_GEN(mdev, cqe_version) == 1,
 		.xrc = MLX5_CAP_GEN(mdev, xrc),
+		.user_contexts = MLX5_CAP_GEN(mdev, log_max_uctx),
+		.ece = MLX5_CAP_GEN(mdev, ece_support),
 		.movable_counters = MLX5_CAP_GEN(mdev, rts2rts_qp_counters_set_id),
 	};
 	if (mlxr_is_infiniband(caps))
@@ -260,10 +300,17 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 	else
 		read_roce(mdev, caps);
 	read_atomics(mdev, caps);
+	read_dc(mdev, caps);
+	read_compression(mdev, caps);
 	read_ethernet(mdev, caps);
 	read_pacing(mdev, caps);
 	read_odp(mdev, caps);
 	caps->timestamps = !(caps->timestamp_format | caps->eth_timestamp_formats[0] |
 			     caps->eth_timestamp_formats[1]);
+	if (MLX5_CAP_GEN(mdev, device_memory) && MLX5_CAP_DEV_MEM(mdev, memic))
+		caps->max_device_memory = MLX5_CAP_DEV_MEM(mdev, max_memic_size);
+	err = read_dump_fill_key(mdev, caps);
+	if (err)
+		return err;
 	return mlxr_query_terminator(mdev, &caps->wq.terminator_key);
 }

@@ -58,6 +58,9 @@ struct mlxr_caps {
 	u8 max_reads_in;
 	/* The QP context's code for the atomics that a responder serves, or zero for none. */
 	u8 atomic_mode;
+	/* The same for DC: a DCI's READs in flight, which are zero without DC, and a DCT's mode. */
+	u8 max_dc_reads_out;
+	u8 dc_atomic_mode;
 	u8 timestamp_format;
 	/* Of an Ethernet queue that receives, and of one that sends. */
 	u8 eth_timestamp_formats[2];
@@ -73,6 +76,10 @@ struct mlxr_caps {
 	bool cq_resize;
 	bool cq_overrun;
 	bool cqe_padding;
+	/* For entries of 64 bytes, and of 128. */
+	bool cqe_compression[2];
+	/* MLX5_IB_CQE_RES_FORMAT_*. */
+	u8 compressed_formats;
 	bool scatter_to_cqe;
 	/* Whether CQEs carry the free-running clock. */
 	bool timestamps;
@@ -84,6 +91,13 @@ struct mlxr_caps {
 	bool path_migration;
 	bool user_indexes;
 	bool xrc;
+	bool user_contexts;
+	/* Enhanced connection establishment. */
+	bool ece;
+	/* It reads as zeros and drops what is written. Zero where there is none. */
+	u32 dump_fill_key;
+	/* Of one piece. Zero without device memory. */
+	u32 max_device_memory;
 	bool roce_v1;
 	bool roce_v2;
 	/* Whether a QP in RTS can move to another counter set. */
@@ -101,6 +115,7 @@ struct mlxr_caps {
 	bool raw_checksums;
 	bool vlan_stripping;
 	bool sniffing;
+	bool multi_packet_sends;
 	u32 max_eth_entries;
 	u32 max_hash_queues;
 	u32 max_flows;
@@ -110,6 +125,11 @@ struct mlxr_caps {
 static inline bool mlxr_is_infiniband(const struct mlxr_caps *caps)
 {
 	return caps->port_kind != MLXR_PORT_ROCE;
+}
+
+static inline bool mlxr_can_pace(const struct mlxr_pacing_caps *caps, enum ib_qp_type type)
+{
+	return type != IB_QPT_DRIVER && caps->types & BIT(type);
 }
 
 /* With this index, CQEs have the first format, in which only the queue's number counts. */

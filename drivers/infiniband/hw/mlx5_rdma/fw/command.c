@@ -40,16 +40,22 @@ int mlxr_cmd_insist(struct mlxr_dev *dev, void *in, int length)
 	}
 }
 
+int mlxr_cmd_settle(struct mlxr_dev *dev, void *in, int length)
+{
+	int err = 0;
+
+	if (!mlxr_card_is_dead(dev))
+		err = mlxr_cmd_insist(dev, in, length);
+	mlxr_card_check(dev);
+	return mlxr_card_is_dead(dev) ? 0 : err;
+}
+
 int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, const struct mlxr_object *object)
 {
 	u32 in[MLX5_ST_SZ_DW(dealloc_pd_in)] = {};
-	int err = 0;
 
 	mlxr_cmd_address(in, opcode, object);
-	if (!mlxr_card_is_dead(dev))
-		err = mlxr_cmd_insist(dev, in, sizeof(in));
-	mlxr_card_check(dev);
-	return mlxr_card_is_dead(dev) ? 0 : err;
+	return mlxr_cmd_settle(dev, in, sizeof(in));
 }
 
 int mlxr_cmd_read_port_register(struct mlx5_core_dev *mdev, u16 id, void *data, int length)

@@ -14,6 +14,8 @@ int mlxr_cmd_query(struct mlxr_dev *dev, u16 opcode, const struct mlxr_object *o
 int mlxr_cmd_insist(struct mlxr_dev *dev, void *in, int length);
 /* Insists on stopping or destroying an object. On a dead card that is as good as done. */
 int mlxr_cmd_quiesce(struct mlxr_dev *dev, u16 opcode, const struct mlxr_object *object);
+/* The same with a command that says more. */
+int mlxr_cmd_settle(struct mlxr_dev *dev, void *in, int length);
 /* @data holds the fields that select what is read, and then the answer. */
 int mlxr_cmd_read_port_register(struct mlx5_core_dev *mdev, u16 id, void *data, int length);
 

@@ -23,9 +23,15 @@ struct mlxr_fatal {
 	struct delayed_work work;
 };
 
-struct mlxr_deferred {
+struct mlxr_refused {
 	spinlock_t lock; /* the objects */
 	struct list_head objects;
+};
+
+struct mlxr_deferred {
+	struct mlxr_refused of_device;
+	/* struct mlxr_refused, by the uid of each open context. */
+	struct xarray of_contexts;
 	/* After the unbind, under the mutex of fw/orphans.c. */
 	struct list_head in_orphans;
 	bool was_down;
@@ -41,6 +47,7 @@ struct mlxr_deferred {
  * @placeholders: the driver's own PD, and what a QP names in place of an object that it lacks
  * @qps: struct mlxr_resource, by mlxr_queue_index(). Ethernet queues stand among the QPs.
  * @srqs: the same for SRQs
+ * @drains: a completion for each DCT that is being drained, by its number
  * @event_queue: runs the work of those resources, and that of dead CQs
  * @event_notifier: takes their events from mlx5_core
  * @turns: counts the kernel's QPs and the ucontexts, to spread them over a bond's ports
@@ -52,6 +59,7 @@ struct mlxr_deferred {
  * @port: of port/
  * @ethernet: of ethernet/
  * @gsi: of qp/
+ * @devx: of devx/
  */
 struct mlxr_dev {
 	struct ib_device ibdev;
@@ -62,6 +70,7 @@ struct mlxr_dev {
 	struct mlxr_placeholders *placeholders;
 	struct xarray qps;
 	struct xarray srqs;
+	struct xarray drains;
 	struct workqueue_struct *event_queue;
 	struct notifier_block event_notifier;
 	atomic_t turns;
@@ -74,6 +83,7 @@ struct mlxr_dev {
 	struct mlxr_port *port;
 	struct mlxr_ethernet *ethernet;
 	struct mlxr_gsi *gsi;
+	struct mlxr_devx *devx;
 };
 
 static inline struct mlxr_dev *to_mlxr_dev(struct ib_device *ibdev)
@@ -107,6 +117,11 @@ struct mlxr_pd {
 static inline struct mlxr_id mlxr_pd_id(const struct ib_pd *ibpd)
 {
 	return container_of(ibpd, struct mlxr_pd, ibpd)->object.id;
+}
+
+static inline u16 mlxr_pd_uid(const struct ib_pd *ibpd)
+{
+	return container_of(ibpd, struct mlxr_pd, ibpd)->object.uid;
 }
 
 /* Logs a refusal, with a rate limit, and returns @err. @qpn is zero when no QP is concerned. */

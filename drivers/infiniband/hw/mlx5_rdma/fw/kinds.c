@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The table of kinds, and the encoder of each create command. */
 #include <mlxr/ifc.h>
+#include <rdma/mlx5-abi.h>
 
 #include "fw/command.h"
 #include "fw/cq.h"
@@ -17,14 +18,25 @@ static size_t mkey_list_bytes(const struct mlxr_object *mkey, const void *shape)
 	return mkey->memory ? ALIGN(ring_list_bytes(mkey, shape), MLXR_OCTOWORD) : 0;
 }
 
+/* A process's QPs name it. Later commands on it are the kernel's. */
+static void encode_counter_set(void *in, const struct mlxr_caps *caps,
+			       const struct mlxr_object *set, const void *shape)
+{
+	if (caps->user_contexts)
+		MLX5_SET(alloc_q_counter_in, in, uid, MLX5_SHARED_RESOURCE_UID);
+}
+
 static void encode_mkey(void *in, const struct mlxr_caps *caps, const struct mlxr_object *mkey,
 			const void *mkey_shape)
 {
 	void *mkc = MLX5_ADDR_OF(create_mkey_in, in, memory_key_mkey_entry);
 	const struct mlxr_mkey_shape *shape = mkey_shape;
 
-	((struct mlx5_mkey_seg *)mkc)->flags = mlxr_mkey_rights(shape->access) | shape->access_mode;
-	MLX5_SET(mkc, mkc, umr_en, shape->access_mode != MLX5_MKC_ACCESS_MODE_PA);
+	((struct mlx5_mkey_seg *)mkc)->flags = mlxr_mkey_rights(shape->access);
+	MLX5_SET(mkc, mkc, access_mode_1_0, shape->access_mode & 3);
+	MLX5_SET(mkc, mkc, access_mode_4_2, shape->access_mode >> 2);
+	MLX5_SET(mkc, mkc, umr_en, shape->access_mode != MLX5_MKC_ACCESS_MODE_PA &&
+		 shape->access_mode != MLX5_MKC_ACCESS_MODE_MEMIC);
 	MLX5_SET(mkc, mkc, free, shape->is_free || shape->is_parked);
 	MLX5_SET(mkc, mkc, pd, shape->is_parked ? mkey->uses.domain.number : mkey->uses.pd.number);
 	MLX5_SET(mkc, mkc, qpn, MLXR_MKEY_ANY_QP);
@@ -77,6 +89,11 @@ void mlxr_encode_cq_ring(void *cqc, const struct mlxr_memory *memory,
 static void encode_cq(void *in, const struct mlxr_caps *caps, const struct mlxr_object *cq,
 		      const void *cq_shape)
 {
+	static const u8 compressed_formats[] = {
+		[MLX5_IB_CQE_RES_FORMAT_HASH] = 0,
+		[MLX5_IB_CQE_RES_FORMAT_CSUM] = MLX5_CQE_FORMAT_CSUM,
+		[MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX] = MLX5_CQE_FORMAT_CSUM_STRIDX,
+	};
 	void *cqc = MLX5_ADDR_OF(create_cq_in, in, cq_context);
 	const struct mlxr_cq_shape *shape = cq_shape;
 
@@ -85,6 +102,8 @@ static void encode_cq(void *in, const struct mlxr_caps *caps, const struct mlxr_
 	MLX5_SET(cqc, cqc, c_eqn_or_apu_element, shape->eqn);
 	MLX5_SET(cqc, cqc, uar_page, shape->uar_page);
 	MLX5_SET(cqc, cqc, oi, shape->ignore_overrun);
+	MLX5_SET(cqc, cqc, cqe_comp_en, !!shape->compressed_format);
+	MLX5_SET(cqc, cqc, mini_cqe_res_format, compressed_formats[shape->compressed_format]);
 }
 
 static int send_create_cq(struct mlxr_dev *dev, struct mlxr_object *object, void *in, int length)
@@ -152,6 +171,7 @@ static void encode_qp(void *in, const struct mlxr_caps *caps, const struct mlxr_
 	const struct mlxr_qp_shape *shape = qp_shape;
 	u32 flags = shape->create_flags;
 
+	MLX5_SET(create_qp_in, in, ece, shape->ece);
 	encode_qp_identity(qpc, qp, shape, true);
 	MLX5_SET(qpc, qpc, log_page_size, mlxr_memory_log_page_size(qp->memory));
 	MLX5_SET(qpc, qpc, page_offset, qp->memory->page_offset);
@@ -228,6 +248,7 @@ static void encode_sq(void *in, const struct mlxr_caps *caps, const struct mlxr_
 	MLX5_SET(sqc, sqc, user_index, shape->user_index);
 	MLX5_SET(sqc, sqc, ts_format, caps->eth_timestamp_formats[1]);
 	MLX5_SET(sqc, sqc, flush_in_error_en, 1);
+	MLX5_SET(sqc, sqc, allow_multi_pkt_send_wqe, caps->multi_packet_sends);
 }
 
 static void encode_rq(void *in, const struct mlxr_caps *caps, const struct mlxr_object *rq,
@@ -299,6 +320,89 @@ static void encode_tir(void *in, const struct mlxr_caps *caps, const struct mlxr
 	MLX5_SET(rx_hash_field_select, selector, l4_prot_type, shape->l4_prot_type);
 }
 
+static void encode_dct(void *in, const struct mlxr_caps *caps, const struct mlxr_object *dct,
+		       const void *dct_shape)
+{
+	void *dctc = MLX5_ADDR_OF(create_dct_in, in, dct_context_entry);
+	const struct mlxr_dct_shape *shape = dct_shape;
+
+	MLX5_SET(dctc, dctc, pd, dct->uses.pd.number);
+	MLX5_SET(dctc, dctc, cqn, dct->uses.recv_cq.number);
+	MLX5_SET(dctc, dctc, srqn_xrqn, dct->uses.queue.number);
+	MLX5_SET(dctc, dctc, counter_set_id, dct->uses.counter_set.number);
+	MLX5_SET(dctc, dctc, user_index, shape->user_index);
+	MLX5_SET(dctc, dctc, cs_res, shape->cs_res);
+	MLX5_SET(dctc, dctc, ece, shape->ece);
+
+	MLX5_SET64(dctc, dctc, dc_access_key, shape->key);
+	MLX5_SET(dctc, dctc, rwe, !!(shape->access & IB_ACCESS_REMOTE_WRITE));
+	MLX5_SET(dctc, dctc, rre, !!(shape->access & IB_ACCESS_REMOTE_READ));
+	if (shape->access & IB_ACCESS_REMOTE_ATOMIC && caps->dc_atomic_mode) {
+		MLX5_SET(dctc, dctc, rae, 1);
+		MLX5_SET(dctc, dctc, atomic_mode, caps->dc_atomic_mode);
+	}
+
+	MLX5_SET(dctc, dctc, port, shape->port);
+	MLX5_SET(dctc, dctc, pkey_index, shape->pkey_index);
+	MLX5_SET(dctc, dctc, mtu, shape->mtu);
+	MLX5_SET(dctc, dctc, min_rnr_nak, shape->min_rnr_timer);
+	MLX5_SET(dctc, dctc, eth_prio, shape->priority);
+	MLX5_SET(dctc, dctc, my_addr_index, shape->route.sgid_index);
+	MLX5_SET(dctc, dctc, tclass, shape->route.traffic_class);
+	MLX5_SET(dctc, dctc, flow_label, shape->route.flow_label);
+	MLX5_SET(dctc, dctc, hop_limit, shape->route.hop_limit);
+}
+
+static void encode_uctx(void *in, const struct mlxr_caps *caps, const struct mlxr_object *uctx,
+			const void *rights)
+{
+	MLX5_SET(create_uctx_in, in, uctx.cap, *(const u32 *)rights);
+}
+
+static void encode_umem(void *in, const struct mlxr_caps *caps, const struct mlxr_object *umem,
+			const void *is_translated)
+{
+	const struct mlxr_memory *memory = umem->memory;
+
+	MLX5_SET64(create_umem_in, in, umem.num_of_mtt, memory->buffer.npages);
+	MLX5_SET(create_umem_in, in, umem.log_page_size, mlxr_memory_log_page_size(memory));
+	MLX5_SET(create_umem_in, in, umem.page_offset,
+		 ib_umem_dma_offset(memory->umem, BIT(memory->buffer.page_shift)));
+	MLX5_SET(create_umem_in, in, umem.ats, *(const bool *)is_translated);
+}
+
+static void encode_memic(void *in, const struct mlxr_caps *caps, const struct mlxr_object *memic,
+			 const void *memic_shape)
+{
+	const struct mlxr_memic_shape *shape = memic_shape;
+
+	MLX5_SET64(alloc_memic_in, in, range_start_addr, shape->start);
+	MLX5_SET(alloc_memic_in, in, range_size, shape->room);
+	MLX5_SET(alloc_memic_in, in, memic_size, shape->bytes);
+	MLX5_SET(alloc_memic_in, in, log_memic_addr_alignment, shape->log_alignment);
+}
+
+/* A piece has an address and a size in place of a number. The log calls it by its page. */
+static int send_create_memic(struct mlxr_dev *dev, struct mlxr_object *memic, void *in, int length)
+{
+	void *destroy = kzalloc(MLX5_ST_SZ_BYTES(dealloc_memic_in), GFP_KERNEL);
+	u32 out[MLX5_ST_SZ_DW(alloc_memic_out)] __aligned(8) = {};
+	int err = destroy ? mlx5_cmd_exec(dev->mdev, in, length, out, sizeof(out)) : -ENOMEM;
+	u64 address = MLX5_GET64(alloc_memic_out, out, memic_start_addr);
+
+	if (err) {
+		kfree(destroy);
+		return err;
+	}
+	MLX5_SET(dealloc_memic_in, destroy, opcode, MLX5_CMD_OP_DEALLOC_MEMIC);
+	MLX5_SET64(dealloc_memic_in, destroy, memic_start_addr, address);
+	MLX5_SET(dealloc_memic_in, destroy, memic_size, MLX5_GET(alloc_memic_in, in, memic_size));
+	memic->memory->destroy_command = destroy;
+	memic->memory->destroy_bytes = MLX5_ST_SZ_BYTES(dealloc_memic_in);
+	memic->id.number = PFN_DOWN(address);
+	return 0;
+}
+
 #define ALLOCATED(kind, layout) .create = MLX5_CMD_OP_ALLOC_##kind, \
 	.destroy = MLX5_CMD_OP_DEALLOC_##kind, .in_bytes = MLX5_ST_SZ_BYTES(alloc_##layout##_in)
 #define CREATED(kind, layout) .create = MLX5_CMD_OP_CREATE_##kind, \
@@ -308,7 +412,8 @@ const struct mlxr_kind_info mlxr_kinds[MLXR_KINDS] = {
 	[MLXR_PD] = { "PD", "alloc_pd", ALLOCATED(PD, pd) },
 	[MLXR_XRCD] = { "XRC domain", "alloc_xrcd", ALLOCATED(XRCD, xrcd) },
 	[MLXR_UAR] = { "UAR", "alloc_uar", ALLOCATED(UAR, uar) },
-	[MLXR_COUNTER_SET] = { "counter set", "counter_bind_qp", ALLOCATED(Q_COUNTER, q_counter) },
+	[MLXR_COUNTER_SET] = { "counter set", "counter_bind_qp", ALLOCATED(Q_COUNTER, q_counter),
+			       encode_counter_set },
 	[MLXR_TRANSPORT_DOMAIN] = { "transport domain", "create_qp",
 				    ALLOCATED(TRANSPORT_DOMAIN, transport_domain) },
 	[MLXR_MKEY] = { "key index", NULL, CREATED(MKEY, mkey), encode_mkey, mkey_list_bytes },
@@ -326,4 +431,11 @@ const struct mlxr_kind_info mlxr_kinds[MLXR_KINDS] = {
 		       rqt_list_bytes },
 	[MLXR_TIS] = { "TIS", "create_qp", CREATED(TIS, tis), encode_tis },
 	[MLXR_TIR] = { "TIR", "create_qp", CREATED(TIR, tir), encode_tir },
+	[MLXR_DCT] = { "DCT", "modify_qp", CREATED(DCT, dct), encode_dct },
+	[MLXR_UCTX] = { "user context", NULL, CREATED(UCTX, uctx), encode_uctx },
+	[MLXR_UMEM] = { "umem", NULL, CREATED(UMEM, umem), encode_umem, ring_list_bytes },
+	[MLXR_MEMIC] = { "device memory at page", NULL, ALLOCATED(MEMIC, memic), encode_memic,
+			 .send_create = send_create_memic },
+	[MLXR_DEVX_OBJECT] = { "DEVX object" },
+	[MLXR_DEVX_ENTRY] = { "DEVX entry" },
 };

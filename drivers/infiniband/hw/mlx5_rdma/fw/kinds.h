@@ -59,6 +59,8 @@ struct mlxr_cq_shape {
 	bool ignore_overrun;
 	/* The card writes all of a wide entry, even when half would do. */
 	bool padded;
+	/* One of MLX5_IB_CQE_RES_FORMAT_*, or zero for no compression. */
+	u8 compressed_format;
 };
 
 /* The receive queue comes first in the memory, and the send queue follows it. */
@@ -68,6 +70,7 @@ struct mlxr_qp_shape {
 	u32 uar_page;
 	u32 user_index;
 	u32 create_flags;
+	u32 ece;
 	u8 service_type;
 	/* MLX5_QPC_CS_*: whether short messages, and short responses, may arrive in the CQE. */
 	u8 cs_res, cs_req;
@@ -75,6 +78,27 @@ struct mlxr_qp_shape {
 	/* It may name physical memory, so only the kernel posts on it. */
 	bool is_privileged;
 };
+
+/* Of a DCT. Verbs give these over three calls. */
+struct mlxr_dct_shape {
+	u64 key;
+	u32 user_index;
+	u32 ece;
+	int access;
+	struct ib_global_route route;
+	u16 pkey_index;
+	u8 port, mtu, min_rnr_timer, priority, cs_res;
+};
+
+/* A range of the BAR, within which firmware places a piece of device memory. */
+struct mlxr_memic_shape {
+	u64 start;
+	u32 room, bytes;
+	/* In units of 64 bytes. */
+	u8 log_alignment;
+};
+
+/* A UCTX's shape is its u32 of rights, and a umem's a bool: whether the card translates. */
 
 /* A UD QP whose packets come from QP1. */
 #define MLXR_QP_CREATE_AS_QP1 IB_QP_CREATE_RESERVED_START
@@ -99,6 +123,12 @@ struct mlxr_tir_shape {
 	u32 selected_fields;
 	u8 l3_prot_type, l4_prot_type;
 };
+
+/* Where in the BAR firmware has placed it. */
+static inline u64 mlxr_memic_address(const struct mlxr_object *memic)
+{
+	return MLX5_GET64(dealloc_memic_in, memic->memory->destroy_command, memic_start_addr);
+}
 
 void mlxr_encode_cq_ring(void *cqc, const struct mlxr_memory *memory,
 			 const struct mlxr_cq_shape *shape);

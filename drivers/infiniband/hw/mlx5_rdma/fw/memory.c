@@ -169,6 +169,7 @@ void mlxr_memory_free(struct mlx5_core_dev *mdev, struct mlxr_memory *memory)
 		mlx5_db_free(mdev, &memory->record);
 	if (memory->rate.rate)
 		mlx5_rl_remove_rate(mdev, &memory->rate);
+	kfree(memory->destroy_command);
 }
 
 void mlxr_memory_list_pages(struct mlxr_memory *memory, __be64 *list)
@@ -183,5 +184,5 @@ void mlxr_memory_list_pages(struct mlxr_memory *memory, __be64 *list)
 		return;
 	}
 	rdma_umem_for_each_dma_block(memory->umem, &block, BIT(memory->buffer.page_shift))
-		list[i++] = cpu_to_be64(rdma_block_iter_dma_address(&block));
+		list[i++] = cpu_to_be64(rdma_block_iter_dma_address(&block) | memory->page_rights);
 }

@@ -15,6 +15,9 @@
  * @umem: a process's pages
  * @record_page: the pinned page with a process's record
  * @rate: an entry of the rate table that no command would take from a dying queue
+ * @destroy_command: for a kind whose number alone does not name it, or NULL
+ * @destroy_bytes: its length
+ * @page_rights: go with each page in the list
  * @takes_page_offset: set beforehand to allow a ring that starts inside a page, as a QP's may
  * @page_offset: where it starts, in 64ths of a page
  */
@@ -24,6 +27,9 @@ struct mlxr_memory {
 	struct ib_umem *umem;
 	struct mlxr_record_page *record_page;
 	struct mlx5_rate_limit rate;
+	void *destroy_command;
+	u8 destroy_bytes;
+	u8 page_rights;
 	bool takes_page_offset;
 	u8 page_offset;
 };

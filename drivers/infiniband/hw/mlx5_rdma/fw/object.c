@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "fw/command.h"
+#include "fw/cq.h"
 #include "fw/deferred.h"
 #include "fw/fatal.h"
 #include "fw/kinds.h"
@@ -7,11 +8,27 @@
 /* Commands on every kind of object keep the opcode, the uid and the number where a PD's do. */
 static int send_create(struct mlxr_dev *dev, struct mlxr_object *object, void *in, int length)
 {
-	u32 out[MLX5_ST_SZ_DW(alloc_pd_out)] = {};
+	u32 out[MLX5_ST_SZ_DW(create_qp_out)] = {};
 	int err = mlx5_cmd_exec(dev->mdev, in, length, out, sizeof(out));
 
-	if (!err)
-		object->id.number = MLX5_GET(alloc_pd_out, out, pd);
+	if (err)
+		return err;
+	object->id.number = MLX5_GET(alloc_pd_out, out, pd);
+	object->ece = MLX5_GET(create_qp_out, out, ece);
+	return 0;
+}
+
+static int end_create(struct mlxr_dev *dev, struct mlxr_object *object, enum mlxr_kind kind,
+		      int err)
+{
+	if (!err) {
+		object->id.kind = kind;
+		return 0;
+	}
+	mlxr_card_check(dev);
+	/* The command may yet run, and make an object whose number nobody learns. */
+	if (err == -ETIMEDOUT)
+		mlxr_object_release(dev, object, err);
 	return err;
 }
 
@@ -39,18 +56,23 @@ int mlxr_object_create(struct mlxr_dev *dev, struct mlxr_object *object, enum ml
 	else
 		err = send_create(dev, object, in, length);
 	kvfree(in);
-	if (!err) {
-		object->id.kind = kind;
-		return 0;
-	}
-
-	mlxr_card_check(dev);
-	/* The command may yet run, and make an object whose number nobody learns. */
-	if (err == -ETIMEDOUT)
-		mlxr_object_release(dev, object, err);
-	if (info->verb)
+	if (end_create(dev, object, kind, err) && info->verb)
 		mlxr_log_command(dev, info->verb, info->name, 0, err);
 	return err;
+}
+
+int mlxr_object_create_raw(struct mlxr_dev *dev, struct mlxr_object *object, enum mlxr_kind kind,
+			   void *in, int in_length, void *out, int out_length)
+{
+	int err;
+
+	if (kind == MLXR_CQ)
+		err = mlx5_create_cq(dev->mdev,
+				     &container_of(object, struct mlxr_fw_cq, object)->core, in,
+				     in_length, out, out_length);
+	else
+		err = mlx5_cmd_do(dev->mdev, in, in_length, out, out_length);
+	return end_create(dev, object, kind, err);
 }
 
 int mlxr_object_send_destroy(struct mlxr_dev *dev, struct mlxr_object *object)
@@ -88,8 +110,11 @@ int mlxr_object_destroy(struct mlxr_dev *dev, struct mlxr_object *object)
 
 int mlxr_object_try_destroy(struct mlxr_dev *dev, struct mlxr_object *object, bool may_fail)
 {
-	int err = mlxr_object_send_destroy(dev, object);
+	int err;
 
+	if (may_fail)
+		mlxr_deferred_retry_own(dev, object->uid);
+	err = mlxr_object_send_destroy(dev, object);
 	/* After a time-out the number may come to name another's object, so there is no retry. */
 	if (may_fail && err && err != -ETIMEDOUT)
 		return err;

@@ -25,6 +25,13 @@ enum mlxr_kind {
 	MLXR_RQT,
 	MLXR_TIS,
 	MLXR_TIR,
+	MLXR_DCT,
+	MLXR_UCTX,
+	MLXR_UMEM,
+	MLXR_MEMIC,
+	/* A process writes the create command of these, and may have two handles of the second. */
+	MLXR_DEVX_OBJECT,
+	MLXR_DEVX_ENTRY,
 	MLXR_KINDS
 };
 
@@ -46,12 +53,18 @@ union mlxr_uses {
  * @id: its kind and number. Both are zero until it is made, and after its destroy.
  * @uses: the objects that it names. None of them is destroyed while its own destroy is deferred.
  * @uid: the firmware user context of its commands. Zero is the kernel's.
+ * @owner: the user context whose process has it, if its commands are the kernel's all the same
+ * @ece: of a QP and a DCT, the connection options that firmware answered the create with
+ * @is_drained: of a DCT
  * @memory: what the card reaches through it, or NULL. Only the destroy frees that.
  */
 struct mlxr_object {
 	struct mlxr_id id;
 	union mlxr_uses uses;
 	u16 uid;
+	u16 owner;
+	u32 ece;
+	bool is_drained;
 	struct mlxr_memory *memory;
 };
 
@@ -63,6 +76,12 @@ static inline bool mlxr_object_exists(const struct mlxr_object *object)
 /* The caller has set `uses` and `memory`. After a failure too, a destroy frees the memory. */
 int mlxr_object_create(struct mlxr_dev *dev, struct mlxr_object *object, enum mlxr_kind kind,
 		       const void *shape);
+/*
+ * The same with a process's own command, whose refusal gives -EREMOTEIO and no log line. The caller
+ * then sets the number.
+ */
+int mlxr_object_create_raw(struct mlxr_dev *dev, struct mlxr_object *object, enum mlxr_kind kind,
+			   void *in, int in_length, void *out, int out_length);
 /* Leaves the handle empty. An error means that the card has kept the object, which is deferred. */
 int mlxr_object_destroy(struct mlxr_dev *dev, struct mlxr_object *object);
 /* The same, but an error means that nothing has changed, and comes only with @may_fail. */

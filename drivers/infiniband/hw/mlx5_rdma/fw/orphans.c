@@ -44,7 +44,7 @@ static void watch_orphans(struct work_struct *work)
 
 void mlxr_orphan_adopt(struct mlxr_dev *dev)
 {
-	if (list_empty(&dev->deferred.objects))
+	if (list_empty(&dev->deferred.of_device.objects))
 		return;
 	get_device(&dev->ibdev.dev);
 	mutex_lock(&orphans_mutex);

@@ -2,6 +2,7 @@
 #include <linux/wait_bit.h>
 #include <mlxr/wqe.h>
 
+#include "fw/dct.h"
 #include "fw/fatal.h"
 #include "fw/resource.h"
 
@@ -73,6 +74,8 @@ static int take_queue_event(struct notifier_block *notifier, unsigned long type,
 
 	if (type == MLX5_DEV_EVENT_SYS_ERROR)
 		mlxr_fatal_suspect(dev);
+	if (type == MLX5_EVENT_TYPE_DCT_DRAINED)
+		mlxr_dct_take_event(dev, eqe);
 	for (i = 0; i < ARRAY_SIZE(events); i++) {
 		u32 number;
 
@@ -96,6 +99,7 @@ int mlxr_resources_start(struct mlxr_dev *dev)
 
 	xa_init_flags(&dev->qps, XA_FLAGS_LOCK_IRQ);
 	xa_init_flags(&dev->srqs, XA_FLAGS_LOCK_IRQ);
+	xa_init_flags(&dev->drains, XA_FLAGS_LOCK_IRQ);
 	/* Storage consumers destroy QPs, and so wait for this queue, on the way to reclaim. */
 	dev->event_queue = alloc_ordered_workqueue("mlx5_rdma", WQ_MEM_RECLAIM);
 	if (!dev->event_queue)

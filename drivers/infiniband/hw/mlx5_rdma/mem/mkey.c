@@ -7,6 +7,7 @@ static void mkey_set_uses(struct mlxr_dev *dev, struct mlxr_mkey *mkey, const st
 {
 	mkey->object.uses.domain = dev->placeholders->pd.id;
 	mkey->object.uses.pd = pd ? mlxr_pd_id(pd) : dev->placeholders->pd.id;
+	mkey->object.owner = pd ? mlxr_pd_uid(pd) : 0;
 }
 
 int mlxr_mkey_create(struct mlxr_dev *dev, const char *verb, struct mlxr_mkey *mkey,
@@ -29,12 +30,12 @@ void mlxr_mkey_adopt(struct mlxr_dev *dev, struct mlxr_mkey *mkey, const struct 
 	mkey->key = key;
 }
 
-void mlxr_owner_init(struct mlxr_key_owner *owner, const struct ib_pd *pd, u32 klms,
+void mlxr_owner_init(struct mlxr_key_owner *owner, u32 pdn, u32 klms,
 		     void (*release)(struct kref *users))
 {
 	kref_init(&owner->users);
 	owner->release = release;
-	owner->pdn = mlxr_pd_id(pd).number;
+	owner->pdn = pdn;
 	owner->klms = klms;
 }
 
@@ -42,7 +43,7 @@ static struct mlxr_key_owner *find_owner(struct mlxr_dev *dev, u32 key)
 {
 	struct mlxr_odp_key *found = xa_load(&dev->mem->odp_keys, mlx5_mkey_to_idx(key));
 
-	/* A process changes a window's tag without the driver. */
+	/* A process changes an indirect key's tag without the driver. */
 	if (found && (found->mkey.key == key || found->owner->klms))
 		return found->owner;
 	return NULL;
@@ -92,4 +93,26 @@ int mlxr_odp_key_destroy(struct mlxr_dev *dev, struct mlxr_odp_key *key)
 	if (err)
 		mlxr_umr_revoke(dev, key->mkey.key);
 	return err;
+}
+
+static void release_indirect_key(struct kref *users)
+{
+	complete(&container_of(users, struct mlxr_indirect_key, owner.users)->unused);
+}
+
+int mlxr_indirect_key_publish(struct mlxr_dev *dev, struct mlxr_indirect_key *indirect, u32 pdn,
+			      u32 klms)
+{
+	init_completion(&indirect->unused);
+	mlxr_owner_init(&indirect->owner, pdn, klms, release_indirect_key);
+	indirect->key.owner = &indirect->owner;
+	return mlxr_odp_key_publish(dev, &indirect->key);
+}
+
+/* A fault holds one only while firmware says where it leads. */
+void mlxr_indirect_key_destroy(struct mlxr_dev *dev, struct mlxr_indirect_key *indirect)
+{
+	mlxr_owner_put(&indirect->owner);
+	wait_for_completion(&indirect->unused);
+	mlxr_odp_key_destroy(dev, &indirect->key);
 }

@@ -13,6 +13,8 @@ struct mlxr_mem {
 	atomic_t last_tag;
 	/* struct mlxr_odp_key, by its index. */
 	struct xarray odp_keys;
+	/* The pages of device memory that are taken, so that no two pieces share one. */
+	struct ida memic_pages;
 };
 
 struct mlxr_mkey {
@@ -37,12 +39,12 @@ static inline __be64 mlxr_mtt(dma_addr_t address)
 	return cpu_to_be64(address | MLX5_EN_RD | MLX5_EN_WR);
 }
 
-/* An ODP MR or a window, which outlives the faults and prefetches that use its keys. */
+/* An ODP MR or an indirect key, which outlives the faults and prefetches that use its keys. */
 struct mlxr_key_owner {
 	struct kref users;
 	void (*release)(struct kref *users);
 	u32 pdn;
-	/* The room in a window's list. It is zero for an MR. */
+	/* The room in an indirect key's list. It is zero for an MR. */
 	u32 klms;
 };
 
@@ -51,7 +53,7 @@ struct mlxr_odp_key {
 	struct mlxr_key_owner *owner;
 };
 
-void mlxr_owner_init(struct mlxr_key_owner *owner, const struct ib_pd *pd, u32 klms,
+void mlxr_owner_init(struct mlxr_key_owner *owner, u32 pdn, u32 klms,
 		     void (*release)(struct kref *users));
 /* Returns NULL for any other key. */
 struct mlxr_key_owner *mlxr_owner_get(struct mlxr_dev *dev, u32 key);
@@ -65,5 +67,17 @@ u32 mlxr_owner_pdn(struct mlxr_dev *dev, u32 key);
 int mlxr_odp_key_publish(struct mlxr_dev *dev, struct mlxr_odp_key *key);
 /* Takes a key that was never published or made too. The result is mlxr_object_destroy()'s. */
 int mlxr_odp_key_destroy(struct mlxr_dev *dev, struct mlxr_odp_key *key);
+
+/* A window or a DEVX key. A process fills its list itself, and may name ODP MRs there. */
+struct mlxr_indirect_key {
+	struct mlxr_odp_key key;
+	struct mlxr_key_owner owner;
+	struct completion unused;
+};
+
+/* The caller has set `key.mkey`, and destroys a failure too. */
+int mlxr_indirect_key_publish(struct mlxr_dev *dev, struct mlxr_indirect_key *indirect, u32 pdn,
+			      u32 klms);
+void mlxr_indirect_key_destroy(struct mlxr_dev *dev, struct mlxr_indirect_key *indirect);
 
 #endif

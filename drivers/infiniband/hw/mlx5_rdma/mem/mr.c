@@ -36,6 +36,8 @@ int mlxr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 
 	if (mr->kind == MLXR_MR_PINNED)
 		return mlxr_pinned_mr_destroy(ibmr, udata);
+	if (mr->kind == MLXR_MR_DEVICE)
+		return mlxr_memic_mr_destroy(ibmr, udata);
 	if (mr->kind == MLXR_MR_INTEGRITY)
 		mlxr_integrity_destroy(ibmr);
 	else

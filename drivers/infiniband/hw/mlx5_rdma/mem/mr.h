@@ -9,6 +9,7 @@
 
 enum mlxr_mr_kind {
 	MLXR_MR_DMA,
+	MLXR_MR_DEVICE,
 	/* A work request registers these: a list of pages, one of ranges, and a signature. */
 	MLXR_MR_PAGES,
 	MLXR_MR_GAPS,
@@ -69,12 +70,14 @@ struct ib_mr *mlxr_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 l
 				 int access, struct ib_pd *pd, struct ib_udata *udata);
 int mlxr_pinned_mr_destroy(struct ib_mr *ibmr, struct ib_udata *udata);
 
+/* Device memory, and the MRs over it. */
+extern const struct ib_device_ops mlxr_memic_operations;
+extern const struct uapi_definition mlxr_memic_ioctls[];
+int mlxr_memic_mr_destroy(struct ib_mr *ibmr, struct ib_udata *udata);
+
 struct mlxr_mw {
 	struct ib_mw ibmw;
-	/* It may be bound to an ODP MR. */
-	struct mlxr_odp_key key;
-	struct mlxr_key_owner owner;
-	struct completion unused;
+	struct mlxr_indirect_key window;
 };
 
 int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);

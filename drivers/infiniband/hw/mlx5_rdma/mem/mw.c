@@ -3,22 +3,9 @@
 #include "mem/mr.h"
 #include "user/abi.h"
 
-static void release_window(struct kref *users)
-{
-	complete(&container_of(users, struct mlxr_mw, owner.users)->unused);
-}
-
-/* A fault holds a window only while firmware says where it leads. */
-static void destroy_window(struct mlxr_dev *dev, struct mlxr_mw *mw)
-{
-	mlxr_owner_put(&mw->owner);
-	wait_for_completion(&mw->unused);
-	mlxr_odp_key_destroy(dev, &mw->key);
-}
-
 int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
-	struct mlxr_mw *mw = container_of(ibmw, struct mlxr_mw, ibmw);
+	struct mlxr_indirect_key *window = &container_of(ibmw, struct mlxr_mw, ibmw)->window;
 	struct mlxr_dev *dev = to_mlxr_dev(ibmw->device);
 	struct mlxr_mkey_shape shape = {
 		.access_mode = MLX5_MKC_ACCESS_MODE_KLMS,
@@ -27,6 +14,7 @@ int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	};
 	struct mlx5_ib_alloc_mw request;
 	struct mlxr_refusal why = {};
+	u32 klms;
 	int err;
 
 	err = mlxr_user_read(udata, &request, sizeof(request), 0, &why);
@@ -37,22 +25,21 @@ int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	if (err)
 		return mlxr_log_refusal(dev, "alloc_mw", 0, &why, err);
 
-	init_completion(&mw->unused);
-	mlxr_owner_init(&mw->owner, ibmw->pd, max_t(u32, request.num_klms, 1), release_window);
-	mw->key.owner = &mw->owner;
-	shape.octowords = ALIGN(mw->owner.klms, MLXR_LIST_UNIT / MLXR_OCTOWORD);
-	err = mlxr_mkey_create(dev, "alloc_mw", &mw->key.mkey, ibmw->pd, &shape);
+	klms = max_t(u32, request.num_klms, 1);
+	shape.octowords = ALIGN(klms, MLXR_LIST_UNIT / MLXR_OCTOWORD);
+	err = mlxr_mkey_create(dev, "alloc_mw", &window->key.mkey, ibmw->pd, &shape);
 	if (err)
 		return err;
-	ibmw->rkey = mw->key.mkey.key;
-	err = mlxr_odp_key_publish(dev, &mw->key);
+	ibmw->rkey = window->key.mkey.key;
+	err = mlxr_indirect_key_publish(dev, window, mlxr_pd_id(ibmw->pd).number, klms);
 	if (err)
-		destroy_window(dev, mw);
+		mlxr_indirect_key_destroy(dev, window);
 	return err;
 }
 
 int mlxr_dealloc_mw(struct ib_mw *ibmw)
 {
-	destroy_window(to_mlxr_dev(ibmw->device), container_of(ibmw, struct mlxr_mw, ibmw));
+	mlxr_indirect_key_destroy(to_mlxr_dev(ibmw->device),
+				  &container_of(ibmw, struct mlxr_mw, ibmw)->window);
 	return 0;
 }

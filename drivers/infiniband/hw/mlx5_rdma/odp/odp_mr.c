@@ -198,7 +198,7 @@ struct ib_mr *mlxr_odp_register(struct ib_pd *pd, u64 start, u64 length, u64 iov
 	mr->set.page_shift = PAGE_SHIFT;
 	mr->address = start;
 	mmgrab(mr->set.mm);
-	mlxr_owner_init(&mr->owner, pd, 0, release_odp_mr);
+	mlxr_owner_init(&mr->owner, mlxr_pd_id(pd).number, 0, release_odp_mr);
 	mlxr_slots_init(mr);
 
 	if (!start && length == U64_MAX)

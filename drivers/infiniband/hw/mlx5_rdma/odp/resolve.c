@@ -49,14 +49,23 @@ static struct mlxr_key_owner *get_owner(const struct mlxr_fault *fault, u32 key)
 
 static int resolve_range(struct mlxr_fault *fault, struct mlxr_range range, u8 depth);
 
-/* A process binds a window by itself, so only the card knows where it leads. Puts the window. */
+/* The entries of some keys have no length, and are all of one size. */
+static u64 part_bytes(const void *mkc, const struct mlx5_klm *part)
+{
+	if (MLX5_GET(mkc, mkc, access_mode_1_0) == MLX5_MKC_ACCESS_MODE_KSM)
+		return BIT_ULL(MLX5_GET(mkc, mkc, log_page_size));
+	return part->bcount ? be32_to_cpu(part->bcount) : SZ_2G;
+}
+
+/* Only the card knows where an indirect key leads. Puts the key. */
 static int follow_window(struct mlxr_fault *fault, struct mlxr_key_owner *window,
 			 struct mlxr_range range, u8 depth)
 {
 	size_t list_at = MLX5_BYTE_OFF(query_mkey_out, bsf0_klm0_pas_mtt0_1);
 	size_t size = list_at + window->klms * sizeof(struct mlx5_klm);
-	void *reply = kzalloc(size, GFP_KERNEL);
+	void *reply = kvzalloc(size, GFP_KERNEL), *mkc;
 	const struct mlx5_klm *part;
+	bool is_paged = false;
 	int err = -ELOOP;
 	u64 offset;
 
@@ -66,21 +75,27 @@ static int follow_window(struct mlxr_fault *fault, struct mlxr_key_owner *window
 	if (!reply)
 		return -EAGAIN;
 
-	offset = range.address -
-		 MLX5_GET64(query_mkey_out, reply, memory_key_mkey_entry.start_addr);
+	mkc = MLX5_ADDR_OF(query_mkey_out, reply, memory_key_mkey_entry);
+	offset = range.address - MLX5_GET64(mkc, mkc, start_addr);
 	for (part = reply + list_at; (void *)part < reply + size && range.length && !err; part++) {
-		u32 bytes = part->bcount ? be32_to_cpu(part->bcount) : SZ_2G;
 		struct mlxr_range inner = { .key = be32_to_cpu(part->key) };
+		u64 bytes = part_bytes(mkc, part);
 
 		if (offset < bytes) {
 			inner.address = be64_to_cpu(part->va) + offset;
 			inner.length = min_t(u64, range.length, bytes - offset);
 			range.length -= inner.length;
 			err = resolve_range(fault, inner, depth + 1);
+			is_paged |= !err;
+			if (err == -ENOENT)
+				err = 0;
 		}
-		offset -= min_t(u64, offset, bytes);
+		offset -= min(offset, bytes);
+		cond_resched();
 	}
-	kfree(reply);
+	kvfree(reply);
+	if (!err && !is_paged)
+		return -ENOENT;
 	return err;
 }
 

@@ -54,14 +54,11 @@ static int check_roce_address(const struct rdma_ah_attr *address, struct mlxr_re
 	if (address->type != RDMA_AH_ATTR_TYPE_ROCE || !has_grh(address) || !address->grh.sgid_attr)
 		return mlxr_refuse_value(why, -EINVAL, "RoCE needs a GRH, unlike address type",
 					 address->type);
-	if (is_zero_ether_addr(address->roce.dmac))
-		return mlxr_refuse_value(why, -EINVAL, "there is no destination MAC for GID index",
-					 address->grh.sgid_index);
 	return 0;
 }
 
-int mlxr_path_check(const struct mlxr_caps *caps, const struct rdma_ah_attr *address,
-		    struct mlxr_refusal *why)
+int mlxr_path_check_source(const struct mlxr_caps *caps, const struct rdma_ah_attr *address,
+			   struct mlxr_refusal *why)
 {
 	if (address->static_rate != IB_RATE_PORT_CURRENT &&
 	    ib_rate_to_mbps(address->static_rate) < 0)
@@ -72,6 +69,17 @@ int mlxr_path_check(const struct mlxr_caps *caps, const struct rdma_ah_attr *add
 	if (mlxr_check_range(why, "sl", address->sl, 0, MLXR_AV_SERVICE_LEVEL))
 		return -EINVAL;
 	return mlxr_check_range(why, "src_path_bits", address->ib.src_path_bits, 0, MLXR_PATH_BITS);
+}
+
+int mlxr_path_check(const struct mlxr_caps *caps, const struct rdma_ah_attr *address,
+		    struct mlxr_refusal *why)
+{
+	if (mlxr_path_check_source(caps, address, why))
+		return -EINVAL;
+	if (!mlxr_is_infiniband(caps) && is_zero_ether_addr(address->roce.dmac))
+		return mlxr_refuse_value(why, -EINVAL, "there is no destination MAC for GID index",
+					 address->grh.sgid_index);
+	return 0;
 }
 
 void mlxr_path_to_av(const struct mlxr_caps *caps, const struct rdma_ah_attr *address,

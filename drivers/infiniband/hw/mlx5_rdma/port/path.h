@@ -10,6 +10,9 @@
 /* The RDMA core has resolved the source GID, and on RoCE the destination MAC. */
 int mlxr_path_check(const struct mlxr_caps *caps, const struct rdma_ah_attr *address,
 		    struct mlxr_refusal *why);
+/* The same for either end of DC, which has no destination. */
+int mlxr_path_check_source(const struct mlxr_caps *caps, const struct rdma_ah_attr *address,
+			   struct mlxr_refusal *why);
 void mlxr_path_to_av(const struct mlxr_caps *caps, const struct rdma_ah_attr *address,
 		     struct mlx5_av *av);
 void mlxr_path_from_av(const struct mlxr_caps *caps, const struct mlx5_av *av,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What all kinds of port share. */
+#include "compat/rdma.h"
 #include "port/port.h"
 
 static const struct mlxr_port_type *const types[] = {
@@ -70,6 +71,7 @@ void mlxr_port_set_operations(struct mlxr_dev *dev)
 		.get_link_layer = get_link_layer,
 		.modify_device = modify_node_description,
 		.process_mad = mlxr_process_mad,
+		MLXR_PORT_SPEED
 	};
 
 	if (IS_ENABLED(CONFIG_MLX5_CORE_IPOIB) && dev->caps.enhanced_ipoib)

@@ -12,7 +12,7 @@ static int move_to_counter_set(struct mlxr_dev *dev, struct mlxr_qp *qp, u8 set,
 
 	if (qp->is_leaving)
 		return -ENOENT;
-	if (qp->kind == MLXR_QP_RAW)
+	if (qp->kind == MLXR_QP_RAW || qp->kind == MLXR_QP_DCT)
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "there are no sets for QP type",
 					 qp->state.type);
 	if (qp->state.state != IB_QPS_RESET && !dev->caps.movable_counters)

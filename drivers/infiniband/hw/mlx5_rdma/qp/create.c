@@ -37,12 +37,24 @@ static bool view_qp(struct mlxr_resource *resource, bool sends, struct mlxr_queu
 	return size->entries && !(sends && qp->shape.create_flags & IB_QP_CREATE_IPOIB_UD_LSO);
 }
 
-static enum mlxr_qp_kind qp_kind(enum ib_qp_type type, bool for_user)
+/* The request is read again, and checked, once its kind is known. */
+static bool asks_for_dct(struct ib_udata *udata)
+{
+	struct mlx5_ib_create_qp request;
+	struct mlxr_refusal why;
+
+	return !mlxr_user_read(udata, &request, sizeof(request), 0, &why) &&
+	       request.flags & MLX5_QP_FLAG_TYPE_DCT;
+}
+
+static enum mlxr_qp_kind qp_kind(enum ib_qp_type type, struct ib_udata *udata)
 {
 	if (type == IB_QPT_XRC_TGT)
 		return MLXR_QP_XRC_TARGET;
-	if (!for_user)
+	if (!udata)
 		return MLXR_QP_KERNEL;
+	if (type == IB_QPT_DRIVER && asks_for_dct(udata))
+		return MLXR_QP_DCT;
 	return type == IB_QPT_RAW_PACKET ? MLXR_QP_RAW : MLXR_QP_USER;
 }
 
@@ -68,6 +80,9 @@ static int set_qp_uses(struct mlxr_dev *dev, struct mlxr_qp *qp, const struct ib
 		uses->domain = to_mlxr_xrcd(init->xrcd)->object.id;
 	if (qp->queues.ibqp.pd)
 		uses->pd = mlxr_pd_id(qp->queues.ibqp.pd);
+	/* An XRC domain is shared between processes, so what lies in one is the kernel's. */
+	if (!is_xrc)
+		qp->object.uid = mlxr_pd_uid(qp->queues.ibqp.pd);
 	if (init->send_cq || init->recv_cq)
 		uses->cq = to_mlxr_cq(init->send_cq ? init->send_cq : init->recv_cq)->fw.object.id;
 	uses->recv_cq = init->recv_cq ? to_mlxr_cq(init->recv_cq)->fw.object.id : uses->cq;
@@ -127,10 +142,44 @@ static u8 next_tx_port(struct mlxr_dev *dev, enum ib_qp_type type, struct ib_uda
 	return (u32)atomic_inc_return(turns) % dev->caps.bond.tx_ports + 1;
 }
 
+static int write_qp_reply(struct mlxr_qp *qp, struct ib_udata *udata, struct mlxr_refusal *why)
+{
+	/* The library has chosen its UAR. */
+	struct mlx5_ib_create_qp_resp reply = { .bfreg_index = MLXR_NO_BFREG };
+	const struct {
+		enum mlxr_kind kind;
+		u32 *number;
+		u32 is_valid;
+	} parts[] = {
+		{ MLXR_TIR, &reply.tirn, MLX5_IB_CREATE_QP_RESP_MASK_TIRN },
+		{ MLXR_TIS, &reply.tisn, MLX5_IB_CREATE_QP_RESP_MASK_TISN },
+		{ MLXR_RQ, &reply.rqn, MLX5_IB_CREATE_QP_RESP_MASK_RQN },
+		{ MLXR_SQ, &reply.sqn, MLX5_IB_CREATE_QP_RESP_MASK_SQN },
+	};
+	int i;
+
+	if (mlxr_qp_device(qp)->caps.ece)
+		reply.ece_options = qp->object.ece;
+	/* Only DEVX has a use for them. */
+	for (i = 0; i < ARRAY_SIZE(parts) && qp->raw && qp->object.uid; i++) {
+		const struct mlxr_object *part = mlxr_raw_qp_part(qp, parts[i].kind);
+
+		*parts[i].number = part->id.number;
+		if (mlxr_object_exists(part))
+			reply.comp_mask |= parts[i].is_valid;
+	}
+	return mlxr_user_write(udata, &reply, sizeof(reply), 0, why);
+}
+
+static void free_qp(struct mlxr_qp *qp)
+{
+	mlxr_kernel_qp_free(qp);
+	mlxr_uar_put(qp->uar);
+	kfree(qp->dct);
+}
+
 int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
-	/* The library has chosen its UAR, and every other field is for DEVX. */
-	const struct mlx5_ib_create_qp_resp reply = { .bfreg_index = MLXR_NO_BFREG };
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
 	struct mlxr_refusal why = {};
@@ -151,14 +200,15 @@ int mlxr_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 		return err;
 	if (qp->kind == MLXR_QP_RAW)
 		err = mlxr_raw_qp_create(qp, init, udata, &why);
+	else if (qp->kind == MLXR_QP_DCT)
+		err = mlxr_dct_prepare(qp, init, udata, &why);
 	else
 		err = create_transport_qp(dev, qp, init, udata, &why);
 	if (!err && udata)
-		err = mlxr_user_write(udata, &reply, sizeof(reply), 0, &why);
+		err = write_qp_reply(qp, udata, &why);
 	if (err) {
 		destroy_qp_objects(dev, qp, false);
-		mlxr_kernel_qp_free(qp);
-		mlxr_uar_put(qp->uar);
+		free_qp(qp);
 		return mlxr_log_refusal(dev, "create_qp", 0, &why, err);
 	}
 	init->cap = qp->granted;
@@ -204,6 +254,14 @@ static void set_qp_leaving(struct mlxr_qp *qp, bool is_leaving)
 	mutex_unlock(&qp->mutex);
 }
 
+static bool needs_stopping(const struct mlxr_qp *qp)
+{
+	/* A raw QP needs the move only to give up its rate, which stopping does. */
+	if (qp->kind == MLXR_QP_RAW)
+		return qp->state.applied.rate;
+	return qp->kind != MLXR_QP_DCT;
+}
+
 int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
@@ -211,8 +269,7 @@ int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	int err = 0;
 
 	set_qp_leaving(qp, true);
-	/* A raw QP needs the move only to give up its rate, which stopping does. */
-	if ((qp->kind != MLXR_QP_RAW || qp->state.applied.rate) && move_dying_qp(qp, IB_QPS_RESET))
+	if (needs_stopping(qp) && move_dying_qp(qp, IB_QPS_RESET))
 		move_dying_qp(qp, IB_QPS_ERR);
 	/* What no move has taken from the QP stays with its object. */
 	qp->memory.rate = qp->state.applied;
@@ -227,7 +284,6 @@ int mlxr_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 		set_qp_leaving(qp, false);
 		return err;
 	}
-	mlxr_kernel_qp_free(qp);
-	mlxr_uar_put(qp->uar);
+	free_qp(qp);
 	return 0;
 }

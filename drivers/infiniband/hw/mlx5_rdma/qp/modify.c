@@ -13,9 +13,11 @@ static int send_qp_move(struct mlxr_qp *qp, const struct mlxr_plan *plan,
 			const struct mlxr_modify *request, u16 rate_index)
 {
 	u32 command[MLX5_ST_SZ_DW(rts2rts_qp_in)] __aligned(8) = {};
+	u32 reply[MLX5_ST_SZ_DW(rts2rts_qp_out)] = {};
 	void *qpc = MLX5_ADDR_OF(rts2rts_qp_in, command, qpc);
 	bool paces = plan->pacing == MLXR_PACE_IN_MOVE;
 	struct mlxr_dev *dev = mlxr_qp_device(qp);
+	int err;
 
 	if (!plan->opcode)
 		return 0;
@@ -33,7 +35,12 @@ static int send_qp_move(struct mlxr_qp *qp, const struct mlxr_plan *plan,
 		MLX5_SET(qpc, qpc, counter_set_id, qp->counter_set.desired);
 	mlxr_qpc_encode(&dev->caps, &plan->next, qp->object.id.number, request->attr,
 			request->mask, qpc);
-	return mlx5_cmd_exec_in(dev->mdev, rts2rts_qp, command);
+	/* The moves that recover have no such field. */
+	if (plan->opcode != MLX5_CMD_OP_SQERR2RTS_QP && plan->opcode != MLX5_CMD_OP_SQD_RTS_QP)
+		MLX5_SET(rts2rts_qp_in, command, ece, request->ece);
+	err = mlx5_cmd_exec_inout(dev->mdev, rts2rts_qp, command, reply);
+	qp->object.ece = MLX5_GET(rts2rts_qp_out, reply, ece);
+	return err;
 }
 
 static int take_rate_entry(struct mlxr_dev *dev, struct mlx5_rate_limit *rate, u16 *index,
@@ -134,43 +141,57 @@ void mlxr_qp_note_failure(struct mlxr_qp *qp, enum ib_qp_state state)
 	enter_qp_state(qp, &next);
 }
 
-static int read_modify_request(struct ib_udata *udata, struct mlxr_modify *request,
-			       struct mlxr_refusal *why)
+static int read_modify_request(const struct mlxr_caps *caps, struct ib_udata *udata,
+			       struct mlxr_modify *request, struct mlxr_refusal *why)
 {
 	struct mlx5_ib_modify_qp extra;
 	int err = mlxr_user_read(udata, &extra, sizeof(extra), 0, why);
 
 	if (err)
 		return err;
-	if (extra.comp_mask || extra.ece_options || extra.burst_info.reserved)
+	if (extra.comp_mask || (extra.ece_options && !caps->ece) || extra.burst_info.reserved)
 		return -EOPNOTSUPP;
+	request->ece = extra.ece_options;
 	request->burst_size = extra.burst_info.max_burst_sz;
 	request->packet_size = extra.burst_info.typical_pkt_sz;
 	return 0;
 }
 
+static int move_qp(struct mlxr_qp *qp, const struct mlxr_modify *request, struct mlxr_refusal *why)
+{
+	struct mlxr_plan plan;
+	int err;
+
+	if (qp->kind == MLXR_QP_DCT)
+		return mlxr_dct_move(qp, request, why);
+	err = mlxr_plan_modify(&mlxr_qp_device(qp)->caps, &qp->state, request, &plan, why);
+	return err ? err : run_modify_plan(qp, &plan, request, why);
+}
+
 int mlxr_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
-	const struct mlx5_ib_modify_qp_resp reply = { .response_length = sizeof(u32) };
+	struct mlx5_ib_modify_qp_resp reply = {};
 	struct mlxr_modify request = { .attr = attr, .mask = mask };
 	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
 	struct mlxr_qp *qp = to_mlxr_qp(ibqp);
 	struct mlxr_refusal why = {};
-	struct mlxr_plan plan;
 	int err;
 
-	err = udata ? read_modify_request(udata, &request, &why) : 0;
+	err = udata ? read_modify_request(&dev->caps, udata, &request, &why) : 0;
 	if (err)
 		return err;
 	if (mask & IB_QP_AV)
 		request.path_port = mlxr_bond_port_of(dev, attr->xmit_slave);
 	mutex_lock(&qp->mutex);
-	err = mlxr_plan_modify(&dev->caps, &qp->state, &request, &plan, &why);
-	if (!err)
-		err = run_modify_plan(qp, &plan, &request, &why);
+	qp->object.ece = 0;
+	err = move_qp(qp, &request, &why);
+	reply.dctn = qp->kind == MLXR_QP_DCT ? qp->object.id.number : 0;
+	reply.ece_options = dev->caps.ece ? qp->object.ece : 0;
 	mutex_unlock(&qp->mutex);
-	if (!err && udata)
+	if (!err && udata) {
+		reply.response_length = min(udata->outlen, sizeof(reply));
 		err = mlxr_user_write(udata, &reply, sizeof(reply), 0, &why);
+	}
 
 	/* A QP that was made as the card died has missed the news. */
 	mlxr_card_check(dev);

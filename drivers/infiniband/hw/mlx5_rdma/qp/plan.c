@@ -20,7 +20,7 @@ static const struct transition {
 	u8 from;
 	u8 to;
 	u16 opcode;
-	/* The optional fields of each transport. XRC has those of RC, and QP0 and QP1 none. */
+	/* The optional fields of each transport. XRC has RC's; QP0, QP1 and DCIs none. */
 	u32 rc, uc, ud;
 	enum mlxr_pacing pacing;
 } transitions[] = {
@@ -56,6 +56,39 @@ static const struct {
 	{ IB_QP_PATH_MIG_STATE, MLX5_QP_OPTPAR_PM_STATE },
 };
 
+#define REQUESTER (IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_SQ_PSN | \
+		   IB_QP_MAX_QP_RD_ATOMIC)
+
+/* The RDMA core has no such table for a DCI. */
+static const struct {
+	u8 from;
+	u8 to;
+	int required, optional;
+} dci_attributes[] = {
+	{ STATE(RESET), IB_QPS_INIT, IB_QP_PKEY_INDEX | IB_QP_PORT },
+	{ STATE(INIT), IB_QPS_INIT, 0, IB_QP_PKEY_INDEX | IB_QP_PORT },
+	{ STATE(INIT), IB_QPS_RTR, IB_QP_PATH_MTU, IB_QP_PKEY_INDEX | IB_QP_AV },
+	{ STATE(RTR), IB_QPS_RTS, REQUESTER, IB_QP_MIN_RNR_TIMER },
+	{ STATE(RTS), IB_QPS_RTS, 0, IB_QP_MIN_RNR_TIMER },
+	{ ANY_STATE & ~STATE(RESET), IB_QPS_ERR },
+	{ ANY_STATE, IB_QPS_RESET },
+};
+
+static bool attributes_suit(enum ib_qp_state from, enum ib_qp_state to, enum ib_qp_type type,
+			    int mask)
+{
+	int i;
+
+	/* Older kernels' tables admit a rate only as a raw packet QP enters RTS. */
+	if (type != MLXR_QPT_DCI)
+		return ib_modify_qp_is_ok(from, to, type, mask & ~IB_QP_RATE_LIMIT);
+	for (i = 0; i < ARRAY_SIZE(dci_attributes); i++)
+		if (dci_attributes[i].from & BIT(from) && dci_attributes[i].to == to)
+			return (mask & ~dci_attributes[i].optional) ==
+			       (dci_attributes[i].required | IB_QP_STATE);
+	return false;
+}
+
 static const struct transition *find_transition(enum ib_qp_state from, enum ib_qp_state to)
 {
 	const struct transition *row;
@@ -74,7 +107,7 @@ static u32 choose_options(const struct transition *row, enum ib_qp_type type, in
 	for (i = 0; i < ARRAY_SIZE(options); i++)
 		if (mask & options[i].attributes)
 			wanted |= options[i].options;
-	if (mlxr_is_management(type))
+	if (mlxr_is_management(type) || type == MLXR_QPT_DCI)
 		return 0;
 	if (type == IB_QPT_UD)
 		return wanted & row->ud;
@@ -131,7 +164,7 @@ static int check_rate_detail(struct mlxr_refusal *why, const char *what, u32 val
 static int check_rate(const struct mlxr_pacing_caps *caps, enum ib_qp_type type,
 		      const struct mlx5_rate_limit *rate, struct mlxr_refusal *why)
 {
-	if (!(caps->types & BIT(type)))
+	if (!mlxr_can_pace(caps, type))
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "the card cannot pace QP type", type);
 	if (rate->rate &&
 	    mlxr_check_range(why, "rate_limit", rate->rate, caps->min_rate, caps->max_rate))
@@ -189,8 +222,7 @@ static int plan_move(const struct mlxr_caps *caps, const struct ib_qp_attr *attr
 	err = check_qp_attrs_offered(caps, qp, attr, mask, why);
 	if (err)
 		return err;
-	/* Older kernels' tables admit a rate only as a raw packet QP enters RTS. */
-	if (!ib_modify_qp_is_ok(from, to, qp->type, mask & ~IB_QP_RATE_LIMIT))
+	if (!attributes_suit(from, to, qp->type, mask))
 		return mlxr_refuse(why, -EINVAL, "attribute mask", mask,
 				   "does not suit the move to state", to);
 
@@ -202,7 +234,7 @@ static int plan_move(const struct mlxr_caps *caps, const struct ib_qp_attr *attr
 		qp->applied = qp->desired;
 	remember_qp_attrs(qp, attr, mask);
 	mlxr_plan_enter(qp, to);
-	err = mlxr_qpc_check(caps, attr, mask, why);
+	err = mlxr_qpc_check(caps, qp->type, attr, mask, why);
 	if (err || !(mask & IB_QP_PATH_MIG_STATE))
 		return err;
 	return check_migration(caps, qp, attr->path_mig_state, why);
@@ -213,7 +245,7 @@ static void plan_tx_port(const struct mlxr_caps *caps, u8 path_port, struct mlxr
 	if (plan->opcode == MLX5_CMD_OP_RST2INIT_QP)
 		plan->tx_port = plan->next.tx_port;
 	if (plan->opcode == MLX5_CMD_OP_INIT2RTR_QP && path_port && caps->bond.late_tx_port &&
-	    !mlxr_is_datagram(plan->next.type)) {
+	    !mlxr_is_datagram(plan->next.type) && plan->next.type != MLXR_QPT_DCI) {
 		plan->tx_port = path_port;
 		plan->options |= MLX5_QP_OPTPAR_LAG_TX_AFF;
 	}

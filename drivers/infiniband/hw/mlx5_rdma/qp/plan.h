@@ -29,6 +29,8 @@ struct mlxr_modify {
 	/* These go with a rate, and only a process can give them. */
 	u32 burst_size;
 	u16 packet_size;
+	/* Connection options, which only firmware reads. */
+	u32 ece;
 	/* The port that the bond's own hash gives the path, or zero. */
 	u8 path_port;
 };

@@ -14,6 +14,8 @@ enum mlxr_qp_kind {
 	MLXR_QP_XRC_TARGET,
 	/* A raw packet QP is no QP to the card, but an SQ, an RQ, a TIS and a TIR. */
 	MLXR_QP_RAW,
+	/* A DC target has no queue, and exists in the card only from RTR on. */
+	MLXR_QP_DCT,
 };
 
 /**
@@ -35,6 +37,7 @@ enum mlxr_qp_kind {
  * @receive_cq: likewise
  * @uar: the doorbell page of a process's QP
  * @raw: the parts of a raw QP
+ * @dct: what a DCT will be made from
  */
 struct mlxr_qp {
 	struct mlxr_queue_pair queues;
@@ -54,6 +57,7 @@ struct mlxr_qp {
 	struct mlxr_cq *receive_cq;
 	struct mlxr_uar *uar;
 	struct mlxr_raw_qp *raw;
+	struct mlxr_dct_shape *dct;
 };
 
 /* QP1 of an InfiniBand port or of a bond. */
@@ -87,7 +91,6 @@ int mlxr_attach_mcast(struct ib_qp *ibqp, union ib_gid *group, u16 lid);
 int mlxr_detach_mcast(struct ib_qp *ibqp, union ib_gid *group, u16 lid);
 struct ib_flow *mlxr_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
 				 struct ib_udata *udata);
-extern const struct uapi_definition mlxr_steering_ioctls[];
 extern const struct ib_device_ops mlxr_qp_counter_operations;
 
 /* On InfiniBand, and wherever QP1 has aliases, these stand before the usual operations. */
@@ -112,6 +115,12 @@ void mlxr_qp_purge_cqs(struct mlxr_qp *qp);
 int mlxr_user_qp_read(struct mlxr_qp *qp, struct ib_udata *udata, u32 flags, u32 max_entries,
 		      struct mlx5_ib_create_qp *request, struct mlxr_refusal *why);
 
+int mlxr_dct_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
+		     struct ib_udata *udata, struct mlxr_refusal *why);
+/* The caller holds the mutex. */
+int mlxr_dct_move(struct mlxr_qp *qp, const struct mlxr_modify *request, struct mlxr_refusal *why);
+void mlxr_dct_query(const struct mlxr_qp *qp, struct ib_qp_attr *attr);
+
 int mlxr_raw_qp_create(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 		       struct ib_udata *udata, struct mlxr_refusal *why);
 /* @rate_index is NULL unless the rate changes. */
@@ -119,6 +128,8 @@ int mlxr_raw_qp_move(struct mlxr_qp *qp, enum ib_qp_state to, const u16 *rate_in
 int mlxr_raw_qp_query(struct mlxr_qp *qp, struct ib_qp_attr *attr);
 /* Finds where steering rules send the frames of any QP that a process can name. */
 int mlxr_raw_qp_tir(struct ib_qp *ibqp, u32 *tir, struct mlxr_refusal *why);
+/* The SQ, RQ, TIS or TIR, which need not exist. */
+const struct mlxr_object *mlxr_raw_qp_part(const struct mlxr_qp *qp, enum mlxr_kind kind);
 int mlxr_raw_qp_destroy(struct mlxr_qp *qp, bool may_fail);
 
 #endif

@@ -82,11 +82,13 @@ static u32 qpc_field_shift(const struct field *field)
 	return 32 - field->in_qpc.offset % 32 - field->in_qpc.size;
 }
 
-static u32 qpc_field_limit(const struct field *field, const struct mlxr_caps *caps)
+static u32 qpc_field_limit(const struct field *field, const struct mlxr_caps *caps,
+			   enum ib_qp_type type)
 {
-	if (field->is_log)
-		return field->mask == IB_QP_MAX_QP_RD_ATOMIC ? caps->max_reads_out :
-							       caps->max_reads_in;
+	if (field->mask == IB_QP_MAX_QP_RD_ATOMIC)
+		return type == MLXR_QPT_DCI ? caps->max_dc_reads_out : caps->max_reads_out;
+	if (field->mask == IB_QP_MAX_DEST_RD_ATOMIC)
+		return caps->max_reads_in;
 	if (field->is_pkey)
 		return caps->last_pkey_index;
 	return field->has_max ? field->max : qpc_field_mask(field);
@@ -104,19 +106,21 @@ u8 mlxr_qpc_service_type(enum ib_qp_type type)
 		[IB_QPT_XRC_TGT] = MLX5_QP_ST_XRC,
 	};
 
-	return service_types[type];
+	return type == MLXR_QPT_DCI ? MLX5_QP_ST_DCI : service_types[type];
 }
 
-int mlxr_qpc_check(const struct mlxr_caps *caps, const struct ib_qp_attr *attr, int mask,
-		   struct mlxr_refusal *why)
+int mlxr_qpc_check(const struct mlxr_caps *caps, enum ib_qp_type type,
+		   const struct ib_qp_attr *attr, int mask, struct mlxr_refusal *why)
 {
 	const struct field *field;
 
 	for (field = fields; field->name; field++)
 		if (mask & field->mask &&
 		    mlxr_check_range(why, field->name, qp_attr_get(field, attr), field->min,
-				     qpc_field_limit(field, caps)))
+				     qpc_field_limit(field, caps, type)))
 			return -EINVAL;
+	if (mask & IB_QP_AV && type == MLXR_QPT_DCI)
+		return mlxr_path_check_source(caps, &attr->ah_attr, why);
 	if (mask & IB_QP_AV && mlxr_path_check(caps, &attr->ah_attr, why))
 		return -EINVAL;
 	return mask & IB_QP_ALT_PATH ? mlxr_path_check(caps, &attr->alt_ah_attr, why) : 0;
@@ -170,6 +174,9 @@ void mlxr_qpc_encode(const struct mlxr_caps *caps, const struct mlxr_qp_state *q
 		MLX5_SET(qpc, qpc, log_msg_max, caps->log_max_message);
 	if (mask & IB_QP_AV)
 		mlxr_path_to_ads(caps, &attr->ah_attr, qpn, qp->remote_qpn, path);
+	/* Each of its WQEs names a port. */
+	if (qp->type == MLXR_QPT_DCI)
+		MLX5_SET(ads, path, udp_sport, 0);
 	if (mask & IB_QP_ALT_PATH)
 		mlxr_path_to_ads(caps, &attr->alt_ah_attr, qpn, qp->remote_qpn,
 				 MLX5_ADDR_OF(qpc, qpc, secondary_address_path));

@@ -28,6 +28,8 @@ int mlxr_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		attr->qp_state = qp->state.state;
 	else if (qp->kind == MLXR_QP_RAW)
 		err = mlxr_raw_qp_query(qp, attr);
+	else if (qp->kind == MLXR_QP_DCT)
+		mlxr_dct_query(qp, attr);
 	else
 		err = query_transport_qp(qp, attr);
 	/* The card enters SQE and ERR by itself, and the next modify starts from there. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Raw packet QPs: a send queue, a receive queue or both, or else a hash over work queues. */
+#include "ethernet/flow.h"
 #include "ethernet/interface.h"
 #include "ethernet/queue.h"
 #include "qp/qp.h"
@@ -171,6 +172,15 @@ int mlxr_raw_qp_destroy(struct mlxr_qp *qp, bool may_fail)
 	return err;
 }
 
+const struct mlxr_object *mlxr_raw_qp_part(const struct mlxr_qp *qp, enum mlxr_kind kind)
+{
+	if (kind == MLXR_SQ)
+		return &qp->raw->sq.object;
+	if (kind == MLXR_RQ)
+		return &qp->raw->rq.object;
+	return kind == MLXR_TIS ? &qp->raw->tis.object : &qp->raw->tir.object;
+}
+
 int mlxr_raw_qp_tir(struct ib_qp *ibqp, u32 *tir, struct mlxr_refusal *why)
 {
 	const struct mlxr_raw_qp *raw;
@@ -184,4 +194,22 @@ int mlxr_raw_qp_tir(struct ib_qp *ibqp, u32 *tir, struct mlxr_refusal *why)
 	if (!mlxr_object_exists(&raw->tir.object))
 		return mlxr_refuse_value(why, -EINVAL, "the QP's max_recv_wr is", 0);
 	return 0;
+}
+
+struct ib_flow *mlxr_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
+				 struct ib_udata *udata)
+{
+	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
+	struct mlxr_refusal why = {};
+	struct ib_flow *flow;
+	u32 tir;
+	int err;
+
+	if (mlxr_user_read_nothing(udata))
+		return ERR_PTR(-EOPNOTSUPP);
+	err = mlxr_raw_qp_tir(ibqp, &tir, &why);
+	flow = err ? ERR_PTR(err) : mlxr_flow_create(dev, tir, attr, &why);
+	if (IS_ERR(flow))
+		mlxr_log_refusal(dev, "create_flow", ibqp->qp_num, &why, PTR_ERR(flow));
+	return flow;
 }

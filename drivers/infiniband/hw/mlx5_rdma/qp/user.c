@@ -29,8 +29,9 @@ int mlxr_user_qp_read(struct mlxr_qp *qp, struct ib_udata *udata, u32 flags, u32
 		return err;
 	/* The library asks for scattering on every QP, and copes with its absence. */
 	if ((request->flags & ~(flags | SCATTER_FLAGS)) != MLX5_QP_FLAG_UAR_PAGE_INDEX ||
-	    request->ece_options || request->dci_streams.log_num_concurent ||
-	    request->dci_streams.log_num_errored || mlxr_names_buffer(udata, UVERBS_OBJECT_QP))
+	    (request->ece_options && !mlxr_qp_device(qp)->caps.ece) ||
+	    request->dci_streams.log_num_concurent || request->dci_streams.log_num_errored ||
+	    mlxr_names_buffer(udata, UVERBS_OBJECT_QP))
 		return -EOPNOTSUPP;
 	if (mlxr_user_check_reserved(why, request->reserved) ||
 	    mlxr_user_index(ucontext, request->uidx, &shape->user_index, why) ||
@@ -45,6 +46,7 @@ int mlxr_user_qp_read(struct mlxr_qp *qp, struct ib_udata *udata, u32 flags, u32
 
 	qp->object.uses.uar = qp->uar->object.id;
 	shape->uar_page = request->bfreg_index;
+	shape->ece = request->ece_options;
 	qp->granted.max_recv_wr = shape->rq.max_wr;
 	qp->granted.max_recv_sge = shape->rq.max_sge;
 	return 0;
@@ -55,7 +57,8 @@ static int check_user_qp_type(const struct mlxr_caps *caps, const struct ib_qp_i
 {
 	enum ib_qp_type type = init->qp_type;
 	bool is_offered = type == IB_QPT_RC || type == IB_QPT_UC || type == IB_QPT_UD ||
-			  (type == IB_QPT_XRC_INI && caps->xrc);
+			  (type == IB_QPT_XRC_INI && caps->xrc) ||
+			  (type == MLXR_QPT_DCI && caps->max_dc_reads_out);
 	u32 flags = caps->blocks_loopback ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0;
 
 	if (!is_offered || init->rwq_ind_tbl || init->create_flags & ~flags)
@@ -93,14 +96,22 @@ int mlxr_user_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 			 struct ib_udata *udata, struct mlxr_refusal *why)
 {
 	const struct mlxr_caps *caps = &mlxr_qp_device(qp)->caps;
+	bool is_dci = init->qp_type == MLXR_QPT_DCI;
 	struct mlx5_ib_create_qp request;
 	int err;
 
 	err = check_user_qp_type(caps, init, why);
 	if (!err)
-		err = mlxr_user_qp_read(qp, udata, 0, caps->wq.max_entries, &request, why);
+		err = mlxr_user_qp_read(qp, udata, is_dci ? MLX5_QP_FLAG_TYPE_DCI : 0,
+					caps->wq.max_entries, &request, why);
 	if (err)
 		return err;
+	if (is_dci && !(request.flags & MLX5_QP_FLAG_TYPE_DCI))
+		return mlxr_refuse_value(why, -EINVAL, "no end of DC is named by flags",
+					 request.flags);
+	if (is_dci && qp->shape.rq.entries)
+		return mlxr_refuse_value(why, -EINVAL, "a DCI has no use for rq_wqe_count",
+					 qp->shape.rq.entries);
 	if (caps->scatter_to_cqe && request.flags & MLX5_QP_FLAG_SCATTER_CQE)
 		plan_scatter_to_cqe(&qp->shape, init, request.flags);
 	qp->memory.takes_page_offset = true;

@@ -16,6 +16,10 @@
 /* The attribute of create_cq for a UAR index of over 16 bits. Older headers lack its name. */
 #define MLXR_ATTR_CQ_UAR_INDEX (UVERBS_ATTR_UHW_OUT + 1)
 
+/* An ioctl method's attributes of one plain value. */
+#define MLXR_INPUT(id, type) UVERBS_ATTR_PTR_IN(id, UVERBS_ATTR_TYPE(type), UA_MANDATORY)
+#define MLXR_OUTPUT(id, type) UVERBS_ATTR_PTR_OUT(id, UVERBS_ATTR_TYPE(type), UA_MANDATORY)
+
 /*
  * Copies a request of at least @least bytes, and zeroes the fields that an older library lacks.
  * Those of a newer library must be zero.

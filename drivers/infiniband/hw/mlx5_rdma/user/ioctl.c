@@ -11,7 +11,6 @@
 #include <rdma/uverbs_named_ioctl.h>
 
 #define UAR_ATTR(name)	MLX5_IB_ATTR_UAR_OBJ_ALLOC_##name
-#define OUTPUT(id, type) UVERBS_ATTR_PTR_OUT(id, UVERBS_ATTR_TYPE(type), UA_MANDATORY)
 
 static int reply_u32(struct uverbs_attr_bundle *attrs, u16 id, u32 value)
 {
@@ -41,7 +40,7 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_UAR_OBJ_ALLOC)(struct uverbs_attr_bundl
 	/* From here on the core destroys the object after a failure. */
 	handle->object = uar;
 	uverbs_finalize_uobj_create(attrs, UAR_ATTR(HANDLE));
-	offset = rdma_user_mmap_get_offset(&uar->entry);
+	offset = rdma_user_mmap_get_offset(&uar->mapping.entry);
 	err = reply_u32(attrs, UAR_ATTR(PAGE_ID), uar->object.id.number);
 	if (!err)
 		err = reply_u32(attrs, UAR_ATTR(MMAP_LENGTH), PAGE_SIZE);
@@ -53,14 +52,14 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_UAR_OBJ_ALLOC)(struct uverbs_attr_bundl
 static int drop_uar(struct ib_uobject *handle, enum rdma_remove_reason reason,
 		    struct uverbs_attr_bundle *attrs)
 {
-	rdma_user_mmap_entry_remove(&((struct mlxr_uar *)handle->object)->entry);
+	rdma_user_mmap_entry_remove(&((struct mlxr_uar *)handle->object)->mapping.entry);
 	return 0;
 }
 
 DECLARE_UVERBS_NAMED_METHOD(MLX5_IB_METHOD_UAR_OBJ_ALLOC,
-			    OUTPUT(UAR_ATTR(MMAP_OFFSET), u64),
-			    OUTPUT(UAR_ATTR(MMAP_LENGTH), u32),
-			    OUTPUT(UAR_ATTR(PAGE_ID), u32),
+			    MLXR_OUTPUT(UAR_ATTR(MMAP_OFFSET), u64),
+			    MLXR_OUTPUT(UAR_ATTR(MMAP_LENGTH), u32),
+			    MLXR_OUTPUT(UAR_ATTR(PAGE_ID), u32),
 			    UVERBS_ATTR_CONST_IN(UAR_ATTR(TYPE), enum mlx5_ib_uapi_uar_alloc_type,
 						 UA_MANDATORY),
 			    UVERBS_ATTR_IDR(UAR_ATTR(HANDLE), MLX5_IB_OBJECT_UAR, UVERBS_ACCESS_NEW,
@@ -82,7 +81,7 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_PD_QUERY)(struct uverbs_attr_bundle *at
 }
 
 DECLARE_UVERBS_NAMED_METHOD(MLX5_IB_METHOD_PD_QUERY,
-			    OUTPUT(MLX5_IB_ATTR_QUERY_PD_RESP_PDN, u32),
+			    MLXR_OUTPUT(MLX5_IB_ATTR_QUERY_PD_RESP_PDN, u32),
 			    UVERBS_ATTR_IDR(MLX5_IB_ATTR_QUERY_PD_HANDLE, UVERBS_OBJECT_PD,
 					    UVERBS_ACCESS_READ, UA_MANDATORY));
 ADD_UVERBS_METHODS(pd_methods, UVERBS_OBJECT_PD, &UVERBS_METHOD(MLX5_IB_METHOD_PD_QUERY));

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/mlx5/vport.h>
+#include <linux/module.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
 #include "compat/mlx5.h"
+#include "fw/deferred.h"
 #include "user/ucontext.h"
 
-static struct mlxr_ucontext *to_mlxr_ucontext(struct ib_ucontext *ibucontext)
-{
-	return container_of(ibucontext, struct mlxr_ucontext, ibucontext);
-}
+bool mlxr_devx_is_available;
+
+static bool devx = true;
+module_param(devx, bool, 0644);
+MODULE_PARM_DESC(devx, "Let the processes that open a device from now on use DEVX (default: yes)");
 
 /* With `tot_bfregs` zero, the library allocates each UAR page by ioctl. */
 static void describe_ucontext(const struct mlxr_ucontext *ucontext, size_t room,
@@ -47,6 +50,13 @@ static void describe_ucontext(const struct mlxr_ucontext *ucontext, size_t room,
 		reply->hca_core_clock_offset = offset_in_page(MLXR_CLOCK_AT);
 		reply->comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET;
 	}
+	reply->dump_fill_mkey = dev->caps.dump_fill_key;
+	if (dev->caps.dump_fill_key)
+		reply->comp_mask |= MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_DUMP_FILL_MKEY;
+	if (dev->caps.ece)
+		reply->comp_mask |= MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_ECE;
+	if (mlxr_uid(ucontext))
+		reply->comp_mask |= MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_MKEY_UPDATE_TAG;
 }
 
 static int read_ucontext_request(struct ib_udata *udata,
@@ -57,8 +67,7 @@ static int read_ucontext_request(struct ib_udata *udata,
 
 	if (err)
 		return err;
-	/* Every open first asks for DEVX, which is the only flag. */
-	if (request->flags || request->comp_mask)
+	if (request->flags & ~MLX5_IB_ALLOC_UCTX_DEVX || request->comp_mask)
 		return -EOPNOTSUPP;
 	err = mlxr_user_check_reserved(why, request->reserved0 | request->reserved1 |
 					    request->reserved2);
@@ -66,6 +75,27 @@ static int read_ucontext_request(struct ib_udata *udata,
 		return mlxr_refuse_value(why, -EOPNOTSUPP,
 					 "libmlx5 is older than rdma-core 29, with lib_caps",
 					 request->lib_caps);
+	return err;
+}
+
+/* Every open first asks for this, and after a failure goes on without. */
+static int create_uctx(struct mlxr_dev *dev, struct mlxr_ucontext *ucontext)
+{
+	u32 offered = MLX5_CAP_GEN(dev->mdev, uctx_cap), rights = 0;
+	int err;
+
+	if (!READ_ONCE(devx) || !mlxr_devx_is_available || !dev->caps.user_contexts)
+		return -EOPNOTSUPP;
+	if (offered & MLX5_UCTX_CAP_RAW_TX && mlxr_may_send_frames(&dev->ibdev))
+		rights |= MLX5_UCTX_CAP_RAW_TX;
+	if (offered & MLX5_UCTX_CAP_INTERNAL_DEV_RES && capable(CAP_SYS_RAWIO))
+		rights |= MLX5_UCTX_CAP_INTERNAL_DEV_RES;
+	mutex_init(&ucontext->devx_mutex);
+	err = mlxr_object_create(dev, &ucontext->uctx, MLXR_UCTX, &rights);
+	if (!err)
+		err = mlxr_deferred_open(dev, &ucontext->uctx, &ucontext->refused);
+	if (err)
+		mlxr_object_destroy(dev, &ucontext->uctx);
 	return err;
 }
 
@@ -84,13 +114,19 @@ int mlxr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 	ucontext->user_indexes = dev->caps.user_indexes && request.max_cqe_version;
 	/* Processes that have one QP each then spread too. */
 	atomic_set(&ucontext->turns, atomic_inc_return(&dev->turns));
-	describe_ucontext(ucontext, udata->outlen, &reply);
-	err = mlxr_user_write(udata, &reply, sizeof(reply),
-			      offsetofend(typeof(reply), num_uars_per_page), &why);
-	if (err)
-		return mlxr_log_refusal(dev, "open", 0, &why, err);
 	ucontext->records = mlxr_record_pages_alloc(&dev->ibdev);
-	return ucontext->records ? 0 : -ENOMEM;
+	if (!ucontext->records)
+		return -ENOMEM;
+	if (request.flags & MLX5_IB_ALLOC_UCTX_DEVX)
+		err = create_uctx(dev, ucontext);
+	if (!err) {
+		describe_ucontext(ucontext, udata->outlen, &reply);
+		err = mlxr_user_write(udata, &reply, sizeof(reply),
+				      offsetofend(typeof(reply), num_uars_per_page), &why);
+	}
+	if (err)
+		mlxr_dealloc_ucontext(ibucontext);
+	return mlxr_log_refusal(dev, "open", 0, &why, err);
 }
 
 /* For a process that imports another's ucontext. */
@@ -108,7 +144,12 @@ int mlxr_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundl
 
 void mlxr_dealloc_ucontext(struct ib_ucontext *ibucontext)
 {
-	mlxr_record_pages_put(to_mlxr_ucontext(ibucontext)->records);
+	struct mlxr_ucontext *ucontext = to_mlxr_ucontext(ibucontext);
+
+	if (mlxr_uid(ucontext))
+		mlxr_deferred_close(mlxr_ucontext_device(ucontext), &ucontext->uctx,
+				    &ucontext->refused);
+	mlxr_record_pages_put(ucontext->records);
 }
 
 /* The core does it all. With this operation, removing the device does not wait for processes. */

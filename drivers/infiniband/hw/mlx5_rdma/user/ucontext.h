@@ -10,6 +10,10 @@ struct mlxr_ucontext {
 	struct ib_ucontext ibucontext;
 	/* Whether its CQEs name a queue by the library's own index. */
 	bool user_indexes;
+	/* Exists with DEVX. Its number is the uid of the process's objects. */
+	struct mlxr_object uctx;
+	struct mlxr_refused refused;
+	struct mutex devx_mutex; /* its subscriptions to events */
 	struct mlxr_record_pages *records;
 	/* Counts its QPs, so that they spread over a bond's ports whatever others do. */
 	atomic_t turns;
@@ -18,6 +22,17 @@ struct mlxr_ucontext {
 	unsigned int transport_domain_users;
 };
 
+static inline struct mlxr_ucontext *to_mlxr_ucontext(struct ib_ucontext *ibucontext)
+{
+	return container_of(ibucontext, struct mlxr_ucontext, ibucontext);
+}
+
+static inline u16 mlxr_uid(const struct mlxr_ucontext *ucontext)
+{
+	return ucontext ? ucontext->uctx.id.number : 0;
+}
+
+/* NULL without @udata. */
 static inline struct mlxr_ucontext *mlxr_ucontext_of(struct ib_udata *udata)
 {
 	return rdma_udata_to_drv_context(udata, struct mlxr_ucontext, ibucontext);
@@ -36,11 +51,23 @@ void mlxr_disassociate_ucontext(struct ib_ucontext *ibucontext);
 int mlxr_user_index(const struct mlxr_ucontext *ucontext, u32 wanted, u32 *index,
 		    struct mlxr_refusal *why);
 
+/* Pages of the BAR that a process can map. */
+struct mlxr_mapping {
+	struct rdma_user_mmap_entry entry;
+	u32 first_page;
+	bool write_combining;
+	/* Runs once the entry is removed, and nothing maps or holds it. */
+	void (*release)(struct mlxr_dev *dev, struct mlxr_mapping *mapping);
+};
+
+/* libmlx5 finds such a mapping by the low 16 bits of its entry's offset. */
+int mlxr_mapping_offer_memic(struct ib_ucontext *ibucontext, struct mlxr_mapping *mapping,
+			     size_t length);
+
 /* A page of doorbells. It lives until its handle, its mappings and its queues are gone. */
 struct mlxr_uar {
-	struct rdma_user_mmap_entry entry;
+	struct mlxr_mapping mapping;
 	struct mlxr_object object;
-	bool write_combining;
 };
 
 struct mlxr_uar *mlxr_uar_alloc(struct ib_ucontext *ibucontext, bool write_combining);
@@ -56,6 +83,8 @@ void mlxr_mmap_free(struct rdma_user_mmap_entry *entry);
 #define MLXR_MAPS_CLOCK (PAGE_SIZE == MLX5_ADAPTER_PAGE_SIZE)
 #define MLXR_CLOCK_AT offsetof(struct mlx5_init_seg, internal_timer_h)
 
+/* Whether new contexts can have DEVX, which needs a module beside this one. */
+extern bool mlxr_devx_is_available;
 extern const struct uapi_definition mlxr_ucontext_ioctls[];
 
 #endif

@@ -60,6 +60,24 @@ static int alloc_kernel_cq(struct mlxr_dev *dev, struct mlxr_cq *cq, struct mlxr
 	return 0;
 }
 
+static int read_compression(const struct mlxr_caps *caps, const struct mlx5_ib_create_cq *request,
+			    struct mlxr_cq_shape *shape, struct mlxr_refusal *why)
+{
+	u8 format = request->cqe_comp_res_format;
+
+	if (!request->cqe_comp_en && !format)
+		return 0;
+	if (request->cqe_comp_en != 1)
+		return mlxr_refuse(why, -EINVAL, "cqe_comp_en", request->cqe_comp_en, "is not", 1);
+	if (!is_power_of_2(format))
+		return mlxr_refuse_value(why, -EINVAL, "no one format is cqe_comp_res_format",
+					 format);
+	if (!caps->cqe_compression[request->cqe_size == 128] || format & ~caps->compressed_formats)
+		return -EOPNOTSUPP;
+	shape->compressed_format = format;
+	return 0;
+}
+
 static int read_cq_request(const struct mlxr_caps *caps, struct ib_udata *udata,
 			   struct mlx5_ib_create_cq *request, struct mlxr_cq_shape *shape,
 			   struct mlxr_refusal *why)
@@ -73,8 +91,7 @@ static int read_cq_request(const struct mlxr_caps *caps, struct ib_udata *udata,
 			     offsetofend(typeof(*request), uar_page_index), why);
 	if (err)
 		return err;
-	if (request->flags & ~offered || request->cqe_comp_en || request->cqe_comp_res_format ||
-	    mlxr_names_buffer(udata, UVERBS_OBJECT_CQ))
+	if (request->flags & ~offered || mlxr_names_buffer(udata, UVERBS_OBJECT_CQ))
 		return -EOPNOTSUPP;
 
 	/* The library's own UAR comes in one of two places. The driver has none to offer. */
@@ -94,7 +111,9 @@ static int read_cq_request(const struct mlxr_caps *caps, struct ib_udata *udata,
 	if (shape->padded && request->cqe_size != 128)
 		return mlxr_refuse(why, -EINVAL, "padded cqe_size", request->cqe_size, "is not",
 				   128);
-	return mlxr_user_check_reserved(why, request->reserved0 | request->reserved1);
+	if (mlxr_user_check_reserved(why, request->reserved0 | request->reserved1))
+		return -EINVAL;
+	return read_compression(caps, request, shape, why);
 }
 
 static int pin_user_cq(struct mlxr_dev *dev, struct mlxr_cq *cq, struct ib_udata *udata,
@@ -110,6 +129,7 @@ static int pin_user_cq(struct mlxr_dev *dev, struct mlxr_cq *cq, struct ib_udata
 	if (err)
 		return err;
 	cq->padded = shape->padded;
+	cq->fw.object.uid = mlxr_uid(ucontext);
 	cq->fw.object.uses.uar = cq->user_uar->object.id;
 	cq->fw.object.memory = &cq->fw.memory;
 	return mlxr_memory_pin(ucontext->records, &cq->fw.memory, request.buf_addr,

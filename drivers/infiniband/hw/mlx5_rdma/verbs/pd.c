@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Protection domains and XRC domains, which are only numbers. */
 #include "odp/odp.h"
-#include "user/abi.h"
+#include "user/ucontext.h"
 #include "verbs/verbs.h"
 
 int mlxr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
@@ -13,6 +13,7 @@ int mlxr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 
 	if (mlxr_user_read_nothing(udata))
 		return -EOPNOTSUPP;
+	pd->object.uid = mlxr_uid(mlxr_ucontext_of(udata));
 	err = mlxr_object_create(dev, &pd->object, MLXR_PD, NULL);
 	if (!err)
 		err = mlxr_user_write_number(udata, pd->object.id.number, &why);
@@ -28,8 +29,8 @@ int mlxr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 
 	if (mlxr_has_odp(dev))
 		mlxr_space_leave(dev, pd->object.id.number);
-	mlxr_object_destroy(dev, &pd->object);
-	return 0;
+	/* The core does not know of the DEVX objects in it. */
+	return mlxr_object_try_destroy(dev, &pd->object, pd->object.uid && mlxr_user_awaits(udata));
 }
 
 int mlxr_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)

@@ -39,6 +39,8 @@ static int plan_srq(struct mlxr_dev *dev, struct mlxr_srq *srq, const struct ib_
 	} else if (ibsrq->srq_type != IB_SRQT_BASIC) {
 		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks type",
 					 ibsrq->srq_type);
+	} else {
+		srq->object.uid = mlxr_pd_uid(ibsrq->pd);
 	}
 	return mlxr_size_srq(&dev->caps.wq, wanted, size, why);
 }

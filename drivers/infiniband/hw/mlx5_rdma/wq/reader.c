@@ -67,7 +67,7 @@ static int find_data(const struct mlxr_queue_view *view, const u8 *wqe)
 		return view->kind == MLXR_SHARED_QUEUE ? sizeof(struct mlx5_wqe_srq_next_seg) : 0;
 	if (view->type == IB_QPT_XRC_INI)
 		at += sizeof(struct mlx5_wqe_xrc_seg);
-	if (mlxr_is_datagram(view->type))
+	if (mlxr_is_datagram(view->type) || view->type == MLXR_QPT_DCI)
 		at += be32_to_cpu(address->dqp_dct) & MLX5_EXTENDED_UD_AV ?
 		      sizeof(*address) : sizeof(struct mlx5_base_av);
 	for (i = 0; i < ARRAY_SIZE(requests); i++)

@@ -56,6 +56,9 @@ int mlxr_size_rq(const struct mlxr_wq_caps *caps, const struct ib_qp_cap *wanted
 int mlxr_size_srq(const struct mlxr_wq_caps *caps, const struct ib_srq_attr *wanted,
 		  struct mlxr_wq_size *size, struct mlxr_refusal *why);
 
+/* The verbs have one type for both ends of DC. Only a DCI is a QP to the card. */
+#define MLXR_QPT_DCI IB_QPT_DRIVER
+
 /* QP0 and QP1. */
 static inline bool mlxr_is_management(enum ib_qp_type type)
 {

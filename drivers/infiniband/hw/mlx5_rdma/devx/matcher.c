@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The two ways to steer frames to a raw packet QP: the verbs' flows, and mlx5dv's matchers. */
-#include <rdma/mlx5_user_ioctl_cmds.h>
-#include <rdma/mlx5_user_ioctl_verbs.h>
-#include <rdma/uverbs_std_types.h>
-
+/* mlx5dv's matchers and their rules, which lead to a raw packet QP or to a DEVX object. */
+#include "devx/devx.h"
 #include "ethernet/flow.h"
 #include "qp/qp.h"
 
@@ -21,24 +18,6 @@ struct matcher {
 	struct mlxr_match match;
 	u16 priority;
 };
-
-struct ib_flow *mlxr_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
-				 struct ib_udata *udata)
-{
-	struct mlxr_dev *dev = to_mlxr_dev(ibqp->device);
-	struct mlxr_refusal why = {};
-	struct ib_flow *flow;
-	u32 tir;
-	int err;
-
-	if (mlxr_user_read_nothing(udata))
-		return ERR_PTR(-EOPNOTSUPP);
-	err = mlxr_raw_qp_tir(ibqp, &tir, &why);
-	flow = err ? ERR_PTR(err) : mlxr_flow_create(dev, tir, attr, &why);
-	if (IS_ERR(flow))
-		mlxr_log_refusal(dev, "create_flow", ibqp->qp_num, &why, PTR_ERR(flow));
-	return flow;
-}
 
 /* The library's layout may be longer than this kernel's, but must then end in zeros. */
 static int read_match_param(struct uverbs_attr_bundle *attrs, u16 id, u32 *to)
@@ -91,28 +70,79 @@ static int free_matcher(struct ib_uobject *handle, enum rdma_remove_reason reaso
 	return 0;
 }
 
-/* A rule either drops, or leads to a QP. */
-static int read_flow_rule(struct uverbs_attr_bundle *attrs, struct ib_qp *ibqp,
-			  struct mlxr_match *match, u32 *tir, struct mlxr_refusal *why)
+static int read_flow_match(struct uverbs_attr_bundle *attrs, struct mlxr_match *match,
+			   struct mlxr_refusal *why)
 {
-	u32 flags, tag;
-	int err;
+	int err = read_match_param(attrs, FLOW(MATCH_VALUE), match->spec.match_value);
+	u32 tag;
 
-	if (uverbs_get_flags32(&flags, attrs, FLOW(FLAGS), MLX5_IB_ATTR_CREATE_FLOW_FLAGS_DROP))
-		return -EOPNOTSUPP;
-	match->drops = flags;
-	if (match->drops == !!ibqp)
-		return mlxr_refuse_value(why, -EINVAL, "a rule needs a QP or a drop, not flags",
-					 flags);
-	err = read_match_param(attrs, FLOW(MATCH_VALUE), match->spec.match_value);
 	if (!err)
 		err = mlxr_match_check_given(match, why);
-	if (!err && uverbs_attr_is_valid(attrs, FLOW(TAG))) {
-		err = uverbs_copy_from(&tag, attrs, FLOW(TAG));
-		if (!err && !mlxr_match_tag(match, tag))
-			return -EOPNOTSUPP;
+	if (err || !uverbs_attr_is_valid(attrs, FLOW(TAG)))
+		return err;
+	err = uverbs_copy_from(&tag, attrs, FLOW(TAG));
+	if (!err && !mlxr_match_tag(match, tag))
+		return -EOPNOTSUPP;
+	return err;
+}
+
+static int lead_to_object(const struct mlxr_devx_object *object, struct mlx5_flow_destination *to,
+			  struct mlxr_refusal *why)
+{
+	if (object->name.create == MLX5_CMD_OP_CREATE_TIR) {
+		to->tir_num = object->name.number;
+	} else if (object->name.create == MLX5_CMD_OP_CREATE_FLOW_TABLE) {
+		to->type = MLX5_FLOW_DESTINATION_TYPE_FLOW_TABLE_NUM;
+		to->ft_num = object->name.number;
+	} else {
+		return mlxr_refuse_value(why, -EINVAL, "frames cannot go to an object of opcode",
+					 object->name.create);
 	}
-	return err || !ibqp ? err : mlxr_raw_qp_tir(ibqp, tir, why);
+	return 0;
+}
+
+static int read_flow_fate(struct uverbs_attr_bundle *attrs, struct ib_qp *ibqp,
+			  struct mlxr_match *match, struct mlxr_flow_action *action,
+			  struct mlxr_refusal *why)
+{
+	bool has_object = uverbs_attr_is_valid(attrs, FLOW(DEST_DEVX));
+	u32 flags;
+
+	if (uverbs_get_flags32(&flags, attrs, FLOW(FLAGS),
+			       FLOW(FLAGS_DROP) | FLOW(FLAGS_DEFAULT_MISS)))
+		return -EOPNOTSUPP;
+	if (hweight32(flags) + has_object + !!ibqp != 1)
+		return mlxr_refuse_value(why, -EINVAL,
+					 "a rule needs one destination, drop or miss; its flags are",
+					 flags);
+	match->drops = flags & FLOW(FLAGS_DROP);
+	action->passes = flags & FLOW(FLAGS_DEFAULT_MISS);
+	action->destination.type = MLX5_FLOW_DESTINATION_TYPE_TIR;
+	if (has_object)
+		return lead_to_object(uverbs_attr_get_obj(attrs, FLOW(DEST_DEVX)),
+				      &action->destination, why);
+	return ibqp ? mlxr_raw_qp_tir(ibqp, &action->destination.tir_num, why) : 0;
+}
+
+static int read_flow_counter(struct uverbs_attr_bundle *attrs, struct mlxr_flow_action *action,
+			     struct mlxr_refusal *why)
+{
+	const struct mlxr_devx_object *bulk;
+	struct ib_uobject **handles;
+
+	if (!uverbs_attr_get_uobjs_arr(attrs, FLOW(ARR_COUNTERS_DEVX), &handles))
+		return 0;
+	bulk = handles[0]->object;
+	if (bulk->name.create != MLX5_CMD_OP_ALLOC_FLOW_COUNTER)
+		return mlxr_refuse_value(why, -EINVAL, "frames cannot be counted by opcode",
+					 bulk->name.create);
+	action->counter.first = bulk->name.number;
+	action->counter.count = bulk->count;
+	if (uverbs_attr_is_valid(attrs, FLOW(ARR_COUNTERS_DEVX_OFFSET)) &&
+	    uverbs_copy_from(&action->counter.offset, attrs, FLOW(ARR_COUNTERS_DEVX_OFFSET)))
+		return -EFAULT;
+	return mlxr_check_limit(why, "the counter's offset", action->counter.offset,
+				bulk->count - 1);
 }
 
 static int UVERBS_HANDLER(MLX5_IB_METHOD_CREATE_FLOW)(struct uverbs_attr_bundle *attrs)
@@ -120,14 +150,14 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_CREATE_FLOW)(struct uverbs_attr_bundle 
 	struct ib_uobject *handle = uverbs_attr_get_uobject(attrs, FLOW(HANDLE));
 	const struct matcher *matcher = uverbs_attr_get_obj(attrs, FLOW(MATCHER));
 	struct mlxr_dev *dev = to_mlxr_dev(handle->context->device);
+	struct mlxr_flow_action action = {};
 	struct mlxr_refusal why = {};
 	struct ib_qp *ibqp = NULL;
 	struct mlxr_match *match;
 	struct ib_flow *flow;
-	u32 tir = 0;
 	int err;
 
-	if (!capable(CAP_NET_RAW))
+	if (!mlxr_may_send_frames(&dev->ibdev))
 		return -EPERM;
 	match = uverbs_zalloc(attrs, sizeof(*match));
 	if (IS_ERR(match))
@@ -136,8 +166,14 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_CREATE_FLOW)(struct uverbs_attr_bundle 
 	if (uverbs_attr_is_valid(attrs, FLOW(DEST_QP)))
 		ibqp = uverbs_attr_get_obj(attrs, FLOW(DEST_QP));
 
-	err = read_flow_rule(attrs, ibqp, match, &tir, &why);
-	flow = err ? ERR_PTR(err) : mlxr_flow_of_match(dev, tir, match, matcher->priority, &why);
+	err = read_flow_fate(attrs, ibqp, match, &action, &why);
+	if (!err)
+		err = read_flow_counter(attrs, &action, &why);
+	if (!err)
+		err = read_flow_match(attrs, match, &why);
+	if (err)
+		return mlxr_log_refusal(dev, "create_flow", 0, &why, err);
+	flow = mlxr_flow_of_match(dev, &action, match, matcher->priority, &why);
 	if (IS_ERR(flow))
 		return mlxr_log_refusal(dev, "create_flow", 0, &why, PTR_ERR(flow));
 	ib_set_flow(handle, flow, ibqp, &dev->ibdev, NULL);
@@ -170,13 +206,19 @@ DECLARE_UVERBS_NAMED_METHOD(MLX5_IB_METHOD_CREATE_FLOW,
 			    UVERBS_ATTR_FLAGS_IN(FLOW(FLAGS), enum mlx5_ib_create_flow_flags,
 						 UA_OPTIONAL),
 			    UVERBS_ATTR_IDR(FLOW(DEST_QP), UVERBS_OBJECT_QP, UVERBS_ACCESS_READ),
+			    UVERBS_ATTR_IDR(FLOW(DEST_DEVX), MLX5_IB_OBJECT_DEVX_OBJ,
+					    UVERBS_ACCESS_READ),
+			    UVERBS_ATTR_IDRS_ARR(FLOW(ARR_COUNTERS_DEVX), MLX5_IB_OBJECT_DEVX_OBJ,
+						 UVERBS_ACCESS_READ, 1, 1, UA_OPTIONAL),
+			    UVERBS_ATTR_PTR_IN(FLOW(ARR_COUNTERS_DEVX_OFFSET),
+					       UVERBS_ATTR_TYPE(u32), UA_OPTIONAL),
 			    UVERBS_ATTR_IDR(FLOW(MATCHER), MLX5_IB_OBJECT_FLOW_MATCHER,
 					    UVERBS_ACCESS_READ, UA_MANDATORY),
 			    UVERBS_ATTR_IDR(FLOW(HANDLE), UVERBS_OBJECT_FLOW, UVERBS_ACCESS_NEW,
 					    UA_MANDATORY));
 ADD_UVERBS_METHODS(flow_methods, UVERBS_OBJECT_FLOW, &UVERBS_METHOD(MLX5_IB_METHOD_CREATE_FLOW));
 
-const struct uapi_definition mlxr_steering_ioctls[] = {
+const struct uapi_definition mlxr_matcher_ioctls[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE_NAMED(MLX5_IB_OBJECT_FLOW_MATCHER),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_FLOW, &flow_methods),
 	{}

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""UCX, Open MPI and DPDK, which write firmware commands themselves."""
+
+from collections import defaultdict
+
+from . import boots
+from .boots import guest
+from .outcome import Group, check
+
+DRIVERS = ("mlx5_rdma", "mlx5_ib")
+SHARED_UID = 0xFFFF
+PROGRAMS = [
+    "verbs messages srq_and_its_events xrc_stays_within_its_domain datagrams_and_multicast"
+    " window_of_type_2 resize_keeps_completions hashing_chooses_the_queue segmentation"
+    " multicast_reaches_every_subscriber rate_changes_and_ends dc_moves_data"
+    " device_memory_is_reached_by_key",
+    "devx devx_addresses_lie_in_umems devx_reaches_verbs_objects devx_queries_arrive_later",
+    "ucx once",
+]
+
+
+def holders(lines):
+    """Return whose uids each command carried while a program had the device open."""
+    found, open_contexts = defaultdict(set), 0
+    for _, uid, name in (line.split() for line in lines if line.startswith("uid ")):
+        open_contexts += (name == "CREATE_UCTX") - (name == "DESTROY_UCTX")
+        if open_contexts:
+            found[name].add({0: "the kernel", SHARED_UID: "everyone"}.get(int(uid), "a process"))
+    return found
+
+
+def run_programs(driver):
+    found = {}
+
+    def keep(result):
+        with (result.logs / "trace.log").open() as lines:
+            found.update(holders(lines))
+
+    yield from boots.boot(PROGRAMS, keep, driver=driver, trace=True, cpus=2)
+    return found
+
+
+def same_uids():
+    ours = yield from run_programs("mlx5_rdma")
+    stock = yield from run_programs("mlx5_ib")
+    both = ours.keys() & stock.keys()
+    differences = [f"{n}: {ours[n]} here, {stock[n]} there" for n in both if ours[n] != stock[n]]
+    print(f"     {len(both)} commands; only ours: {sorted(ours.keys() - both)}")
+    print(f"     only mlx5_ib's: { {n: stock[n] for n in stock.keys() - both} }")
+    yield check("the uids are equal", not differences, "\n".join(differences))
+    of_processes = sum("a process" in ours[name] for name in both)
+    yield check("dozens are a process's", of_processes >= 36, f"{of_processes} are")
+
+
+QUICK = [guest("ours/devx", ["devx 1000", "ucx once"], cpus=2, seed=23)]
+LONG = [
+    *(
+        guest(f"long/{name}-{k}-{d}", steps, minutes, kernel=k, driver=d, cards=2, cpus=2)
+        for name, steps, minutes, kernels in (
+            ("ucx", ["ucx protocols", "ucx mpi"], 5, ("6.12", "7.3", "6.1")),
+            ("dpdk", ["dpdk", "ucx transports", "user-tools dc"], 3, ("6.12", "7.3")),
+        )
+        for k in kernels
+        for d in DRIVERS
+    ),
+    guest("long/devx-debug", ["devx 20000"], 5, kernel="debug", cpus=2, timeout=1500),
+    guest("long/ucx-ends", ["ucx ends"], 8, kernel="debug", cpus=2, timeout=1800),
+    Group("long/uids", same_uids, 3),
+]
