@@ -25,6 +25,7 @@ STEPS = {
     "consumer/": "consumer ",
     "user/sweep_": "sweep user-",
     "user/devx_": "devx devx_",
+    "user/dc_": "devx dc_",
     "user/": "verbs ",
     "guest/": "",
 }

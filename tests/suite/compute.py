@@ -52,17 +52,18 @@ def same_uids():
     yield check("dozens are a process's", of_processes >= 36, f"{of_processes} are")
 
 
-QUICK = [guest("ours/devx", ["devx 1000", "ucx once"], cpus=2, seed=23)]
+UCX = ["ucx protocols", "ucx mpi"]
+OTHERS = ["user-tools dc", "dpdk"]
+
+QUICK = [guest("ours/devx", ["dumps", "devx", "devx unload", "ucx once"], cpus=2, seed=23)]
 LONG = [
     *(
-        guest(f"long/{name}-{k}-{d}", steps, minutes, kernel=k, driver=d, cards=2, cpus=2)
-        for name, steps, minutes, kernels in (
-            ("ucx", ["ucx protocols", "ucx mpi"], 5, ("6.12", "7.3", "6.1")),
-            ("dpdk", ["dpdk", "ucx transports", "user-tools dc"], 3, ("6.12", "7.3")),
-        )
-        for k in kernels
+        guest(f"long/compute-{k}-{d}", steps, 5, kernel=k, driver=d, cards=2, cpus=2)
+        for k, steps in (("6.12", UCX + OTHERS), ("7.3", UCX + OTHERS), ("6.1", UCX))
         for d in DRIVERS
     ),
+    *(guest(f"long/transports-{d}", ["ucx transports"], 2, driver=d, cpus=2) for d in DRIVERS),
+    # The first forks, so under lockdep it cannot share a boot with a removal; see trouble.py.
     guest("long/devx-debug", ["devx 20000"], 5, kernel="debug", cpus=2, timeout=1500),
     guest("long/ucx-ends", ["ucx ends"], 8, kernel="debug", cpus=2, timeout=1800),
     Group("long/uids", same_uids, 3),

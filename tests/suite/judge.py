@@ -12,7 +12,7 @@ SKIPS = Path(__file__).with_name("skips.list")
 UNLISTED = f"against {SKIPS.name}"
 # The steps that break rules on purpose, and how those rules' names begin.
 PROVOKED = {
-    "devx": ("by-process", "uar-in-use"),
+    "devx": ("by-process", "uar-in-use", "delivery"),
     "consumer": ("key", "message", "delivery", "cq-overrun", "protection"),
     "verbs": ("key-access", "message", "fault-failed"),
     "unprivileged": ("message",),

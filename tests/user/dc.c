@@ -158,8 +158,13 @@ static void dc_target_waits_for_its_drain(void)
 
 const struct test_case dc_cases[] = {
 	CASE(dc_moves_data),
-	CASE(dc_checks_its_key),
 	CASE(paged_dc),
 	CASE(dc_target_waits_for_its_drain),
+	{}
+};
+
+/* The request is lost, which the model reports. */
+const struct test_case dc_key_cases[] = {
+	CASE(dc_checks_its_key),
 	{}
 };

@@ -174,7 +174,7 @@ int main(int argc, char **argv)
 		{ rate_cases }, { paging_cases }, { race_cases }, { refusal_cases },
 		{ lifetime_cases }, { reclaim_cases }, { limit_cases }, { attribute_cases },
 		{ dc_cases }, { extra_cases }, { devx_cases, true }, { channel_cases, true },
-		{ malformed_devx_cases, true }, { unloading_cases, true },
+		{ malformed_devx_cases, true }, { unloading_cases, true }, { dc_key_cases, true },
 		{ reach_cases }, { cost_cases, true }, { tenant_cases, true },
 		{ long_tenant_cases, true }, { cgroup_cases, true }, { long_cgroup_cases, true },
 		{ long_race_cases, true }, { bond_cases, true },

@@ -39,7 +39,8 @@ extern const struct test_case cost_cases[], helper_cases[], long_rate_cases[], l
 			      malformed_cases[], sweep_cases[], long_limit_cases[],
 			      tenant_cases[], long_tenant_cases[], cgroup_cases[],
 			      long_cgroup_cases[], long_race_cases[], bond_cases[], devx_cases[],
-			      channel_cases[], malformed_devx_cases[], unloading_cases[];
+			      channel_cases[], malformed_devx_cases[], unloading_cases[],
+			      dc_key_cases[];
 
 void skip(const char *why);
 /* Starts the case's time limit again. */
