@@ -28,7 +28,7 @@ QUICK = [
 LONG = [
     *(
         guest(
-            f"long/bond-{k}-{mode}", with_each_peer(mode), 3, kernel=k, profile=p, bond=mode, **TWO
+            f"long/bond-{k}-{mode}", with_each_peer(mode), 5, kernel=k, profile=p, bond=mode, **TWO
         )
         for k, pairings in PAIRINGS.items()
         for mode, p in pairings
@@ -53,11 +53,11 @@ LONG = [
     guest(
         "long/bond-life-debug",
         ["bond-life 10 behind"],
-        10,
+        30,
         kernel="debug",
         bond=BACKUP,
         cpus=2,
-        timeout=1800,
+        timeout=3000,
         **FEW_KEYS,
     ),
     *(

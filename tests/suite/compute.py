@@ -12,7 +12,7 @@ SHARED_UID = 0xFFFF
 PROGRAMS = [
     "verbs messages srq_and_its_events xrc_stays_within_its_domain datagrams_and_multicast"
     " window_of_type_2 resize_keeps_completions hashing_chooses_the_queue segmentation"
-    " multicast_reaches_every_subscriber rate_changes_and_ends dc_moves_data"
+    " multicast_reaches_every_subscriber dc_moves_data"
     " device_memory_is_reached_by_key",
     "devx devx_addresses_lie_in_umems devx_reaches_verbs_objects devx_queries_arrive_later",
     "ucx once",

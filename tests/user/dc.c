@@ -21,6 +21,7 @@ static struct ibv_qp *dc_qp_new(const struct end *end, struct ibv_srq *srq)
 
 	wish.srq = srq;
 	wish.cap.max_recv_wr = 0;
+	wish.cap.max_recv_sge = 0;
 	if (srq) {
 		kind.dc_init_attr.dc_type = MLX5DV_DCTYPE_DCT;
 		kind.dc_init_attr.dct_access_key = KEY;

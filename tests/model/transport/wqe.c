@@ -83,6 +83,8 @@ static bool control_is_valid(const struct wqe *wqe)
 {
 	const struct mlx5_wqe_ctrl_seg *control = &wqe->control;
 	u8 masked = wqe->operation->masked;
+	/* perftest counts through the streams of a DCI that has none. */
+	bool has_stream = control->dci_stream_channel_id && wqe->qp->service != SERVICE_DCI;
 
 	if (!(wqe->operation->services & wqe->qp->service) ||
 	    masked & ~ATOMIC_CAP(wqe->qp->object.card, atomic_operations) ||
@@ -92,7 +94,7 @@ static bool control_is_valid(const struct wqe *wqe)
 		broken(RULE_WQE_OPCODE, wqe_culprit(wqe), "opcode %#x is foreign to the queue",
 		       wqe_opcode(wqe));
 	else if (be32toh(control->opmod_idx_opcode) >> 24 != (masked ? EXTENDED_8_BYTES : 0) ||
-		 control->dci_stream_channel_id || control->fm_ce_se & FLAGS_RESERVED ||
+		 has_stream || control->fm_ce_se & FLAGS_RESERVED ||
 		 wqe_fence(wqe) > FENCE_SMALL_AND_READS)
 		broken(RULE_WQE_OPCODE, wqe_culprit(wqe), "the control segment has undefined bits");
 	else
