@@ -106,7 +106,8 @@ static bool take_references(struct command *command, struct qp *qp)
 
 	qp->send_cq = command_use(command, KIND_CQ, QPC(qp, cqn_snd));
 	qp->receive_cq = command_use(command, KIND_CQ, QPC(qp, cqn_rcv));
-	if (QPC(qp, rq_type) == RQ_SHARED && !is_xrc)
+	/* mlx5_ib gives a DCI, which never receives, its own SRQ. */
+	if (QPC(qp, rq_type) == RQ_SHARED && !is_xrc && qp->service != SERVICE_DCI)
 		qp->srq = command_use(command, KIND_RMP, QPC(qp, srqn_rmpn_xrqn));
 	else
 		take_placeholder(command, is_xrc ? KIND_XRC_SRQ : KIND_RMP,
