@@ -13,9 +13,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import boot, cards, host, selftest, status, switch
+from . import boot, cards, diagnose, host, selftest, status, switch
 from .cards import Card
-from .explain import report
 from .host import OURS, STOCK, Exit, Failure, say
 
 LOCK = Path("/run/mlx5-rdma.lock")
@@ -96,16 +95,6 @@ def do_selftest(arguments: argparse.Namespace) -> Exit:
     return Exit.FAILED if outcome["failed"] else Exit.OK
 
 
-def do_explain(arguments: argparse.Namespace) -> Exit:
-    with ExitStack() as stack:
-        try:
-            is_piped = arguments.file == "-"
-            log = sys.stdin.buffer if is_piped else stack.enter_context(open(arguments.file, "rb"))
-        except OSError as error:
-            raise Failure(f"cannot read {arguments.file}: {error.strerror}", Exit.USAGE) from error
-        return Exit.OK if report.write(log, arguments.json) else Exit.FAILED
-
-
 def seconds(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 3600:
         raise argparse.ArgumentTypeError(f"{text} is not a number from 1 to 3600")
@@ -133,11 +122,11 @@ def make_parser() -> argparse.ArgumentParser:
     enabling = command("enable", do_enable, f"give cards to {OURS} now, and at every boot")
     disabling = command("disable", do_disable, f"give all cards to {STOCK}, now and at every boot")
     testing = command("selftest", do_selftest, "run verified loopback traffic, and write a report")
-    explaining = command("explain", do_explain, "decode the errors in a log")
+    diagnose.add_commands(command)
 
     for own in (showing, trying, enabling, testing):
         own.add_argument("cards", nargs="*", metavar="PCI", help="such as 3b:00.0; default: all")
-    for own in (showing, testing, explaining):
+    for own in (showing, testing):
         own.add_argument("--json", action="store_true", help="print JSON")
     for own in (trying, enabling):
         text = "how long an active port may take to be so again; default: %(default)s"
@@ -151,7 +140,6 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="default: %(default)s",
     )
-    explaining.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: stdin")
     return parser
 
 
@@ -162,7 +150,7 @@ def main() -> int:
         signal.signal(number, signal.default_int_handler)
     try:
         with ExitStack() as stack:
-            if arguments.name not in ("status", "explain"):
+            if arguments.name not in ("status", *diagnose.NAMES):
                 host.need_root(arguments.name)
                 fcntl.flock(stack.enter_context(LOCK.open("w")), fcntl.LOCK_EX)
             result = int(arguments.action(arguments))
