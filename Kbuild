@@ -24,5 +24,9 @@ mlxr-folders := wq fw user datapath mem odp port verbs ethernet qp devx device
 mlx5_rdma-y := $(foreach f,$(mlxr-folders),$(mlxr-$(f):%=$(mlxr-dir)/$(f)/%.o))
 mlx5_rdma_files-y := $(mlxr-dir)/files/files.o
 
+# Only one object has the version, so that a new one rebuilds no other.
+mlxr-version := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(src)/dkms.conf)
+CFLAGS_$(mlxr-dir)/device/bind.o += -DMLXR_VERSION='$(mlxr-version)'
+
 mlxr-objects := $(mlx5_rdma-y)
 include $(src)/$(mlxr-dir)/compat/Kbuild.probes

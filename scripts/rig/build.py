@@ -19,7 +19,7 @@ from .cache import CHECKOUT, RigError
 from .kernels import Kernel
 
 BUILD = CHECKOUT / "build"
-DRIVER_SOURCES = ("Kbuild", "drivers", "include")
+DRIVER_SOURCES = ("Kbuild", "dkms.conf", "drivers", "include")
 # What kbuild makes. The copy of the sources neither takes nor removes these.
 PRODUCTS = (
     *("*.o", "*.ko", "*.ko.bare", "*.mod", "*.mod.c", "*.gcno", ".*.cmd", ".*.d"),

@@ -148,4 +148,9 @@ static inline bool mlxr_names_buffer(struct ib_udata *udata, enum uverbs_default
 #define mlxr_alloc_device(type, member, mdev) ({ (void)(mdev); ib_alloc_device(type, member); })
 #endif
 
+/* RHEL 9.2 and 9.3 lack this wrapper. Every kernel gets ours, so the tests run what those do. */
+#define rdma_user_mmap_entry_insert_exact(ucontext, entry, length, page) ({ \
+	u32 only_page = (page); \
+	rdma_user_mmap_entry_insert_range(ucontext, entry, length, only_page, only_page); })
+
 #endif
