@@ -109,12 +109,12 @@ static void unpublish(struct mlxr_devx_object *object)
 	if (object->queues)
 		mlxr_resource_unpublish(object->queues, &object->resource);
 	if (object->key_parts)
-		mlxr_indirect_key_destroy(object->dev, &object->key);
+		mlxr_indirect_key_withdraw(object->dev, &object->key);
 }
 
 static bool hears_others(u16 create)
 {
-	return create == MLX5_CMD_OP_ALLOC_TRANSPORT_DOMAIN;
+	return create == MLX5_CMD_OP_ALLOC_TRANSPORT_DOMAIN || create == MLX5_CMD_OP_CREATE_TIR;
 }
 
 static int destroy_devx_object(struct ib_uobject *handle, enum rdma_remove_reason reason,
@@ -136,12 +136,13 @@ static int destroy_devx_object(struct ib_uobject *handle, enum rdma_remove_reaso
 	}
 	mlxr_subject_clear(ucontext, &object->subject);
 	if (hears_others(object->name.create))
-		mlxr_loopback_leave(object->dev);
+		mlxr_loopback_leave(ucontext);
 	kfree(object);
 	return 0;
 }
 
-static int send_create(struct mlxr_devx_object *object, const struct mlxr_devx_command *create)
+static int send_create(struct mlxr_ucontext *ucontext, struct mlxr_devx_object *object,
+		       const struct mlxr_devx_command *create)
 {
 	struct mlxr_dev *dev = object->dev;
 	int err;
@@ -149,13 +150,13 @@ static int send_create(struct mlxr_devx_object *object, const struct mlxr_devx_c
 	object->fw.memory.destroy_command = kzalloc(MLXR_DEVX_DESTROY_BYTES, GFP_KERNEL_ACCOUNT);
 	if (!object->fw.memory.destroy_command)
 		return -ENOMEM;
-	err = hears_others(create->row->opcode) ? mlxr_loopback_join(dev) : 0;
+	err = hears_others(create->row->opcode) ? mlxr_loopback_join(ucontext) : 0;
 	if (err)
 		return err;
 	err = mlxr_object_create_raw(dev, &object->fw.object, kind_of(dev, create), create->in,
 				     create->in_length, create->out, create->out_length);
 	if (err && hears_others(create->row->opcode))
-		mlxr_loopback_leave(dev);
+		mlxr_loopback_leave(ucontext);
 	return err;
 }
 
@@ -179,7 +180,7 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_DEVX_OBJ_CREATE)(struct uverbs_attr_bun
 	object->fw.object.memory = &object->fw.memory;
 	INIT_LIST_HEAD(&object->subject.subscriptions);
 
-	err = send_create(object, &create);
+	err = send_create(mlxr_caller(attrs), object, &create);
 	if (err) {
 		mlxr_object_destroy(object->dev, &object->fw.object);
 		kfree(object);

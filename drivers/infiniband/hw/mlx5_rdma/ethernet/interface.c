@@ -14,7 +14,7 @@
 
 /*
  * Looping frames back costs bandwidth, so the port does it only when somebody can hear them. Each
- * domain is a party, and so is each TIR that hears its own domain.
+ * ucontext that sends or takes frames is a party, and so is each TIR that hears its own domain.
  */
 static int add_loopback_party(struct mlxr_dev *dev)
 {
@@ -32,20 +32,37 @@ static void remove_loopback_party(struct mlxr_dev *dev)
 		mlx5_nic_vport_update_local_lb(dev->mdev, false);
 }
 
-int mlxr_loopback_join(struct mlxr_dev *dev)
+static int add_frame_user(struct mlxr_dev *dev, struct mlxr_ucontext *ucontext)
 {
+	int err = ucontext->frame_users ? 0 : add_loopback_party(dev);
+
+	ucontext->frame_users += !err;
+	return err;
+}
+
+static void remove_frame_user(struct mlxr_dev *dev, struct mlxr_ucontext *ucontext)
+{
+	if (!--ucontext->frame_users)
+		remove_loopback_party(dev);
+}
+
+int mlxr_loopback_join(struct mlxr_ucontext *ucontext)
+{
+	struct mlxr_dev *dev = mlxr_ucontext_device(ucontext);
 	int err;
 
 	mutex_lock(&dev->ethernet->mutex);
-	err = add_loopback_party(dev);
+	err = add_frame_user(dev, ucontext);
 	mutex_unlock(&dev->ethernet->mutex);
 	return err;
 }
 
-void mlxr_loopback_leave(struct mlxr_dev *dev)
+void mlxr_loopback_leave(struct mlxr_ucontext *ucontext)
 {
+	struct mlxr_dev *dev = mlxr_ucontext_device(ucontext);
+
 	mutex_lock(&dev->ethernet->mutex);
-	remove_loopback_party(dev);
+	remove_frame_user(dev, ucontext);
 	mutex_unlock(&dev->ethernet->mutex);
 }
 
@@ -54,14 +71,14 @@ static int get_transport_domain(struct mlxr_dev *dev, struct mlxr_ucontext *ucon
 	int err;
 
 	if (!ucontext->transport_domain_users) {
-		err = add_loopback_party(dev);
+		err = add_frame_user(dev, ucontext);
 		if (err)
 			return err;
 		ucontext->transport_domain.uid = mlxr_uid(ucontext);
 		err = mlxr_object_create(dev, &ucontext->transport_domain, MLXR_TRANSPORT_DOMAIN,
 					 NULL);
 		if (err) {
-			remove_loopback_party(dev);
+			remove_frame_user(dev, ucontext);
 			return err;
 		}
 	}
@@ -74,7 +91,7 @@ static void put_transport_domain(struct mlxr_dev *dev, struct mlxr_ucontext *uco
 	if (--ucontext->transport_domain_users)
 		return;
 	mlxr_object_destroy(dev, &ucontext->transport_domain);
-	remove_loopback_party(dev);
+	remove_frame_user(dev, ucontext);
 }
 
 static int create_interface(struct mlxr_ucontext *ucontext, struct mlxr_interface *interface,

@@ -19,9 +19,9 @@ struct mlxr_interface {
 	bool hears_itself;
 };
 
-/* For a transport domain that a process has made itself. */
-int mlxr_loopback_join(struct mlxr_dev *dev);
-void mlxr_loopback_leave(struct mlxr_dev *dev);
+/* For a transport domain or a TIR that a process has made itself. */
+int mlxr_loopback_join(struct mlxr_ucontext *ucontext);
+void mlxr_loopback_leave(struct mlxr_ucontext *ucontext);
 
 int mlxr_tis_create(struct mlxr_ucontext *ucontext, struct mlxr_interface *tis, u8 tx_port);
 /* @flags are MLX5_QP_FLAG_*. */

@@ -22,6 +22,7 @@ int mlxr_cmd_query(struct mlxr_dev *dev, u16 opcode, const struct mlxr_object *o
 	u32 in[MLX5_ST_SZ_DW(dealloc_pd_in)] = {};
 
 	mlxr_cmd_address(in, opcode, object);
+	MLX5_SET(dealloc_pd_in, in, uid, 0);
 	return mlx5_cmd_exec(dev->mdev, in, sizeof(in), out, out_length);
 }
 

@@ -7,7 +7,7 @@
 
 /* Writes a command's opcode, and the uid and the number of its object. */
 void mlxr_cmd_address(void *in, u16 opcode, const struct mlxr_object *object);
-/* Runs a command that holds nothing more. Without an @object it concerns the function. */
+/* Asks as the kernel, whoever owns the @object. Without one it concerns the function. */
 int mlxr_cmd_query(struct mlxr_dev *dev, u16 opcode, const struct mlxr_object *object, void *out,
 		   int out_length);
 /* Runs a command without a reply, and waits out the host's lack of memory to send it with. */

@@ -83,11 +83,16 @@ int mlxr_odp_key_publish(struct mlxr_dev *dev, struct mlxr_odp_key *key)
 	return xa_insert_irq(&dev->mem->odp_keys, key->mkey.object.id.number, key, GFP_KERNEL);
 }
 
+static void unpublish_odp_key(struct mlxr_dev *dev, struct mlxr_odp_key *key)
+{
+	xa_cmpxchg_irq(&dev->mem->odp_keys, key->mkey.object.id.number, key, NULL, 0);
+}
+
 int mlxr_odp_key_destroy(struct mlxr_dev *dev, struct mlxr_odp_key *key)
 {
 	int err;
 
-	xa_cmpxchg_irq(&dev->mem->odp_keys, key->mkey.object.id.number, key, NULL, 0);
+	unpublish_odp_key(dev, key);
 	err = mlxr_object_destroy(dev, &key->mkey.object);
 	/* Otherwise it could go on raising faults that nobody resolves. */
 	if (err)
@@ -110,9 +115,9 @@ int mlxr_indirect_key_publish(struct mlxr_dev *dev, struct mlxr_indirect_key *in
 }
 
 /* A fault holds one only while firmware says where it leads. */
-void mlxr_indirect_key_destroy(struct mlxr_dev *dev, struct mlxr_indirect_key *indirect)
+void mlxr_indirect_key_withdraw(struct mlxr_dev *dev, struct mlxr_indirect_key *indirect)
 {
 	mlxr_owner_put(&indirect->owner);
 	wait_for_completion(&indirect->unused);
-	mlxr_odp_key_destroy(dev, &indirect->key);
+	unpublish_odp_key(dev, &indirect->key);
 }

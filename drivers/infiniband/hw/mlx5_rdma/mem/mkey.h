@@ -75,9 +75,10 @@ struct mlxr_indirect_key {
 	struct completion unused;
 };
 
-/* The caller has set `key.mkey`, and destroys a failure too. */
+/* The caller has set `key.mkey`, and withdraws a failure too. */
 int mlxr_indirect_key_publish(struct mlxr_dev *dev, struct mlxr_indirect_key *indirect, u32 pdn,
 			      u32 klms);
-void mlxr_indirect_key_destroy(struct mlxr_dev *dev, struct mlxr_indirect_key *indirect);
+/* No fault uses it once this returns. The key itself stays in firmware. */
+void mlxr_indirect_key_withdraw(struct mlxr_dev *dev, struct mlxr_indirect_key *indirect);
 
 #endif

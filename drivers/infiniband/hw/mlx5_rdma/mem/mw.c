@@ -33,13 +33,16 @@ int mlxr_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 	ibmw->rkey = window->key.mkey.key;
 	err = mlxr_indirect_key_publish(dev, window, mlxr_pd_id(ibmw->pd).number, klms);
 	if (err)
-		mlxr_indirect_key_destroy(dev, window);
+		mlxr_dealloc_mw(ibmw);
 	return err;
 }
 
 int mlxr_dealloc_mw(struct ib_mw *ibmw)
 {
-	mlxr_indirect_key_destroy(to_mlxr_dev(ibmw->device),
-				  &container_of(ibmw, struct mlxr_mw, ibmw)->window);
+	struct mlxr_indirect_key *window = &container_of(ibmw, struct mlxr_mw, ibmw)->window;
+	struct mlxr_dev *dev = to_mlxr_dev(ibmw->device);
+
+	mlxr_indirect_key_withdraw(dev, window);
+	mlxr_odp_key_destroy(dev, &window->key);
 	return 0;
 }

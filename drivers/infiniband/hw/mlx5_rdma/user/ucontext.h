@@ -17,9 +17,11 @@ struct mlxr_ucontext {
 	struct mlxr_record_pages *records;
 	/* Counts its QPs, so that they spread over a bond's ports whatever others do. */
 	atomic_t turns;
-	/* Exists while an Ethernet object uses it. The device's Ethernet mutex covers both. */
+	/* Exists while an Ethernet object uses it. The device's Ethernet mutex covers the rest. */
 	struct mlxr_object transport_domain;
 	unsigned int transport_domain_users;
+	/* Counts that domain, and the domains and TIRs that the process has made itself. */
+	unsigned int frame_users;
 };
 
 static inline struct mlxr_ucontext *to_mlxr_ucontext(struct ib_ucontext *ibucontext)
