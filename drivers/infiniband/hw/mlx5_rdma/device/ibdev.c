@@ -29,6 +29,7 @@ struct mlxr_whole_dev {
 	struct mlxr_ethernet ethernet;
 	struct mlxr_gsi gsi;
 	struct mlxr_devx devx;
+	int wanted_number;
 };
 
 static const struct ib_device_ops operations = {
@@ -181,13 +182,23 @@ static void stop_odp(struct mlxr_dev *dev)
 
 static int register_device(struct mlxr_dev *dev)
 {
-	const char *name = dev->caps.bond.is_bond ? "mlx5_bond_%d" : "mlx5_%d";
+	const char *pattern = dev->caps.bond.is_bond ? "mlx5_bond_%d" : "mlx5_%d";
+	int number = container_of(dev, struct mlxr_whole_dev, dev)->wanted_number;
+	char name[IB_DEVICE_NAME_MAX];
+	int err;
 
 	/* The core then adapts moderation to the load. */
 	dev->ibdev.use_cq_dim = dev->caps.cq_moderation;
 	/* A path then names its own port, and not the one that stands in while that is down. */
 	dev->ibdev.lag_flags = RDMA_LAG_FLAGS_HASH_ALL_SLAVES;
-	return ib_register_device(&dev->ibdev, name, &dev->mdev->pdev->dev);
+	if (number != MLXR_LOWEST_FREE) {
+		snprintf(name, sizeof(name), pattern, number);
+		err = ib_register_device(&dev->ibdev, name, &dev->mdev->pdev->dev);
+		/* The core refuses a name that is taken before it does anything else. */
+		if (err != -ENFILE)
+			return err;
+	}
+	return ib_register_device(&dev->ibdev, pattern, &dev->mdev->pdev->dev);
 }
 
 static void unregister_device(struct mlxr_dev *dev)
@@ -230,13 +241,14 @@ static void stop_stages(struct mlxr_dev *dev, int started)
 	ib_dealloc_device(&dev->ibdev);
 }
 
-static struct mlxr_dev *alloc_whole_dev(struct mlx5_core_dev *mdev)
+static struct mlxr_dev *alloc_whole_dev(struct mlx5_core_dev *mdev, int number)
 {
 	struct mlxr_whole_dev *whole = mlxr_alloc_device(mlxr_whole_dev, dev.ibdev, mdev);
 	struct mlxr_dev *dev;
 
 	if (!whole)
 		return NULL;
+	whole->wanted_number = number;
 	dev = &whole->dev;
 	dev->mdev = mdev;
 	dev->ibdev.dev.parent = mdev->device;
@@ -261,9 +273,9 @@ static struct mlxr_dev *alloc_whole_dev(struct mlx5_core_dev *mdev)
 	return dev;
 }
 
-struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev)
+struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev, int number)
 {
-	struct mlxr_dev *dev = alloc_whole_dev(mdev);
+	struct mlxr_dev *dev = alloc_whole_dev(mdev, number);
 	int stage, err;
 
 	if (!dev)

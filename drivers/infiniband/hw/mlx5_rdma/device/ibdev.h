@@ -5,7 +5,10 @@
 
 #include "fw/device.h"
 
-struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev);
+#define MLXR_LOWEST_FREE (-1)
+
+/* The device's name ends in @number, or in the lowest free one if that is taken. */
+struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev, int number);
 void mlxr_device_remove(struct mlxr_dev *dev);
 
 int mlxr_events_start(struct mlxr_dev *dev);
