@@ -3,15 +3,16 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
-from . import host
+from . import host, selection
 from .host import OURS, STOCK, Failure, say
+from .selection import Selection
 
 CONFIGURATION = Path("/etc/modprobe.d/mlx5-rdma.conf")
+# This exists from before the file changes until every initramfs has it, also across a reboot.
+UNFINISHED = Path("/var/lib/mlx5-rdma.unfinished")
 REBUILDERS = (
     ("update-initramfs", "-u", "-k", "all"),
     ("dracut", "--force", "--regenerate-all"),
@@ -19,36 +20,31 @@ REBUILDERS = (
 )
 
 
-def enabled() -> list[str] | None:
-    """The addresses, of which none means every card; or None when the stock driver has all."""
+def enabled() -> Selection:
     text = host.read(CONFIGURATION)
     if not re.search(r"^softdep\s", text, re.MULTILINE):
-        return None
+        return selection.NONE
     listed = re.search(r"^options\s.*\bdevices=(\S+)", text, re.MULTILINE)
-    return listed[1].split(",") if listed else []
+    return selection.parse(listed[1]) if listed else selection.ALL
 
 
-def text_for(addresses: Iterable[str]) -> str:
+def text_for(chosen: Selection) -> str | None:
     """The first driver to register is offered each card first, and modprobe ignores its failure."""
-    listed = ",".join(sorted(addresses))
+    if not chosen:
+        return None
     return (
         "# Written by `mlx5-rdma enable`, and removed by `mlx5-rdma disable`.\n"
-        f"softdep {STOCK} pre: {OURS}\n" + (f"options {OURS} devices={listed}\n" if listed else "")
+        f"softdep {STOCK} pre: {OURS}\n"
+        + ("" if chosen.is_all else f"options {OURS} devices={chosen}\n")
     )
 
 
-def write(text: str | None) -> None:
-    if text is None:
-        CONFIGURATION.unlink(missing_ok=True)
-        return
-    CONFIGURATION.parent.mkdir(exist_ok=True)
-    draft = CONFIGURATION.with_suffix(".new")
-    with draft.open("w") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.chmod(0o644)
-    draft.replace(CONFIGURATION)
+def is_stored(chosen: Selection) -> bool:
+    return enabled() == chosen and CONFIGURATION.exists() == bool(chosen)
+
+
+def is_settled(chosen: Selection) -> bool:
+    return is_stored(chosen) and not UNFINISHED.exists()
 
 
 def rebuild_initramfs() -> None:
@@ -60,18 +56,34 @@ def rebuild_initramfs() -> None:
         say("found no tool that builds an initramfs; if this host has one, rebuild it by hand")
 
 
-def store(text: str | None) -> None:
+def current_text() -> str | None:
+    return CONFIGURATION.read_text(errors="replace") if CONFIGURATION.exists() else None
+
+
+def install(text: str | None) -> None:
+    UNFINISHED.parent.mkdir(parents=True, exist_ok=True)
+    UNFINISHED.touch()
+    if text is None:
+        CONFIGURATION.unlink(missing_ok=True)
+    else:
+        host.replace(CONFIGURATION, text)
+    rebuild_initramfs()
+    UNFINISHED.unlink()
+
+
+def store(chosen: Selection) -> None:
     """Write the file, or remove it, and leave every initramfs in agreement with it."""
-    before = CONFIGURATION.read_text() if CONFIGURATION.exists() else None
-    if text == before:
-        return
+    if not is_settled(chosen):
+        install(current_text() if is_stored(chosen) else text_for(chosen))
+
+
+def store_or_undo(chosen: Selection) -> None:
+    before = current_text()
     try:
-        write(text)
-        rebuild_initramfs()
+        store(chosen)
     except BaseException:
-        write(before)
         try:
-            rebuild_initramfs()
+            install(before)
         except Failure:
             say(f"{CONFIGURATION} is as it was, but an initramfs may not be")
         raise

@@ -7,78 +7,61 @@ import argparse
 import fcntl
 import json
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import boot, cards, diagnose, host, selftest, status, switch
-from .cards import Card
-from .host import OURS, STOCK, Exit, Failure, say
+from . import cards, changes, diagnose, host, selftest, status
+from .host import CHECKOUT, OURS, STOCK, Exit, Failure, say
+from .summary import Report
 
 LOCK = Path("/run/mlx5-rdma.lock")
-STOP_THEM = "Stop them first"
+CHANGES = {"try": changes.try_cards, "enable": changes.enable, "disable": changes.disable}
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 EXIT_CODES = """exit status:
   0  success
-  1  a switch or a test failed, or a dump was cut or ambiguous
+  1  a switch, a test or a check failed, or a dump was cut or ambiguous
   2  bad arguments, a file that cannot be read, or root is needed
   3  a card is in use, and nothing was changed"""
 
 
-def show(chosen: list[Card]) -> None:
-    for card in chosen:
-        print(status.line(status.of(card)))
-
-
 def do_status(arguments: argparse.Namespace) -> Exit:
-    chosen = cards.choose(arguments.cards)
+    facts = status.Facts()
+    rows = status.rows(cards.choose(arguments.cards), facts)
     if arguments.json:
-        print(json.dumps([status.of(card) for card in chosen], indent=2))
-    elif chosen:
-        show(chosen)
+        print(json.dumps(rows, indent=2))
     else:
-        print("mlx5_core has no card")
-    return Exit.OK
+        if facts.loaded or facts.installed:
+            print(status.versions(facts))
+        print("\n".join(map(status.line, rows)) or "mlx5_core has no card")
+    problems = status.problems(rows) if arguments.check else []
+    for problem in problems:
+        say(problem)
+    return Exit.FAILED if problems else Exit.OK
 
 
-def to_switch(words: list[str]) -> list[Card]:
-    """With no address, the cards that have an RDMA device to give."""
-    switch.refuse_vendor_stack()
-    chosen = [card for card in cards.choose_devices(words) if words or card.auxiliary()]
-    if not chosen:
-        raise Failure("mlx5_core has no card with RDMA enabled")
-    return chosen
-
-
-def do_try(arguments: argparse.Namespace) -> Exit:
-    chosen = to_switch(arguments.cards)
-    with switch.moved(chosen, OURS, arguments.timeout, f"{STOP_THEM}."):
-        pass
-    show(chosen)
-    return Exit.OK
-
-
-def do_enable(arguments: argparse.Namespace) -> Exit:
-    chosen, before = to_switch(arguments.cards), boot.enabled()
-    if not host.is_installed(OURS):
-        raise Failure(f"{OURS} is not installed for this kernel; see make install")
-    is_all = not arguments.cards or before == []
-    addresses = set() if is_all else {*(before or ()), *(a for c in chosen for a in c.addresses)}
-    now = [] if arguments.next_boot else chosen
-    with switch.moved(now, OURS, arguments.timeout, f"{STOP_THEM}, or use --next-boot."):
-        boot.store(boot.text_for(addresses))
-    show(chosen)
-    return Exit.OK
-
-
-def do_disable(arguments: argparse.Namespace) -> Exit:
-    now = [card for card in cards.present() if card.driver == OURS and not arguments.next_boot]
-    # The way back waits for no port, since nothing would be gained by undoing it.
-    with switch.moved(now, STOCK, None, f"{STOP_THEM}, or use --next-boot."):
-        boot.store(None)
-    switch.unload_if_idle()
-    show(cards.present())
+def do_change(arguments: argparse.Namespace) -> Exit:
+    request = changes.Request(
+        words=arguments.cards,
+        is_dry=arguments.dry_run,
+        is_now=not arguments.next_boot,
+        is_lasting=arguments.name != "try",
+        seconds=arguments.timeout,
+    )
+    report, show = (
+        Report(request.is_dry),
+        Report.print_json if arguments.json else Report.print_text,
+    )
+    try:
+        CHANGES[arguments.name](request, report)
+    except (Failure, OSError, KeyboardInterrupt) as error:
+        report.error = str(error) or "interrupted"
+        raise
+    finally:
+        show(report)
     return Exit.OK
 
 
@@ -101,6 +84,14 @@ def seconds(text: str) -> int:
     return int(text)
 
 
+def version() -> str:
+    """Of the checkout, or else of the source that was last installed with the command."""
+    installed = (CHECKOUT.parent / "src").glob("mlx5-rdma-*/dkms.conf")
+    files = [CHECKOUT / "dkms.conf", *sorted(installed, key=os.path.getctime, reverse=True)]
+    found = re.search(r'^PACKAGE_VERSION="(.*)"', "\n".join(map(host.read, files)), re.MULTILINE)
+    return found[1] if found else "unknown"
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mlx5-rdma",
@@ -108,6 +99,7 @@ def make_parser() -> argparse.ArgumentParser:
         epilog=EXIT_CODES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version()}")
     commands = parser.add_subparsers(dest="name", required=True, metavar="COMMAND")
 
     def command(
@@ -118,16 +110,22 @@ def make_parser() -> argparse.ArgumentParser:
         return own
 
     showing = command("status", do_status, "say which driver has each card, and why")
-    trying = command("try", do_try, f"give cards to {OURS} now, until the next boot")
-    enabling = command("enable", do_enable, f"give cards to {OURS} now, and at every boot")
-    disabling = command("disable", do_disable, f"give all cards to {STOCK}, now and at every boot")
+    trying = command("try", do_change, f"give cards to {OURS} now, until the next boot")
+    enabling = command("enable", do_change, f"give cards to {OURS} now, and at every boot")
+    disabling = command("disable", do_change, f"give cards to {STOCK}, now and at every boot")
     testing = command("selftest", do_selftest, "run verified loopback traffic, and write a report")
     diagnose.add_commands(command)
 
-    for own in (showing, trying, enabling, testing):
-        own.add_argument("cards", nargs="*", metavar="PCI", help="such as 3b:00.0; default: all")
-    for own in (showing, testing):
+    for own in (showing, trying, enabling, disabling, testing):
+        text = "such as 3b:00.0, mlx5_0 or eth0; default: all"
+        own.add_argument("cards", nargs="*", metavar="CARD", help=text)
         own.add_argument("--json", action="store_true", help="print JSON")
+    text = "fail if a card's driver or its version is not the enabled one"
+    showing.add_argument("--check", action="store_true", help=text)
+    for own in (trying, enabling, disabling):
+        own.add_argument("--dry-run", action="store_true", help="only say what would change")
+    trying.set_defaults(next_boot=False)
+    disabling.set_defaults(timeout=None)
     for own in (trying, enabling):
         text = "how long an active port may take to be so again; default: %(default)s"
         own.add_argument("--timeout", type=seconds, default=30, metavar="SECONDS", help=text)
@@ -143,16 +141,27 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def interrupt(number: int, frame: object) -> None:
+    """Unwind a switch. A second signal must not cut the way back short."""
+    for each in SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> int:
     arguments = make_parser().parse_args()
-    # These must unwind a switch, as Ctrl-C does.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+    for number in SIGNALS:
+        signal.signal(number, interrupt)
+    if arguments.name in CHANGES:
+        # An operator whose connection drops still wants the switch, and cannot run it again.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         with ExitStack() as stack:
             if arguments.name not in ("status", *diagnose.NAMES):
                 host.need_root(arguments.name)
-                fcntl.flock(stack.enter_context(LOCK.open("w")), fcntl.LOCK_EX)
+                lock = stack.enter_context(LOCK.open("w"))
+                os.set_inheritable(lock.fileno(), True)
+                fcntl.flock(lock, fcntl.LOCK_EX)
             result = int(arguments.action(arguments))
             sys.stdout.flush()
             return result

@@ -4,11 +4,13 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
 
@@ -34,20 +36,32 @@ class Failure(Exception):
 
 
 def say(message: str) -> None:
-    print(f"mlx5-rdma: {message}", file=sys.stderr, flush=True)
+    """A terminal that has gone must not stop a switch half way."""
+    with suppress(OSError):
+        print(f"mlx5-rdma: {message}", file=sys.stderr, flush=True)
 
 
 def find(program: str) -> str | None:
     return shutil.which(program, path=SEARCH_PATH)
 
 
-def run(program: str, *arguments: str | Path) -> str:
+def need(program: str) -> str:
     path = find(program)
     if not path:
         raise Failure(f"{program} is not installed")
+    return path
+
+
+def run(program: str, *arguments: str | Path) -> str:
     words = [str(word) for word in arguments]
+    # A program inherits the command's lock, so one that outlives a kill holds up the next run.
     done = subprocess.run(
-        [path, *words], capture_output=True, text=True, errors="replace", check=False
+        [need(program), *words],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+        close_fds=False,
     )
     if done.returncode:
         raise Failure(f"{program} {' '.join(words)} failed: {done.stderr.strip()[-2000:]}")
@@ -76,6 +90,25 @@ def write(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
+def replace(path: Path, text: str) -> None:
+    """Whatever stops this, the file is whole: the old one or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".new")
+    with draft.open("w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.chmod(0o644)
+    draft.replace(path)
+
+
+def mounts(*kinds: str) -> Iterator[tuple[str, Path]]:
+    """What is mounted of file systems of these types, and where. A blank is an octal escape."""
+    for row in map(str.split, read(Path("/proc/self/mountinfo")).splitlines()):
+        if row[row.index("-") + 1] in kinds:
+            yield row[3], Path(re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), row[4]))
+
+
 def kernel_log() -> list[str]:
     return (output("dmesg") or "").splitlines()
 
@@ -84,8 +117,8 @@ def is_loaded(module: str) -> bool:
     return Path("/sys/module", module, "initstate").exists()
 
 
-def is_installed(module: str) -> bool:
-    return output("modprobe", "--dry-run", module) is not None
+def is_installed(module: str, *options: str) -> bool:
+    return output("modprobe", "--dry-run", *options, module) is not None
 
 
 def need_root(action: str) -> None:

@@ -3,124 +3,134 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import errno
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from dataclasses import dataclass
 
-from . import cards, host, status, users
+from . import carry, devices, host, journal, module, status, users
 from .cards import Card
-from .host import CHECKOUT, OURS, STOCK, Exit, Failure, say
+from .carry import Outcome, Saved
+from .devices import Device
+from .host import OURS, STOCK, Exit, Failure, say
+from .selection import Selection
 
-DRIVERS = Path("/sys/bus/auxiliary/drivers")
-FILES = f"{OURS}_files"
+
+class NotTaken(Failure):
+    def __init__(self, card: Card, driver: str | None, reason: str, is_fault: bool) -> None:
+        super().__init__(f"{driver} did not take {card.address}: {reason}")
+        self.reason, self.is_fault = reason, is_fault
 
 
-def refuse_if_used(moving: Sequence[Card], advice: str) -> None:
-    busy = [
-        f"{card.address} is in use by {', '.join(names)}"
-        for card in moving
-        if (names := users.of(card))
-    ]
+@dataclass(frozen=True)
+class Plan:
+    driver: str
+    # The cards that have another driver or none, or whose last switch was cut short.
+    owners: Mapping[Card, str | None]
+    found: Mapping[Card, Device]
+    # What the module accepts afterwards.
+    accepted: Selection
+
+
+def refuse_if_used(moving: Sequence[Card], found: Mapping[Card, Device], advice: str) -> None:
+    used = users.of({card: found[card] for card in moving if card in found})
+    busy = []
+    for card in moving:
+        if card in used:
+            place = found[card].namespace.path
+            busy.append(
+                f"{card.address} is in use{place and f' in {place}'} by {', '.join(used[card])}"
+            )
+        elif card.driver and card not in found:
+            busy.append(f"{card.address} is in a namespace that no mount or process leads to")
     if busy:
         raise Failure("\n".join([*busy, f"Nothing was changed. {advice}"]), Exit.IN_USE)
 
 
-def refuse_vendor_stack() -> None:
-    """Its RDMA core and mlx5_core are not those that the kernel's headers describe."""
-    if host.find("ofed_info"):
-        raise Failure(f"a vendor's OFED is installed, and {OURS} needs the kernel's own RDMA core")
+def plan(chosen: Sequence[Card], driver: str, accepted: Selection, advice: str) -> Plan:
+    moving = [card for card in chosen if card.driver != driver or journal.has(card.address)]
+    found = devices.of(moving)
 
+    def is_disturbed(card: Card) -> bool:
+        saved, device = carry.noted(card), found.get(card)
+        return card.driver != driver or bool(
+            saved and device and saved.namespace != device.namespace
+        )
 
-def load_ours(wanted: Sequence[Card]) -> None:
-    """Have the module accept these cards, and no more than it already does."""
-    addresses = [address for card in wanted for address in card.addresses]
-    option = f"devices={','.join(addresses)}"
-    built = CHECKOUT / f"{OURS}.ko"
-    if host.is_loaded(OURS):
-        if listed := status.listed_devices():
-            host.write(status.DEVICES, ",".join(sorted({*listed, *addresses})))
-    elif host.is_installed(OURS):
-        try:
-            host.run("modprobe", OURS, option)
-        except Failure as failure:
-            raise Failure(f"{failure}\n{status.logged_reason(wanted[0]) or ''}".strip()) from None
-    elif built.exists():
-        host.run("modprobe", "ib_uverbs")
-        if not host.is_loaded(FILES):
-            host.run("insmod", CHECKOUT / f"{FILES}.ko")
-        host.run("insmod", built, option)
-    else:
-        raise Failure(f"{OURS} is not installed for this kernel, and not built in this folder")
+    refuse_if_used(list(filter(is_disturbed, moving)), found, advice)
+    return Plan(driver, {card: card.driver for card in moving}, found, accepted)
 
 
 def give(card: Card, driver: str | None) -> None:
     offered, owner = card.auxiliary(), card.driver
     if not offered or owner == driver:
         return
-    if owner:
-        host.write(offered / "driver/unbind", offered.name)
-    if driver:
-        host.write(DRIVERS / f"{driver}.rdma/bind", offered.name)
-
-
-def bring_up(card: Card, driver: str, seconds: int | None) -> None:
     try:
-        give(card, driver)
+        if owner:
+            host.write(offered / "driver/unbind", offered.name)
+        if driver:
+            host.write(module.DRIVERS / f"{driver}.rdma/bind", offered.name)
     except OSError as error:
-        reason = status.logged_reason(card) or error.strerror
-        raise Failure(f"{driver} did not take {card.address}: {reason}") from error
-    if seconds and not host.wait_until(lambda: card.port("state") == "ACTIVE", seconds):
+        reason = status.logged_reason(card, host.kernel_log()) if driver == OURS else None
+        is_fault = error.errno != errno.ENODEV or not reason or " failed " in reason
+        raise NotTaken(card, driver, reason or str(error.strerror), is_fault) from error
+
+
+def move(card: Card, driver: str | None, saved: Saved, seconds: int | None = None) -> Outcome:
+    carry.note(card, saved)
+    give(card, driver)
+    device, outcome = carry.restore(card, saved)
+
+    def is_active() -> bool:
+        return bool(device and device.port("state") == "ACTIVE")
+
+    if seconds and saved.was_active and not host.wait_until(is_active, seconds):
         raise Failure(f"the port of {card.address} was not active after {seconds} s with {driver}")
+    for loss in outcome.lost:
+        say(f"{card.address} has lost {loss}")
+    journal.remove(card.address)
+    return outcome
 
 
-def unload_if_idle() -> None:
-    if host.is_loaded(OURS) and all(card.driver != OURS for card in cards.present()):
-        host.output("rmmod", OURS)
-        # It stays while a process has one of its files open.
-        host.output("rmmod", FILES)
-
-
-def put_stock_last() -> None:
-    """A card's next device, as after a reset, goes to the driver that was loaded first."""
-    is_idle = host.is_loaded(STOCK) and not any(DRIVERS.glob(f"{STOCK}.*/mlx5_core.*"))
-    if is_idle and host.output("rmmod", STOCK) is not None:
-        host.output("modprobe", STOCK)
-
-
-def go_back(owners: dict[Card, str | None], listed: list[str] | None) -> None:
-    for card, owner in owners.items():
+def go_back(begun: Mapping[Card, Saved]) -> None:
+    for card, saved in begun.items():
         try:
-            give(card, owner)
-            say(f"{card.address} is with {owner or 'no driver'}, as before")
-        except OSError as error:
-            say(f"{card.address} could not go back to {owner}: {error.strerror}; reboot")
-    if listed is None:
-        unload_if_idle()
-    elif listed:
-        with suppress(OSError):
-            host.write(status.DEVICES, ",".join(listed))
+            move(card, saved.driver, saved)
+            say(f"{card.address} is with {saved.driver or 'no driver'}, as before")
+        except (Failure, OSError) as failure:
+            say(f"{card.address} could not go back: {failure}; run mlx5-rdma disable, or reboot")
 
 
 @contextmanager
-def moved(chosen: Sequence[Card], driver: str, seconds: int | None, advice: str) -> Iterator[None]:
-    """Move the cards, and move them back if that or the body fails. Active ports get `seconds`."""
-    owners = {card: card.driver for card in chosen if card.driver != driver}
-    active = {card for card in owners if card.port("state") == "ACTIVE"}
-    listed = status.listed_devices() if host.is_loaded(OURS) else None
-    for card in owners:
-        if not card.auxiliary():
-            raise Failure(f"{driver} cannot take {card.address}: {status.why_not_offered(card)}")
-    refuse_if_used(list(owners), advice)
+def moved(
+    how: Plan, seconds: int | None, skipped: dict[Card, str] | None = None
+) -> Iterator[dict[Card, Outcome]]:
+    """Move the cards, and move them back if that or the body fails. Active ports get `seconds`.
+
+    With `skipped`, a card that proves to be declined is entered there, and alone goes back.
+    """
+    every, accepted = carry.save(list(how.owners), how.found), module.accepted()
+    begun: dict[Card, Saved] = {}
+    outcomes: dict[Card, Outcome] = {}
     try:
-        if owners and driver == OURS:
-            load_ours(list(owners))
-        elif owners:
+        if how.owners and how.driver == STOCK:
             host.run("modprobe", STOCK)
-        for card in owners:
-            bring_up(card, driver, seconds if card in active else None)
-        yield
+        module.accept(how.accepted)
+        for card, saved in every.items():
+            begun[card] = saved
+            try:
+                outcomes[card] = move(card, how.driver, saved, seconds)
+            except NotTaken as refusal:
+                # A card that had no driver must not keep the others from leaving ours.
+                is_fatal = refusal.is_fault if how.driver == OURS else saved.driver
+                if skipped is None or is_fatal:
+                    raise
+                skipped[card] = refusal.reason
+                move(card, saved.driver, saved)
+                del begun[card]
+        yield outcomes
     except BaseException:
-        go_back(owners, listed)
+        with suppress(OSError):
+            module.accept(accepted)
+        go_back(begun)
         raise
-    if owners and driver == OURS:
-        put_stock_last()

@@ -17,3 +17,8 @@ expect_stored() {
 	expect "the stored choice" "$(grep -v '^#' $CONFIGURATION)" "softdep mlx5_ib pre: mlx5_rdma
 options mlx5_rdma devices=$1"
 }
+
+# usage: killed_at_each_step ARG...
+killed_at_each_step() {
+	PYTHONPATH=/src/scripts python3 -B /src/tests/guest/killer.py "$@"
+}

@@ -32,6 +32,7 @@ from . import (
     pyverbs,
     rig_itself,
     suite_itself,
+    switching,
     transitions,
     trouble,
 )
@@ -51,6 +52,7 @@ QUICK = [
     *kunit.QUICK,
     *suite_itself.GROUPS,
     *explain.QUICK,
+    *switching.QUICK,
     *packages.QUICK,
 ]
 LONG = [
@@ -65,6 +67,7 @@ LONG = [
     *transitions.LONG,
     *pyverbs.LONG,
     *explain.LONG,
+    *switching.LONG,
     *packages.LONG,
     *faults.GROUPS,
 ]
