@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""From a pasted log to what its error completions and firmware refusals mean."""
+"""From a pasted log to what its failed requests, refusals and time-outs mean."""

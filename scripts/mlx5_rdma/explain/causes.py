@@ -3,123 +3,98 @@
 
 from __future__ import annotations
 
-OPCODES = {
-    0x00: "NOP",
-    0x01: "SEND_WITH_INV",
-    0x08: "RDMA_WRITE",
-    0x09: "RDMA_WRITE_WITH_IMM",
-    0x0A: "SEND",
-    0x0B: "SEND_WITH_IMM",
-    0x0E: "LSO",
-    0x10: "RDMA_READ",
-    0x11: "COMP_SWAP",
-    0x12: "FETCH_ADD",
-    0x14: "MASKED_COMP_SWAP",
-    0x15: "MASKED_FETCH_ADD",
-    0x18: "BIND_MW",
-    0x20: "SET_PSV",
-    0x25: "UMR",
-    0x29: "ENHANCED_MPSW",
-}
+from .findings import Completion, Error, Refusal
 
 PEER = "the peer's log for the same moment"
-# By syndrome: the status, the likely cause, and what to check.
+# By status: the likely cause, and what to check.
 STATUSES = {
-    0x01: (
-        "LOC_LEN_ERR",
+    "LOC_LEN_ERR": (
         "A message did not fit its receive buffer, or a request was longer than the QP allows.",
         "the sender's message size against the receive's length; on UD the MTU, and the 40 bytes "
         "that precede each message.",
     ),
-    0x02: (
-        "LOC_QP_OP_ERR",
+    "LOC_QP_OP_ERR": (
         "The card could not make sense of the WQE.",
         "that only one thread posts to the queue at a time, and that the opcode suits the QP.",
     ),
-    0x04: (
-        "LOC_PROT_ERR",
+    "LOC_PROT_ERR": (
         "A local buffer is not covered by its key.",
         "the lkey, address, length and PD of each SGE, and that the region is still registered.",
     ),
-    0x05: (
-        "WR_FLUSH_ERR",
+    "WR_FLUSH_ERR": (
         "The QP was already in error, so this request never ran.",
         "the first error on this QP, or whether it was being disconnected.",
     ),
-    0x06: (
-        "MW_BIND_ERR",
+    "MW_BIND_ERR": (
         "A registration, an invalidation or a window's binding was refused.",
         "that the key is invalidated before each new registration, and that the page list fits "
         "the MR.",
     ),
-    0x10: ("BAD_RESP_ERR", "The peer answered with a packet of the wrong kind.", f"{PEER}."),
-    0x11: (
-        "LOC_ACCESS_ERR",
+    "BAD_RESP_ERR": ("The peer answered with a packet of the wrong kind.", f"{PEER}."),
+    "LOC_ACCESS_ERR": (
         "A WRITE with immediate data came for memory that its key does not open.",
         "the rkey, range and rights that the peer was given.",
     ),
-    0x12: (
-        "REM_INV_REQ_ERR",
+    "REM_INV_REQ_ERR": (
         "The peer's QP found the request invalid.",
         f"its access flags, its receives' sizes, the READ depth and MTU of both ends, and {PEER}.",
     ),
-    0x13: (
-        "REM_ACCESS_ERR",
+    "REM_ACCESS_ERR": (
         "The peer rejected the rkey, the range or the rights.",
         f"whether it has deregistered the region, exited or failed to register it, and {PEER}.",
     ),
-    0x14: (
-        "REM_OP_ERR",
+    "REM_OP_ERR": (
         "The peer failed on its own side, most often over a receive's key.",
         f"{PEER}, which has the real error.",
     ),
-    0x15: (
-        "RETRY_EXC_ERR",
+    "RETRY_EXC_ERR": (
         "No acknowledgment came before the retries ran out.",
         "that the peer and its QP are alive, then the link, the MTU, the GID index, and loss on "
         "the way (local_ack_timeout_err in hw_counters).",
     ),
-    0x16: (
-        "RNR_RETRY_EXC_ERR",
+    "RNR_RETRY_EXC_ERR": (
         "The peer had no receive posted for as long as the QP would wait.",
         "that it posts receives early enough (its out_of_buffer in hw_counters), and rnr_retry.",
     ),
-    0x22: ("REM_ABORT_ERR", "A receive was given up in mid-message.", f"{PEER}."),
+    "REM_ABORT_ERR": ("A receive was given up in mid-message.", f"{PEER}."),
 }
 
 IOMMU = "the kernel log for an IOMMU fault, and that the buffer is mapped until it completes."
-# By syndrome, vendor syndrome and perhaps hardware syndrome: a closer cause, and perhaps a check.
-DETAILS: dict[tuple[int, ...], tuple[str, str | None]] = {
-    (0x01, 0x68, 0x60): (
+# By status, vendor syndrome and perhaps hardware syndrome: a closer cause, and perhaps a check.
+DETAILS: dict[tuple[object, ...], tuple[str, str | None]] = {
+    ("LOC_LEN_ERR", 0x68, 0x60): (
         "An Ethernet send lacks the headers that this card wants inside the WQE.",
         "the sender's inline mode.",
     ),
-    (0x02, 0x68, 0x01): ("The card found other data where a WQE should begin.", None),
-    (0x02, 0x68, 0x86): (
+    ("LOC_QP_OP_ERR", 0x68, 0x01): ("The card found other data where a WQE should begin.", None),
+    ("LOC_QP_OP_ERR", 0x68, 0x86): (
         "A registration's page list is not padded to the card's unit.",
         "the version of the driver that built it.",
     ),
-    (0x04, 0x30): ("A shared receive's buffer was rejected.", None),
-    (0x04, 0x32): ("Arriving data met a key that is invalid, or in another PD.", None),
-    (0x04, 0x51): (
+    ("LOC_PROT_ERR", 0x30): ("A shared receive's buffer was rejected.", None),
+    ("LOC_PROT_ERR", 0x32): ("Arriving data met a key that is invalid, or in another PD.", None),
+    ("LOC_PROT_ERR", 0x51): (
         "The card could not read the buffer, which in reports lay in a GPU.",
         "PCIe ACS and the IOMMU on the way between the two devices.",
     ),
-    (0x04, 0x52): ("The request names an lkey that is invalid or already freed.", None),
-    (0x04, 0x56): ("The card's write to the receive buffer was blocked.", IOMMU),
-    (0x06, 0x78, 0x08): (
+    ("LOC_PROT_ERR", 0x52): ("The request names an lkey that is invalid or already freed.", None),
+    ("LOC_PROT_ERR", 0x56): ("The card's write to the receive buffer was blocked.", IOMMU),
+    ("MW_BIND_ERR", 0x78, 0x08): (
         "The key was in use where it should be free, or the reverse.",
         "that each registration follows an invalidation, and that both are fenced.",
     ),
-    (0x06, 0x78, 0x0F): (
+    ("MW_BIND_ERR", 0x78, 0x0F): (
         "The page list is longer than the MR was made for.",
         "the number of segments against the MR's size, above all for MRs with gaps.",
     ),
-    (0x22, 0x93): (
+    ("REM_ABORT_ERR", 0x93): (
         "The receive met a page fault, and was handed back.",
         "nothing, if it is rare: the driver or the library posts it again.",
     ),
-    (0x22, 0x99): ("The receive ended over a packet that was out of sequence.", "packet loss."),
+    ("REM_ABORT_ERR", 0x99): (
+        "The receive ended over a packet that was out of sequence.",
+        "packet loss.",
+    ),
 }
 
 RESET = "whether the card, or the function that it belongs to, was reset."
@@ -144,6 +119,7 @@ COMMAND_STATUSES = {
     0x50: ("bad input length", "Driver and firmware disagree on the command's size.", BUG),
     0x51: ("bad output length", "Driver and firmware disagree on the answer's size.", BUG),
 }
+UNKNOWN_STATUS = ("unknown status", "It is not known.", BUG)
 
 COMMAND_SYNDROMES = {
     0x03BF6F: "The key has room for no entries, as after an overflow of its size.",
@@ -162,13 +138,70 @@ COMMAND_SYNDROMES = {
     0xD61C0B: "The queue names no timestamp format, while the clock runs in real time.",
 }
 
+# By command and status, where the status's own advice would lead nowhere.
+COMMAND_DETAILS: dict[tuple[object, ...], tuple[str, str]] = {
+    ("ALLOC_UAR", status): (
+        "The function's UARs, its doorbell pages, have run out. Each open context takes several.",
+        "how many processes have the device open. For more, raise the firmware's PF_LOG_BAR_SIZE "
+        "(VF_LOG_BAR_SIZE for a virtual function) with mlxconfig, and reboot.",
+    )
+    for status in (0x08, 0x0F)
+}
 
-def of_completion(syndrome: int, vendor: int, hardware: int | None) -> tuple[str, str, str]:
-    status, meaning, check = STATUSES.get(syndrome, ("GENERAL_ERR", "It is not known.", BUG))
-    detail = DETAILS.get((syndrome, vendor, hardware or 0)) or DETAILS.get((syndrome, vendor))
-    return (status, detail[0], detail[1] or check) if detail else (status, meaning, check)
+HEALTH = "devlink health, and the log for a firmware or PCIe error before this line."
+SILENT = (
+    "Firmware did not answer in time: it is stuck or overloaded, or the card is gone.",
+    HEALTH,
+)
+QUEUED = ("The command never started, since earlier ones held every slot.", "the first time-out.")
+# By the line's words.
+TIMEOUTS = {
+    "unanswered": (
+        "The peer fell silent, and the QP's owner gave up before the retries ran out.",
+        STATUSES["RETRY_EXC_ERR"][1],
+    ),
+    "recovered after timeout": (
+        "Firmware answered, but its interrupt was lost or late.",
+        "the card's mlx5_async interrupt in /proc/interrupts, and whether its CPU was stalled.",
+    ),
+    "canceled on out of queue timeout": QUEUED,
+    "timeout while waiting for command semaphore": QUEUED,
+}
 
 
-def of_refusal(status: int, syndrome: int) -> tuple[str, str, str]:
-    name, meaning, check = COMMAND_STATUSES.get(status, ("unknown status", "It is not known.", BUG))
-    return name, COMMAND_SYNDROMES.get(syndrome, meaning), check
+def of_completion(found: Completion) -> tuple[str, str]:
+    meaning, check = STATUSES.get(found.status, ("It is not known.", BUG))
+    key = (found.status, found.vendor_syndrome)
+    detail = DETAILS.get((*key, found.hardware_syndrome)) or DETAILS.get(key)
+    return (detail[0], detail[1] or check) if detail else (meaning, check)
+
+
+def of_refusal(found: Refusal) -> tuple[str, str]:
+    if found.command_status is not None:
+        _, meaning, check = COMMAND_STATUSES.get(found.command_status, UNKNOWN_STATUS)
+    elif found.syndrome is not None:
+        meaning = "Firmware refused a command that the program wrote itself."
+        check = "the versions of the firmware and the program."
+    elif "firmware" in (found.message or ""):
+        meaning = "Firmware refused the command behind this verb."
+        check = "mlx5_core's line just before this one, which has the command and its syndrome."
+    else:
+        meaning = "The driver refused the verb, and nothing changed."
+        check = "the value that the line names, in the program or module that made the call."
+    detail = COMMAND_DETAILS.get((found.command, found.command_status))
+    return detail or (COMMAND_SYNDROMES.get(found.syndrome or 0, meaning), check)
+
+
+def of(found: Error) -> tuple[str, str]:
+    """The likely cause, and what to check."""
+    if isinstance(found, Completion):
+        return of_completion(found)
+    if isinstance(found, Refusal):
+        return of_refusal(found)
+    return TIMEOUTS.get(found.message, SILENT)
+
+
+def command_status(found: Refusal) -> str | None:
+    if found.command_status is None:
+        return None
+    return COMMAND_STATUSES.get(found.command_status, UNKNOWN_STATUS)[0]

@@ -1,102 +1,95 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Reading a log, and printing what it holds."""
+"""Printing what a log holds."""
 
 from __future__ import annotations
 
 import json
-import re
 import sys
-import textwrap
-from collections.abc import Iterator
-from dataclasses import asdict
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
-from ..host import say
-from . import causes, text
-from .dumps import HEADING, Dumps
-from .findings import Completion, Damage, Finding, Refusal
-from .messages import Messages
-from .rows import Rows
+from ..host import OURS, say
+from . import causes, wording
+from .findings import DUMP, Completion, Damage, Error, Finding, Refusal, is_flush
+from .scan import scan
 
-# Any other line can only end a row.
-OF_INTEREST = re.compile(r"[0-9a-f]{8}|error|wqe dump")
-
-
-def scan(source: BinaryIO) -> Iterator[Finding]:
-    rows, dumps, messages = Rows(), Dumps(), Messages()
-    for number, line in text.lines(source):
-        if not rows.is_idle or OF_INTEREST.search(line):
-            at = 0
-            for heading in [*HEADING.finditer(line), None]:
-                for row in rows.feed(number, line[at : heading.end() if heading else None]):
-                    yield from dumps.add(row)
-                if heading:
-                    yield from dumps.heading(number, heading)
-                    at = heading.end()
-        yield from messages.feed(number, line)
-    for row in rows.close():
-        yield from dumps.add(row)
-    yield from dumps.close()
-    yield from messages.close()
+# Plain --json has the completions that are known in full, and these of their fields.
+IN_FULL = (DUMP, OURS)
+CQE_FIELDS = (
+    *("status", "line", "syndrome", "vendor_syndrome", "qpn", "wqe_counter", "opcode"),
+    *("hardware_syndrome", "owner", "cause", "check"),
+)
+ALL_FIELDS = (
+    *("kind", *CQE_FIELDS, "source", "peer", "peer_qpn"),
+    *("command", "command_status", "message", "is_first"),
+)
+# More kinds of error than this are printed in batches, which bounds memory.
+MOST_SERIES = 500
 
 
-def fields(found: Completion) -> dict[str, object]:
-    status, meaning, check = causes.of_completion(
-        found.syndrome, found.vendor_syndrome, found.hardware_syndrome
-    )
-    return {"status": status, **asdict(found), "cause": meaning, "check": check}
+def fields(found: Finding, names: tuple[str, ...], is_first: bool) -> dict[str, object]:
+    known = {**vars(found), "kind": type(found).__name__.lower(), "is_first": is_first}
+    if isinstance(found, Damage):
+        known["cause"] = found.problem
+    else:
+        known["cause"], known["check"] = causes.of(found)
+    if isinstance(found, Refusal):
+        known["status"] = causes.command_status(found)
+    return {name: known.get(name) for name in names}
 
 
-def paragraph(label: str, words: object) -> str:
-    return textwrap.fill(f"{label}: {words}", 100, initial_indent="  ", subsequent_indent="    ")
+class Array:
+    def __init__(self) -> None:
+        self.is_empty = True
+
+    def add(self, item: object) -> None:
+        print("[" if self.is_empty else ",\n ", json.dumps(item), sep="", end="")
+        self.is_empty = False
+
+    def close(self) -> None:
+        print("[]" if self.is_empty else "]")
 
 
-def describe_completion(found: Completion) -> str:
-    known = fields(found)
-    owner = f" of {found.owner}" if found.owner else ""
-    return "\n".join(
-        [
-            f"line {found.line}: {known['status']}: {found.opcode} failed on QP {found.qpn}"
-            f" ({found.qpn:#x}){owner}, at WQE {found.wqe_counter}",
-            f"  Syndrome {found.syndrome:#04x}, vendor syndrome {found.vendor_syndrome:#04x}",
-            paragraph("Likely cause", known["cause"]),
-            paragraph("Check", known["check"]),
-        ]
-    )
+class Text:
+    def __init__(self, file: TextIO, sums_up: bool) -> None:
+        self.file, self.tally = file, wording.Tally()
+        self.most_series = MOST_SERIES if sums_up else 0
+
+    def add(self, found: Error) -> None:
+        self.tally.add(found)
+        if len(self.tally.series) > self.most_series:
+            self.flush()
+
+    def flush(self) -> None:
+        for series in self.tally.series.values():
+            print(series.describe(), file=self.file)
+        self.tally.series.clear()
 
 
-def describe_refusal(found: Refusal) -> str:
-    if found.status is None or found.syndrome is None:
-        advice = "mlx5_core's line just before this one has the command and its syndrome."
-        return f"line {found.line}: {found.what}\n{paragraph('Check', advice)}"
-    status, meaning, check = causes.of_refusal(found.status, found.syndrome)
-    return "\n".join(
-        [
-            f"line {found.line}: firmware refused {found.what}: {status}",
-            f"  Status {found.status:#04x}, syndrome {found.syndrome:#x}",
-            paragraph("Likely cause", meaning),
-            paragraph("Check", check),
-        ]
-    )
-
-
-def write(source: BinaryIO, as_json: bool) -> bool:
-    """Print each finding as it comes. Return whether nothing was damaged."""
-    completions, others, is_whole = 0, 0, True
+def write(source: BinaryIO, as_json: bool, shows_all: bool) -> bool:
+    """Return whether nothing was damaged."""
+    array, text = Array(), Text(sys.stderr if as_json else sys.stdout, not shows_all)
+    errors, is_whole = 0, True
+    first: Error | None = None
     for found in scan(source):
         if isinstance(found, Damage):
             say(f"line {found.line}: {found.problem}, so it is not decoded")
             is_whole = False
-        elif isinstance(found, Refusal):
-            print(describe_refusal(found), file=sys.stderr if as_json else sys.stdout)
-            others += 1
         else:
-            opening = ",\n " if completions else "["
-            shown = opening + json.dumps(fields(found)) if as_json else describe_completion(found)
-            print(shown, end="" if as_json else "\n")
-            completions += 1
+            errors += 1
+            first = first or (None if is_flush(found) else found)
+        if as_json and shows_all:
+            array.add(fields(found, ALL_FIELDS, found is first))
+        elif as_json and isinstance(found, Completion) and found.source in IN_FULL:
+            array.add(fields(found, CQE_FIELDS, found is first))
+        elif not isinstance(found, Damage):
+            text.add(found)
+    text.flush()
     if as_json:
-        print("]" if completions else "[]")
-    if is_whole and not completions and not others:
-        say("the log holds no error CQE and no firmware refusal")
+        array.close()
+    elif first and errors > 1:
+        print(f"Start at line {first.line}, the first error that is not a flush.")
+    elif errors and not first:
+        print("There are only flushes: the cause lies earlier in the log, or in the peer's.")
+    if is_whole and not errors:
+        say("the log holds no error CQE and no firmware refusal or time-out")
     return is_whole

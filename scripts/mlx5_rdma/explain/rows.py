@@ -25,6 +25,7 @@ class Row:
     data: bytes
     # None in the format that has words and no offsets.
     offset: int | None = None
+    is_prefixed: bool = False
 
 
 class Rows:

@@ -23,6 +23,8 @@ MARKS = (
 INVISIBLE = re.compile(r"\x1b\[[0-9;]*[a-z]|[\ufeff\u200b-\u200f\u2060\xad\0]")
 # White space as JSON, syslog, mail and HTML spell it.
 SPELLED_SPACE = re.compile(r"\\[nrt]|#01[125]|=(?:20|09|0d|0a|c2=a0)(?![0-9a-f]\b)|\^m|&nbsp;")
+# Markdown's emphasis, and signs as HTML, JSON and mail escape them.
+MARKUP = {"**": "", "`": "", "&gt;": ">", "&lt;": "<", "\\u003e": ">", "\\u003c": "<", "=3d": "="}
 
 
 def encoding_of(start: bytes) -> str:
@@ -52,7 +54,10 @@ def raw_lines(source: BinaryIO) -> Iterator[str]:
 def clean(line: str) -> str:
     if not line.isprintable():
         line = INVISIBLE.sub("", line)
-    return SPELLED_SPACE.sub(" ", line).replace("&gt;", ">").lstrip(QUOTING).rstrip()
+    line = SPELLED_SPACE.sub(" ", line)
+    for spelling, plain in MARKUP.items():
+        line = line.replace(spelling, plain)
+    return line.lstrip(QUOTING).rstrip()
 
 
 def lines(source: BinaryIO) -> Iterator[tuple[int, str]]:
