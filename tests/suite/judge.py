@@ -30,6 +30,7 @@ PROVOKED = {
     "open-contexts": ("key-access", "delivery", "fault-failed"),
     "soak": ("key-access", "fault-failed"),
     "diagnostics": ("key",),
+    "doctor": ("key", "delivery"),
     "selftest": ("key",),
     "chaos": ("key", "delivery"),
     "bond-life": ("key", "delivery"),

@@ -20,6 +20,7 @@ from . import (
     compute,
     costs,
     differential,
+    doctor,
     explain,
     faults,
     guests,
@@ -53,6 +54,7 @@ QUICK = [
     *suite_itself.GROUPS,
     *explain.QUICK,
     *switching.QUICK,
+    *doctor.QUICK,
     *packages.QUICK,
 ]
 LONG = [
@@ -68,6 +70,7 @@ LONG = [
     *pyverbs.LONG,
     *explain.LONG,
     *switching.LONG,
+    *doctor.LONG,
     *packages.LONG,
     *faults.GROUPS,
 ]
