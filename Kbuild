@@ -6,10 +6,11 @@ mlxr-root := $(src)
 mlxr-dir := drivers/infiniband/hw/mlx5_rdma
 
 mlxr-wq := cqe reader receive send signature size
-mlxr-fw := caps command cq dct deferred fatal kinds log memory object orphans placeholders resource trace
+mlxr-fw := caps command cq dct deferred fatal kinds log memory object orphans placeholders resource \
+	   trace vectors
 mlxr-user := abi ioctl mmap ucontext
 mlxr-datapath := failure flush notify poll post
-mlxr-mem := cache fastreg integrity memic mkey mr mw pinned umr umr_queue
+mlxr-mem := cache fastreg integrity key_cache list memic mkey mr mr_cache mw pinned umr umr_queue
 ifdef CONFIG_INFINIBAND_ON_DEMAND_PAGING
 mlxr-odp := ahead faults mirror odp_mr pages resolve slots space verbs
 endif

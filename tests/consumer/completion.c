@@ -299,7 +299,38 @@ static void free_races_an_event(struct test *t)
 	require_eq(t, atomic_read(&tally->good), 0);
 }
 
+/* More QPs than a driver would keep at hand, some of which give way to others. */
+static void crowded_cq(struct test *t)
+{
+	enum { CROWD = 72 };
+	struct end **ends = test_alloc(t, CROWD * sizeof(*ends));
+	struct ib_qp_init_attr wish = qp_wish(IB_QPT_RC);
+	struct ib_rdma_wr write = {
+		.wr = { .opcode = IB_WR_RDMA_WRITE, .send_flags = IB_SEND_SIGNALED }
+	};
+	int round;
+
+	wish.send_cq = end_new(t, wish)->cq;
+	wish.cap = (struct ib_qp_cap){ 1, 1, 1, 1 };
+	for (round = 0; round < 3 * CROWD; round++) {
+		struct end **end = &ends[round < CROWD ? round : random_below(t, CROWD)];
+
+		if (*end && !random_below(t, 4)) {
+			undo_now(t, (*end)->qp);
+			*end = NULL;
+		}
+		if (!*end) {
+			*end = end_new(t, wish);
+			end_raise(t, *end, *end, IB_QPS_RTS);
+		}
+		write.wr.wr_id = round;
+		must(t, ib_post_send((*end)->qp, &write.wr, NULL));
+		require_eq(t, await(t, *end, IB_WC_RDMA_WRITE).wr_id, round);
+	}
+}
+
 const struct test_case completion_cases[] = {
+	CASE(crowded_cq),
 	CASE(arming),
 	CASE(moderation),
 	CASE(resize),

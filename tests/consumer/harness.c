@@ -128,6 +128,13 @@ static void free_pd(void *pd)
 	ib_dealloc_pd(pd);
 }
 
+void start_again(struct test *t)
+{
+	undo_now(t, NULL);
+	t->pd = must_get(t, ib_alloc_pd(t->device, 0));
+	defer(t, free_pd, t->pd);
+}
+
 static int run_case(void *data)
 {
 	struct test *t = data;
@@ -136,8 +143,7 @@ static int run_case(void *data)
 	if (t->what->not_on_stock && is_on_stock(t) && !insist)
 		skip(t, t->what->not_on_stock);
 	swap_failing_allocation(t->failing_allocation);
-	t->pd = must_get(t, ib_alloc_pd(t->device, 0));
-	defer(t, free_pd, t->pd);
+	start_again(t);
 	t->what->run(t);
 	t->has_passed = true;
 	test_end(t, "ok\n");

@@ -37,10 +37,12 @@ struct test_case {
 extern const struct test_case completion_cases[], context_cases[], datagram_cases[],
 			      integrity_cases[], life_cases[], limit_cases[], memory_cases[],
 			      offload_cases[], paging_cases[], rate_cases[], refusal_cases[],
-			      shared_cases[], state_cases[], transfer_cases[], trouble_cases[];
+			      shared_cases[], state_cases[], transfer_cases[], trouble_cases[],
+			      reconnect_cases[];
 /* These serve other tests, and lie outside consumer/tests/. */
 extern const struct test_case bench_cases[], chain_cases[], death_cases[], fabric_cases[],
-			      lend_cases[], refusing_cases[], sweep_cases[], fact_cases[];
+			      lend_cases[], refusing_cases[], sweep_cases[], fact_cases[],
+			      placement_cases[];
 /* Those of the module, each up to a NULL. */
 extern const struct test_case *const test_suites[], *const helper_suites[];
 
@@ -65,6 +67,8 @@ bool test_try(struct test *t, void (*run)(struct test *t), u32 *failing_allocati
 /* Undone in reverse order when the case ends, however it ends. */
 void defer(struct test *t, void (*undo)(void *object), void *object);
 void undo_now(struct test *t, void *object);
+/* Undoes everything, as a consumer that disconnects does, and gives the case a new PD. */
+void start_again(struct test *t);
 void *test_alloc(struct test *t, size_t size);
 u32 random_below(struct test *t, u32 limit);
 /* A large count, or a tenth of it on a kernel with KASAN. */

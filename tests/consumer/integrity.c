@@ -138,6 +138,65 @@ static void protection_modes(struct test *t)
 	}
 }
 
+/* The data's halves swap places, and meet at the edges of the buffer's two pages. */
+static void whole_pages_need_no_ranges(struct test *t)
+{
+	struct protected_link p = protected_link_new(t);
+	u8 *source = p.link.source->bytes, *data = test_alloc(t, DATA_BYTES);
+	const u32 half = DATA_BYTES / 2, tuples_at = SZ_4K - META_BYTES / 2;
+	u32 lists = has_model() ? order(t, "count page_lists") : 0;
+	struct scatterlist halves[2], meta;
+	int i;
+
+	protect(t, &p, true, true, 1);
+	memcpy(data, source, DATA_BYTES);
+	memmove(source + tuples_at, p.tuples, META_BYTES);
+	memcpy(source + SZ_8K - half, data, half);
+	memcpy(source, data + half, half);
+	split(halves, 2, p.link.source->dma, DATA_BYTES);
+	sg_dma_address(&halves[0]) = p.link.source->dma + SZ_8K - half;
+	sg_dma_address(&halves[1]) = p.link.source->dma;
+	split(&meta, 1, p.link.source->dma + tuples_at, META_BYTES);
+	must(t, ib_map_mr_sg_pi(p.mr, halves, 2, NULL, &meta, 1, NULL, SZ_4K));
+	require_eq(t, p.mr->length, DATA_BYTES + META_BYTES);
+
+	require_eq(t, transfer(t, &p, IB_WR_RDMA_WRITE).fail_status, 0);
+	for (i = 0; i < BLOCKS; i++) {
+		const u8 *seen = p.link.target->bytes + i * WIRE_BLOCK;
+		struct tuple tuple = tuple_of(data, i);
+
+		must(t, memcmp(seen, data + i * BLOCK, BLOCK));
+		must(t, memcmp(seen + BLOCK, &tuple, sizeof(tuple)));
+	}
+	if (has_model())
+		require_eq(t, order(t, "count page_lists"), lists + 1);
+}
+
+/* A driver may give the MR to its next consumer, and the card counts each key's errors. */
+static void unread_error_is_not_inherited(struct test *t)
+{
+	int round;
+
+	for (round = 0; round < 3; round++) {
+		struct protected_link p = protected_link_new(t);
+		struct ib_sge sge = { 0, BLOCKS * WIRE_BLOCK, p.mr->lkey };
+		struct ib_rdma_wr write = request(&p.link, IB_WR_RDMA_WRITE, &sge, 1);
+
+		protect(t, &p, true, true, 2);
+		require_eq(t, transfer(t, &p, IB_WR_RDMA_WRITE).fail_status, 0);
+		p.tuples->guard ^= cpu_to_be16(1);
+		if (round) {
+			require_eq(t, transfer(t, &p, IB_WR_RDMA_WRITE).fail_status,
+				   IB_MR_CHECK_SIG_STATUS);
+		} else {
+			sge.addr = p.mr->iova;
+			must(t, ib_post_send(p.link.a->qp, &write.wr, NULL));
+			await(t, p.link.a, IB_WC_RDMA_WRITE);
+		}
+		start_again(t);
+	}
+}
+
 static void corruption_is_reported(struct test *t)
 {
 	static const struct { int byte, kind; } fields[] = {
@@ -193,7 +252,9 @@ static void integrity_completes_once(struct test *t)
 
 const struct test_case integrity_cases[] = {
 	CASE(protection_modes),
+	CASE(whole_pages_need_no_ranges),
 	CASE(corruption_is_reported),
+	CASE(unread_error_is_not_inherited),
 	CASE(integrity_completes_once, "mlx5_ib completes each of the request's WQEs"),
 	{}
 };

@@ -368,3 +368,17 @@ void require_arrived(struct test *t, const struct link *link, u32 offset, u32 le
 {
 	must(t, memcmp(link->target->bytes + offset, link->source->bytes + offset, length));
 }
+
+void require_write_refused(struct test *t, const struct link *link)
+{
+	struct ib_sge sge = sge_of(t, link->source, 0, 8);
+	struct ib_rdma_wr write = request(link, IB_WR_RDMA_WRITE, &sge, 1);
+	u64 before = *(u64 *)link->target->bytes;
+
+	write.wr.wr_id = 99;
+	write.wr.send_flags = 0;
+	must(t, ib_post_send(link->a->qp, &write.wr, NULL));
+	require_eq(t, await_status(t, link->a, IB_WC_REM_ACCESS_ERR).wr_id, 99);
+	await_event(t, link->b, IB_EVENT_QP_ACCESS_ERR);
+	require_eq(t, *(u64 *)link->target->bytes, before);
+}

@@ -85,6 +85,8 @@ struct ib_wc await(struct test *t, struct end *end, enum ib_wc_opcode opcode);
 void await_event(struct test *t, struct end *end, enum ib_event_type event);
 void require_notifications(struct test *t, struct end *end, int count);
 void require_idle(struct test *t, struct end *end);
+/* The link's rkey lets no WRITE in, which ends the link. */
+void require_write_refused(struct test *t, const struct link *link);
 void require_arrived(struct test *t, const struct link *link, u32 offset, u32 length);
 
 #endif

@@ -47,3 +47,12 @@ nvme_disconnect() {
 	nvme disconnect --nqn=$NQN
 	expect_disconnected
 }
+
+# Connects, prints how many firmware commands that took, and disconnects.
+commands_to_connect() {
+	local before
+	before=$(order count commands)
+	nvme_connect >/dev/null
+	echo $(($(order count commands) - before))
+	nvme_disconnect >/dev/null
+}

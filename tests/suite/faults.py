@@ -50,7 +50,7 @@ FAULTS = {
     "cq-not-purged": (
         "qp/modify.c",
         "mlxr_qp_purge_cqs(qp);",
-        "qp->send_cq->last_qp = NULL;",
+        "(void)qp;",
         "consumer/purge_spares_neighbours",
     ),
     "rate-lost-on-recovery": (
@@ -92,8 +92,8 @@ FAULTS = {
     ),
     "uar-not-put": (
         "qp/create.c",
-        "mlxr_uar_put(qp->uar);\n\treturn 0;",
-        "return 0;",
+        "mlxr_uar_put(qp->uar);",
+        "",
         "user/killed_under_traffic",
     ),
     "rate-kept-over-destroy": (
@@ -159,6 +159,24 @@ FAULTS = {
         "mlxr_flush_await(dev);",
         "",
         "consumer/death_before_removal",
+    ),
+    "kept-mr-not-revoked": (
+        "mem/fastreg.c",
+        "return mlxr_umr_apply(dev, &change);",
+        "return 0;",
+        "consumer/keys_die_with_their_connection",
+    ),
+    "signature-error-inherited": (
+        "mem/mr_cache.c",
+        "WRITE_ONCE(mr->region.protection->failed, false);",
+        "(void)mr;",
+        "consumer/unread_error_is_not_inherited",
+    ),
+    "seat-trusted": (
+        "datapath/poll.c",
+        "(READ_ONCE(cqe->sop_drop_qpn) & QPN_BITS) == cq->seats.qpns[seat]",
+        "cq->seats.qpns[seat] != NO_QPN",
+        "consumer/crowded_cq",
     ),
     "any-ring-size": ("user/abi.c", "count <= limit && ", "limit && ", "user/fields_are_checked"),
 }

@@ -57,6 +57,7 @@ SHORT_OF_MEMORY = {"kernel": "debug", "append": ["mem=640M"], "cpus": 2, "timeou
 LARGE_TENANTS = ["verbs list_of_8_gib_stalls_no_other", "verbs scattered_pages_meet_the_limit"]
 FLAKY_RACES = "verbs paging_races_with_flaky_umrs"
 NETDEVS = ["port-events", "macsec", "namespaces"]
+PLACEMENT = "consumer vectors_ring_their_own_pages queues_lie_on_their_vectors_node"
 OPERATOR = ["diagnostics", "selftest", "switching"]
 STORAGE = ["nvmeof-srq", "nvmeof-pi", "iser", "srp", "nfs"]
 
@@ -80,7 +81,7 @@ QUICK = [
     guest("ours/trouble", TROUBLE, cpus=2, seed=15),
     guest("ours/tenants", ["tenants", "held-fault", "resets at_unbind set_aside"], cpus=2, seed=19),
     guest("ours/6.12", ["refusal-log", "rate-log", "nvmeof 1", *NETDEVS[1:], *LOADING], seed=5),
-    guest("ours/storage", ["nvmeof-srq", "nvmeof-pi", "nfs", "rds atomics"], seed=9),
+    guest("ours/storage", ["reconnect", *STORAGE[:2], "nfs", "rds atomics"], seed=9),
     guest(
         "ours/operator",
         ["port-events", "verbs rings_in_other_buffers_are_refused", *OPERATOR],
@@ -181,6 +182,8 @@ LONG = [
         for k in ("6.1", "7.3")
     ),
     *(guest(f"long/unusual-{p}", ["unusual-cards"], 0.8, profile=p) for p in ("roce", "ib")),
+    guest("long/reconnect", ["reconnect after_a_minute bounded without_pi"], 5, kernel="7.3"),
+    guest("long/placement", [PLACEMENT], 0.7, cpus=2, append=["numa=fake=2"]),
     guest("long/largest-cq", ["verbs advertised_cq_can_be_made"], 0.5),
     Group("long/reboot", reboots_quietly, 0.3),
     guest("long/bench-host", ["bench-host"], 1),

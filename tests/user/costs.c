@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What registering and paging cost, as lines for scripts/bench. */
+#include <pthread.h>
+#include <time.h>
+
 #include "paging.h"
 
 #define REGION_BYTES (256 * MIB)
@@ -57,7 +60,62 @@ static void warm_registration(void)
 	printf("commands\t100 warm registrations\t%llu\n", order("count commands") - commands);
 }
 
+/* Under -icount a nanosecond is an instruction. Waiting for the card is left out. */
+static u64 own_time(void)
+{
+	struct timespec time;
+
+	must(clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time));
+	return time.tv_sec * 1000000000ULL + time.tv_nsec;
+}
+
+/* Each stays registered, so none finds a key that another has left. */
+static void cold_registration(void)
+{
+	struct end end = end_new(false);
+	u8 *pages = small_pages_new(BUFFER_BYTES);
+	u64 commands, start;
+
+	memset(pages, 1, BUFFER_BYTES);
+	commands = order("count commands");
+	start = own_time();
+	for (int round = 0; round < 100; round++)
+		must_get(ibv_reg_mr(end.pd, pages, BUFFER_BYTES, ALL_ACCESS));
+	printf("registration\tcold, 64 KiB\t%llu\n", (own_time() - start) / 100);
+	printf("commands\t100 cold registrations\t%llu\n", order("count commands") - commands);
+}
+
+#define THREADS 16
+#define TURNS 50
+
+static void *register_again_and_again(void *pd)
+{
+	u8 *pages = must_get(calloc(BUFFER_BYTES, 1));
+
+	for (int turn = 0; turn < TURNS; turn++)
+		must(ibv_dereg_mr(must_get(ibv_reg_mr(pd, pages, BUFFER_BYTES, ALL_ACCESS))));
+	return NULL;
+}
+
+static void threaded_registration(void)
+{
+	struct end end = end_new(false);
+	u64 commands = order("count commands"), start = own_time();
+	pthread_t threads[THREADS];
+
+	for (int i = 0; i < THREADS; i++)
+		must(pthread_create(&threads[i], NULL, register_again_and_again, end.pd));
+	for (int i = 0; i < THREADS; i++)
+		must(pthread_join(threads[i], NULL));
+	printf("registration\tand its end, from 16 threads\t%llu\n",
+	       (own_time() - start) / THREADS / TURNS);
+	printf("commands\t800 registrations from 16 threads\t%llu\n",
+	       order("count commands") - commands);
+}
+
 const struct test_case cost_cases[] = {
+	CASE(cold_registration),
+	CASE(threaded_registration),
 	CASE(warm_registration),
 	CASE(first_pass),
 	CASE(random_access),

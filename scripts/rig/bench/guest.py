@@ -11,7 +11,7 @@ from ..cache import CHECKOUT, RigError
 from . import figures, steps
 
 DATA_PATH = ("calls", "steps", "shapes")
-EVERYTHING = (*DATA_PATH, "objects", "user")
+EVERYTHING = ("user", "connect", *DATA_PATH, "objects", "fio")
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,13 @@ from .figures import HEADINGS, MEAN, Row
 PAGE = CHECKOUT / "Documentation/performance.md"
 CHART = CHECKOUT / "Documentation/performance.svg"
 KERNELS = ("6.12", "7.3")
-RATIOS = ("call", "shape")
+RATIOS = ("call", "shape", "variant")
+# These vary too much from run to run for a change to be held to them.
+ROUGH_RATIOS = ("fio", "registration")
 # Each other table: its heading, its measures, and whether it sums over all work.
 SUMMARIES = {
-    "card": ("Summed over the 16 I/Os", ("doorbells", "wqe_bytes", "dma_reads"), True),
-    "steps": ("Summed over 11 calls", ("barriers", "locked", "lines"), True),
+    "card": ("Summed over the 19 I/Os", ("doorbells", "wqe_bytes", "dma_reads"), True),
+    "steps": ("Summed over 17 calls", ("barriers", "locked", "lines"), True),
     "control": ("Work", ("commands", "mkeys", "context_pages", "host_bytes"), False),
     "paging": ("Work", ("paging",), False),
 }
@@ -91,7 +93,7 @@ def chart(rows: list[Row]) -> Iterator[str]:
 
 def update(runs: dict[str, list[Row]], growth: dict[str, tuple[int, int]]) -> None:
     """Replace the table that follows each marker."""
-    tables = {measure: ratio_table(runs, measure) for measure in RATIOS}
+    tables = {measure: ratio_table(runs, measure) for measure in (*RATIOS, *ROUGH_RATIOS)}
     tables |= {name: summary_table(runs, name) for name in SUMMARIES}
     tables["growth"] = growth_table(growth)
     PAGE.write_text(

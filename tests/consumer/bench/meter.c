@@ -1,38 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <linux/delay.h>
 #include <linux/sort.h>
-#include <linux/timex.h>
 
 #include "meter.h"
 
-static __always_inline cycles_t ordered_cycles(void)
-{
-	/* A CPU would otherwise read the counter early. */
-	rmb();
-	return get_cycles();
-}
-
-#define timed(with, call) ({ \
-	struct meter *used = (with); \
-	unsigned long flags; \
-	cycles_t start; \
-	int result; \
-	local_irq_save(flags); \
-	begin(used); \
-	start = ordered_cycles(); \
-	result = (call); \
-	end(used, ordered_cycles() - start); \
-	local_irq_restore(flags); \
-	result; \
-})
-
-static noinline void begin(struct meter *meter)
+noinline void meter_begin(struct meter *meter)
 {
 	if (meter->stepping)
 		steps_begin();
 }
 
-static noinline void end(struct meter *meter, u32 ticks)
+noinline void meter_end(struct meter *meter, u32 ticks)
 {
 	if (meter->stepping)
 		steps_end();
@@ -74,7 +52,16 @@ void meter_post_recv(struct meter *meter, struct ib_qp *qp, const struct ib_recv
 {
 	const struct ib_recv_wr *bad;
 
-	must(meter->t, timed(meter, ib_post_recv(qp, wr, &bad)));
+	if (qp->srq)
+		must(meter->t, timed(meter, ib_post_srq_recv(qp->srq, wr, &bad)));
+	else
+		must(meter->t, timed(meter, ib_post_recv(qp, wr, &bad)));
+}
+
+void meter_arm(struct meter *meter, struct ib_cq *cq)
+{
+	must(meter->t, timed(meter, ib_req_notify_cq(cq, IB_CQ_NEXT_COMP |
+							 IB_CQ_REPORT_MISSED_EVENTS)));
 }
 
 int meter_map(struct meter *meter, struct ib_mr *mr, struct scatterlist *sgl, int count)
@@ -132,5 +119,6 @@ const struct test_case bench_cases[] = {
 	CASE(bench_shapes),
 	CASE(bench_objects),
 	CASE(bench_scale),
+	CASE(bench_watch),
 	{}
 };

@@ -6,6 +6,8 @@
 #ifndef CONSUMER_BENCH_METER_H
 #define CONSUMER_BENCH_METER_H
 
+#include <linux/timex.h>
+
 #include "../link.h"
 
 #define BATCH 16
@@ -20,11 +22,36 @@ struct meter {
 	struct ib_wc wcs[BATCH] ____cacheline_aligned;
 };
 
+static __always_inline cycles_t ordered_cycles(void)
+{
+	/* A CPU would otherwise read the counter early. */
+	rmb();
+	return get_cycles();
+}
+
+#define timed(with, call) ({ \
+	struct meter *used = (with); \
+	unsigned long flags; \
+	cycles_t start; \
+	int result; \
+	local_irq_save(flags); \
+	meter_begin(used); \
+	start = ordered_cycles(); \
+	result = (call); \
+	meter_end(used, ordered_cycles() - start); \
+	local_irq_restore(flags); \
+	result; \
+})
+
+void meter_begin(struct meter *meter);
+void meter_end(struct meter *meter, u32 ticks);
 void meter_start(struct meter *meter, struct test *t);
 /* Returns the ticks since the last time. */
 u32 meter_take(struct meter *meter);
 void meter_post_send(struct meter *meter, struct ib_qp *qp, const struct ib_send_wr *wr);
+/* On the QP's SRQ, if it has one. */
 void meter_post_recv(struct meter *meter, struct ib_qp *qp, const struct ib_recv_wr *wr);
+void meter_arm(struct meter *meter, struct ib_cq *cq);
 int meter_map(struct meter *meter, struct ib_mr *mr, struct scatterlist *sgl, int count);
 /*
  * Waits, and polls for @count good completions, @budget at a time. Returns false when some had
@@ -47,5 +74,6 @@ void bench_steps(struct test *t);
 void bench_shapes(struct test *t);
 void bench_objects(struct test *t);
 void bench_scale(struct test *t);
+void bench_watch(struct test *t);
 
 #endif

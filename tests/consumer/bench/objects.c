@@ -45,12 +45,12 @@ static void cycle_pool(struct test *t)
 	int i;
 
 	for (i = 0; i < POOL; i++)
-		pool[i] = mr_new(t, IB_MR_TYPE_MEM_REG, 256);
+		pool[i] = mr_new(t, IB_MR_TYPE_MEM_REG, 255);
 	for (i = 0; i < POOL; i++)
 		undo_now(t, pool[i]);
 }
 
-/* An NVMe host's queue, and its MRs. */
+/* An NVMe host's queue, and its MRs. The pool's have another size, so none of those is reused. */
 void bench_objects(struct test *t)
 {
 	struct ib_qp_init_attr wish = qp_wish(IB_QPT_RC);

@@ -12,6 +12,7 @@ static const struct {
 	COUNTER(cqes), COUNTER(interrupts), COUNTER(teardowns), COUNTER(page_faults),
 	COUNTER(fault_resumes), COUNTER(orphaned_faults), COUNTER(privileged_qps),
 	COUNTER(injected), COUNTER(umrs), COUNTER(umrs_at_answer), COUNTER(settings),
+	COUNTER(last_uar), COUNTER(page_lists),
 };
 
 static u64 total(const struct counters *counters, size_t i)

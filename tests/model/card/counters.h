@@ -12,6 +12,8 @@ struct card;
 struct counters {
 	u64 commands;
 	u64 doorbells;
+	/* The UAR on which a QP was last rung. */
+	u64 last_uar;
 	u64 wqe_bytes;
 	/* One for each block of a send WQE, each receive WQE, and each run of data or of a list. */
 	u64 dma_reads;
@@ -25,6 +27,8 @@ struct counters {
 	/* UMRs on a driver's own QP, and their count when a page fault was last answered. */
 	u64 umrs;
 	u64 umrs_at_answer;
+	/* UMRs that loaded pages, and not key ranges. */
+	u64 page_lists;
 	/* QPs that were made with a way to physical addresses. */
 	u64 privileged_qps;
 	/* Failures that a test has ordered. */

@@ -11,6 +11,7 @@
 /* The seeds of one domain's tags. */
 struct psv {
 	struct object object;
+	u32 pd;
 	bool is_set;
 	u16 guard;
 	u16 application;

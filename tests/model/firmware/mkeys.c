@@ -155,6 +155,7 @@ static void create_psvs(struct command *command)
 			command->status = STATUS_LIMIT;
 			return;
 		}
+		((struct psv *)psv)->pd = pd->number;
 		object_use(psv, pd);
 		command_own(command, psv);
 		store32(AT(create_psv_out, command->out, reserved_at_80) + 4 * i, psv->number);

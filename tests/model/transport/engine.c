@@ -118,6 +118,8 @@ void engine_doorbell(struct card *card, u32 uar, const u8 *bytes)
 		broken(RULE_SEND_STATE, culprit, "rung in state %u, with %u blocks", qp->state,
 		       qp->sq.blocks);
 	} else {
+		if (qp->object.kind == KIND_QP)
+			card->counters->last_uar = uar;
 		fetch_to_doorbell(qp, bytes);
 		timer_start(&qp->work, start_delay_us(card) * MICROSECOND);
 	}

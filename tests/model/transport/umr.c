@@ -225,9 +225,9 @@ enum outcome psv_set(const struct wqe *wqe)
 	const u8 *segment = wqe->bytes + SEGMENT_BYTES;
 	struct psv *psv = object_find(wqe->qp->object.card, KIND_PSV, load32(segment));
 
-	if (wqe->size != 2 * SEGMENT_BYTES || !psv) {
+	if (wqe->size != 2 * SEGMENT_BYTES || !psv || psv->pd != wqe->sgl.owner.pd) {
 		broken(RULE_SIGNATURE, wqe_culprit(wqe),
-		       "SET_PSV is not one segment that names a PSV");
+		       "SET_PSV is not one segment that names a PSV of the QP's PD");
 		return OUTCOME_MALFORMED;
 	}
 	psv->is_set = true;
@@ -286,5 +286,6 @@ enum outcome umr_run(struct wqe *wqe)
 	else if (list_bytes(wqe) && !load_by_pointer(wqe, mkey))
 		return OUTCOME_UMR_REFUSED;
 	change_context(wqe, mkey);
+	card->counters->page_lists += list_bytes(wqe) && mkey_mode(mkey) == MLX5_MKC_ACCESS_MODE_MTT;
 	return OUTCOME_SUCCESS;
 }

@@ -6,7 +6,7 @@
 #include <linux/mlx5/driver.h>
 #include <linux/mlx5/qp.h>
 
-/* All kernel QPs share one doorbell register, and halves of two writes must not mix in it. */
+/* Kernel QPs share doorbell registers, and halves of two writes must not mix in one. */
 static_assert(BITS_PER_LONG == 64, "a doorbell needs a 64-bit write");
 
 static __always_inline void mlxr_ring_doorbell(__be32 *record, u16 head, void __iomem *doorbell,

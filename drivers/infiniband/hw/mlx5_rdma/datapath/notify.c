@@ -24,20 +24,24 @@ static void await_handler(struct mlxr_cq *cq)
 		queue_work(to_mlxr_dev(cq->ibcq.device)->event_queue, &cq->wake_work);
 }
 
-void mlxr_cq_attach(struct mlxr_cq *cq)
+int mlxr_cq_attach(struct mlxr_cq *cq)
 {
-	if (atomic_inc_return(&cq->queue_pairs) > 1)
-		return;
+	int seat = ida_alloc(&cq->taken_seats, GFP_KERNEL);
+
+	if (seat < 0 || atomic_inc_return(&cq->queue_pairs) > 1)
+		return seat;
 	await_handler(cq);
 	/* That event has used up an arm, which the consumer still counts on. */
 	if (READ_ONCE(cq->has_missed_event)) {
 		WRITE_ONCE(cq->has_missed_event, false);
 		mlxr_arm_cq(&cq->ibcq, IB_CQ_NEXT_COMP);
 	}
+	return seat;
 }
 
-void mlxr_cq_detach(struct mlxr_cq *cq)
+void mlxr_cq_detach(struct mlxr_cq *cq, u32 seat)
 {
+	ida_free(&cq->taken_seats, seat);
 	if (atomic_dec_and_test(&cq->queue_pairs))
 		await_handler(cq);
 }

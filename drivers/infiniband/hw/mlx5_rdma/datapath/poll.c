@@ -25,14 +25,15 @@ void mlxr_cq_start(struct mlxr_cq *cq)
 	spin_lock_init(&cq->lock);
 	cq->next_ring = cq->ring;
 	cq->stride = BIT(cq->ring.log_stride);
-	cq->last_qpn = NO_QPN;
+	ida_init(&cq->taken_seats);
+	memset32((u32 *)cq->seats.qpns, (__force u32)NO_QPN, MLXR_CQ_SEATS);
 	INIT_LIST_HEAD(&cq->dead_sends);
 	INIT_LIST_HEAD(&cq->dead_receives);
 	INIT_WORK(&cq->wake_work, mlxr_cq_wake);
 	open_cq_span(cq);
 }
 
-static noinline bool look_up_qp(struct mlxr_cq *cq, u32 qpn)
+static noinline struct mlxr_queue_pair *look_up_qp(struct mlxr_cq *cq, u32 qpn, size_t seat)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(cq->ibcq.device);
 	/* The QP outlives our hold on the CQ's lock, since its destruction purges this CQ. */
@@ -41,18 +42,25 @@ static noinline bool look_up_qp(struct mlxr_cq *cq, u32 qpn)
 	if (unlikely(!resource)) {
 		ibdev_warn_ratelimited(&dev->ibdev, "CQ %u has a completion of unknown QP %u\n",
 				       cq->fw.core.cqn, qpn);
-		return false;
+		return NULL;
 	}
-	cq->last_qpn = cpu_to_be32(qpn);
-	cq->last_qp = container_of(resource, struct mlxr_queue_pair, resource);
-	return true;
+	cq->seats.qpns[seat] = cpu_to_be32(qpn);
+	cq->seats.qps[seat] = container_of(resource, struct mlxr_queue_pair, resource);
+	return cq->seats.qps[seat];
 }
 
-/* Makes `last_qp` the entry's QP. */
-static __always_inline bool find_qp(struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe)
+/* The seat is only a hint, and the QP's number decides. */
+static __always_inline bool find_qp(struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe, bool is_send,
+				    struct mlxr_queue_pair **qp)
 {
-	return likely((READ_ONCE(cqe->sop_drop_qpn) & QPN_BITS) == cq->last_qpn) ||
-	       look_up_qp(cq, mlxr_cqe_qpn(cqe));
+	size_t seat = mlxr_cqe_seat(cqe, is_send);
+
+	if (likely((READ_ONCE(cqe->sop_drop_qpn) & QPN_BITS) == cq->seats.qpns[seat])) {
+		*qp = cq->seats.qps[seat];
+		return true;
+	}
+	*qp = look_up_qp(cq, mlxr_cqe_qpn(cqe), seat);
+	return *qp;
 }
 
 static noinline u64 retire_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
@@ -78,24 +86,23 @@ static __always_inline u64 retire_receive(struct mlxr_queue_pair *qp, const stru
 	return qp->srq ? retire_shared(qp->srq, cqe) : mlxr_rq_retire(&qp->receive.rq);
 }
 
-static __always_inline struct mlxr_queue_pair *begin_completion(struct mlxr_cq *cq,
-								struct ib_wc *wc)
+static __always_inline void begin_completion(struct mlxr_queue_pair *qp, struct ib_wc *wc)
 {
-	struct mlxr_queue_pair *qp = cq->last_qp;
-
 	wc->qp = &qp->ibqp;
 	wc->status = IB_WC_SUCCESS;
 	wc->vendor_err = 0;
 	wc->wc_flags = 0;
-	return qp;
 }
 
 static bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
 {
-	struct mlxr_queue_pair *qp = begin_completion(cq, wc);
 	const struct mlx5_err_cqe *error = (const void *)cqe;
 	bool is_send = get_cqe_opcode(cqe) == MLX5_CQE_REQ_ERR;
+	struct mlxr_queue_pair *qp;
 
+	if (!find_qp(cq, cqe, is_send, &qp))
+		return false;
+	begin_completion(qp, wc);
 	wc->status = mlxr_cqe_status(error);
 	wc->vendor_err = error->vendor_err_synd;
 	wc->byte_len = 0;
@@ -142,7 +149,7 @@ static noinline bool complete_unusual(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe
 	switch (get_cqe_opcode(cqe)) {
 	case MLX5_CQE_REQ_ERR:
 	case MLX5_CQE_RESP_ERR:
-		return find_qp(cq, cqe) && complete_error(cq, cqe, wc);
+		return complete_error(cq, cqe, wc);
 	case MLX5_CQE_SIG_ERR:
 		note_signature_error(to_mlxr_dev(cq->ibcq.device), cqe);
 		break;
@@ -157,11 +164,10 @@ static noinline bool complete_unusual(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe
 	return false;
 }
 
-static __always_inline void complete_send(struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe,
+static __always_inline void complete_send(struct mlxr_queue_pair *qp, const struct mlx5_cqe64 *cqe,
 					  struct ib_wc *wc)
 {
-	struct mlxr_queue_pair *qp = begin_completion(cq, wc);
-
+	begin_completion(qp, wc);
 	mlxr_sq_retire(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
 	/* Only a READ or an atomic has a length in the verbs, and only a READ in the entry. */
 	wc->byte_len = wc->opcode == IB_WC_RDMA_READ ? be32_to_cpu(cqe->byte_cnt) : sizeof(u64);
@@ -179,11 +185,10 @@ static noinline void describe_sender(struct mlxr_queue_pair *qp, struct mlx5_cqe
 				    &wc->pkey_index);
 }
 
-static __always_inline void complete_receive(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, u8 opcode,
-					     struct ib_wc *wc)
+static __always_inline void complete_receive(struct mlxr_queue_pair *qp, struct mlx5_cqe64 *cqe,
+					     u8 opcode, struct ib_wc *wc)
 {
-	struct mlxr_queue_pair *qp = begin_completion(cq, wc);
-
+	begin_completion(qp, wc);
 	wc->wr_id = retire_receive(qp, cqe);
 	mlxr_cqe_decode_receive(cqe, opcode, wc);
 	if (qp->is_datagram)
@@ -218,16 +223,18 @@ static noinline int take_completions(struct mlxr_cq *cq, int budget, struct ib_w
 	for (left = budget; left > 0;) {
 		struct mlx5_cqe64 *cqe = cq->span.next;
 		u8 op_own = READ_ONCE(cqe->op_own), opcode = op_own >> 4;
+		struct mlxr_queue_pair *qp;
 
 		if ((op_own ^ cq->owner) & MLX5_CQE_OWNER_MASK)
 			break;
 		/* The rest of the entry may have been stale until the owner bit turned. */
 		dma_rmb();
-		if (opcode == MLX5_CQE_REQ && find_qp(cq, cqe)) {
-			complete_send(cq, cqe, wc++);
+		if (opcode == MLX5_CQE_REQ && find_qp(cq, cqe, true, &qp)) {
+			complete_send(qp, cqe, wc++);
 			left--;
-		} else if (opcode && opcode <= MLX5_CQE_RESP_SEND_INV && find_qp(cq, cqe)) {
-			complete_receive(cq, cqe, opcode, wc++);
+		} else if (opcode && opcode <= MLX5_CQE_RESP_SEND_INV &&
+			   find_qp(cq, cqe, false, &qp)) {
+			complete_receive(qp, cqe, opcode, wc++);
 			left--;
 		} else if (opcode == MLX5_CQE_INVALID) {
 			break;
@@ -304,6 +311,15 @@ static void skip_to_cqe(struct mlxr_cq *cq, u32 consumed)
 	open_cq_span(cq);
 }
 
+static void unseat_qp(struct mlxr_cq *cq, const struct mlxr_queue_pair *qp)
+{
+	int seat;
+
+	for (seat = 0; seat < MLXR_CQ_SEATS; seat++)
+		if (cq->seats.qps[seat] == qp)
+			cq->seats.qpns[seat] = NO_QPN;
+}
+
 /* A QP's two queues may be on different CQs, each under its own lock. */
 static void delist_dead_qp(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
 {
@@ -321,7 +337,7 @@ void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp)
 	spin_lock_irq(&cq->lock);
 	skip_to_cqe(cq, mlxr_cqe_ring_purge(&cq->ring, cq->fw.core.cons_index, qp->resource.number,
 					    drop_purged_cqe, qp));
-	cq->last_qpn = NO_QPN;
+	unseat_qp(cq, qp);
 	if (cq->is_dead)
 		delist_dead_qp(cq, qp);
 	spin_unlock_irq(&cq->lock);

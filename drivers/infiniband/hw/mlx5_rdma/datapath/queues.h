@@ -9,6 +9,7 @@
 
 #include "fw/cq.h"
 #include "fw/resource.h"
+#include "wq/cqe.h"
 #include "wq/receive.h"
 #include "wq/send.h"
 
@@ -53,14 +54,12 @@ struct mlxr_queue_pair {
 /**
  * struct mlxr_cq - a completion queue. A process's uses only @fw, @resize_mutex and the next two.
  * @ibcq: what the RDMA core sees
- * @lock: the consumer index, @span, @last_qp, the dead queues, and retiring requests
+ * @lock: the consumer index, @span, @seats, the dead queues, and retiring requests
  * @owner: the owner bit that the entries of @span have once they are ours
  * @is_dead: the card has died, and a QP of this CQ has been flushed
  * @is_armed: the consumer waits for an event
  * @span: the contiguous entries from the consumer index on
  * @stride: the size of an entry
- * @last_qpn: the number of @last_qp, as an entry has it
- * @last_qp: completions come in runs, so this saves most look-ups
  * @ring: the entries
  * @fw: the CQ in the card
  * @uar: the page on which it is armed
@@ -73,6 +72,10 @@ struct mlxr_queue_pair {
  * @wake_work: stands in for a dead card's interrupt
  * @queue_pairs: counts the kernel QPs that complete here
  * @has_missed_event: an event came while there was none
+ * @taken_seats: gives each of those QPs a number. QPs beyond the last seat share the seats.
+ * @seats: the QP that an entry with this seat was last found to belong to
+ * @seats.qpns: its number, as an entry has it
+ * @seats.qps: the QP itself
  */
 struct mlxr_cq {
 	struct ib_cq ibcq;
@@ -82,8 +85,6 @@ struct mlxr_cq {
 	bool is_armed;
 	struct mlxr_span span;
 	u32 stride;
-	__be32 last_qpn;
-	struct mlxr_queue_pair *last_qp;
 	struct mlxr_ring ring;
 	struct mlxr_fw_cq fw;
 	void __iomem *uar;
@@ -95,6 +96,11 @@ struct mlxr_cq {
 	struct work_struct wake_work;
 	atomic_t queue_pairs;
 	bool has_missed_event;
+	struct ida taken_seats;
+	struct {
+		__be32 qpns[MLXR_CQ_SEATS];
+		struct mlxr_queue_pair *qps[MLXR_CQ_SEATS];
+	} seats;
 };
 
 static inline struct mlxr_queue_pair *to_mlxr_queue_pair(struct ib_qp *ibqp)
@@ -129,9 +135,10 @@ void mlxr_cq_purge(struct mlxr_cq *cq, struct mlxr_queue_pair *qp);
 /* Leaves the old ring, once the card has. It may be freed when this returns. */
 void mlxr_cq_finish_resize(struct mlxr_cq *cq);
 
-/* A kernel CQ calls its handler only while a QP is attached. Detach a QP once it is purged. */
-void mlxr_cq_attach(struct mlxr_cq *cq);
-void mlxr_cq_detach(struct mlxr_cq *cq);
+/* A kernel CQ calls its handler only while a QP is attached. Returns the QP's seat, or an error. */
+int mlxr_cq_attach(struct mlxr_cq *cq);
+/* The QP has been purged. */
+void mlxr_cq_detach(struct mlxr_cq *cq, u32 seat);
 void mlxr_cq_notify(struct mlxr_cq *cq);
 
 /* Logs an error completion, before its WQE is retired. */

@@ -10,8 +10,9 @@
 #include "fw/deferred.h"
 #include "fw/fatal.h"
 #include "fw/placeholders.h"
-#include "mem/cache.h"
-#include "mem/mr.h"
+#include "fw/vectors.h"
+#include "mem/key_cache.h"
+#include "mem/mr_cache.h"
 #include "mem/umr_queue.h"
 #include "odp/odp.h"
 #include "port/port.h"
@@ -131,27 +132,6 @@ static int read_caps(struct mlxr_dev *dev)
 	return mlxr_caps_read(dev->mdev, &dev->caps);
 }
 
-/* mlx5_core would free a page of its own under a deferred queue. No BlueFlame needs combining. */
-static int alloc_kernel_uar(struct mlxr_dev *dev)
-{
-	int err = mlxr_object_create(dev, &dev->uar, MLXR_UAR, NULL);
-	phys_addr_t page = mlxr_uar_page_in_bar(dev, dev->uar.id.number);
-
-	if (err)
-		return err;
-	dev->uar_map = ioremap(dev->mdev->bar_addr + PFN_PHYS(page), PAGE_SIZE);
-	if (dev->uar_map)
-		return 0;
-	mlxr_object_destroy(dev, &dev->uar);
-	return -ENOMEM;
-}
-
-static void free_kernel_uar(struct mlxr_dev *dev)
-{
-	iounmap(dev->uar_map);
-	mlxr_object_destroy(dev, &dev->uar);
-}
-
 static int set_device_operations(struct mlxr_dev *dev)
 {
 	/* The first table to name an operation provides it. */
@@ -217,10 +197,11 @@ static const struct {
 	{ "choosing the operations", set_device_operations },
 	{ "listening for events", mlxr_resources_start, mlxr_resources_stop },
 	{ "preparing for refused destroys", NULL, mlxr_deferred_retry },
-	{ "allocating a UAR", alloc_kernel_uar, free_kernel_uar },
+	{ "allocating UARs", mlxr_kernel_uars_start, mlxr_kernel_uars_stop },
 	{ "creating placeholders", mlxr_placeholders_start, mlxr_placeholders_stop },
 	{ "preparing the UMR queue", mlxr_umr_start, mlxr_umr_stop },
-	{ "preparing the key cache", mlxr_cache_start, mlxr_cache_stop },
+	{ "preparing the key cache", mlxr_key_cache_start, mlxr_key_cache_stop },
+	{ "preparing the MR cache", mlxr_mr_cache_start, mlxr_mr_cache_stop },
 	{ "preparing for page faults", start_odp, stop_odp },
 	{ "allocating counters", mlxr_counters_start, mlxr_counters_stop },
 	{ "listening for DEVX events", mlxr_devx_start, mlxr_devx_stop },
@@ -294,6 +275,7 @@ struct mlxr_dev *mlxr_device_add(struct mlx5_core_dev *mdev, int number)
 
 void mlxr_device_remove(struct mlxr_dev *dev)
 {
+	mlxr_mr_cache_close(dev);
 	mlxr_fatal_watch(dev);
 	mlxr_flush_await(dev);
 	stop_stages(dev, ARRAY_SIZE(stages));

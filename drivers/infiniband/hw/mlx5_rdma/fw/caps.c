@@ -3,6 +3,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/mlx5/fs.h>
 #include <linux/mlx5/qp.h>
+#include <linux/module.h>
 #include <mlxr/ifc.h>
 #include <rdma/mlx5-abi.h>
 
@@ -15,6 +16,10 @@
 /* The fields that carry them: a path's GID index, and a UMR's count of 16-byte words. */
 #define GID_ENTRIES_LIMIT 256U
 #define LIST_ENTRIES_LIMIT 32768U
+
+static bool t10_pi = true;
+module_param(t10_pi, bool, 0644);
+MODULE_PARM_DESC(t10_pi, "Offer T10-PI on the cards that are bound from now on (default: yes)");
 
 static enum mlxr_port_kind port_kind(struct mlx5_core_dev *mdev)
 {
@@ -264,7 +269,7 @@ int mlxr_caps_read(struct mlx5_core_dev *mdev, struct mlxr_caps *caps)
 		.wq.max_send_wqe_bytes = MLX5_CAP_GEN(mdev, max_wqe_sz_sq),
 		.wq.max_receive_wqe_bytes = MLX5_CAP_GEN(mdev, max_wqe_sz_rq),
 		.wq.umr_fence = umr_fence(mdev),
-		.wq.signatures = MLX5_CAP_GEN(mdev, sho),
+		.wq.signatures = MLX5_CAP_GEN(mdev, sho) && READ_ONCE(t10_pi),
 		.max_cq_entries = BIT(MLX5_CAP_GEN(mdev, log_max_cq_sz)),
 		.max_list_entries = max_list_entries(mdev),
 		.log_max_message = MLX5_CAP_GEN(mdev, log_max_msg),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "compat/mlx5.h"
 #include "fw/cq.h"
+#include "fw/vectors.h"
 #include "wq/cqe.h"
 
 int mlxr_fw_cq_alloc(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ring *ring,
@@ -8,23 +9,23 @@ int mlxr_fw_cq_alloc(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ri
 {
 	int err;
 
+	cq->object.uses.uar = mlxr_vector_uar(dev, cq->vector)->object.id;
 	cq->object.memory = &cq->memory;
-	err = mlxr_memory_alloc(dev->mdev, &cq->memory, shape->entries * shape->entry_bytes);
+	err = mlxr_memory_alloc_node(dev->mdev, &cq->memory, shape->entries * shape->entry_bytes,
+				     mlxr_vector_node(dev, cq->vector));
 	if (err)
 		return err;
 	mlxr_cqe_ring_init(ring, cq->memory.buffer.frags, shape->entries, shape->entry_bytes);
-	cq->object.uses.uar = dev->uar.id;
-	shape->uar_page = dev->uar.id.number;
+	shape->uar_page = cq->object.uses.uar.number;
 	cq->core.set_ci_db = cq->memory.record.db;
 	cq->core.arm_db = cq->memory.record.db + 1;
 	*cq->core.arm_db = cpu_to_be32(MLXR_CQ_RECORD_UNARMED);
 	return 0;
 }
 
-int mlxr_fw_cq_create(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_cq_shape *shape,
-		      u32 vector)
+int mlxr_fw_cq_create(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_cq_shape *shape)
 {
-	int err = mlx5_comp_eqn_get(dev->mdev, vector, &shape->eqn);
+	int err = mlx5_comp_eqn_get(dev->mdev, cq->vector, &shape->eqn);
 
 	if (err)
 		return err;
@@ -39,7 +40,7 @@ int mlxr_fw_cq_create_private(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struc
 	int err = mlxr_fw_cq_alloc(dev, cq, ring, &shape);
 
 	if (!err)
-		err = mlxr_fw_cq_create(dev, cq, &shape, 0);
+		err = mlxr_fw_cq_create(dev, cq, &shape);
 	if (err)
 		mlxr_object_destroy(dev, &cq->object);
 	return err;

@@ -13,13 +13,14 @@ struct mlxr_fw_cq {
 	struct mlx5_core_cq core;
 	struct mlxr_object object;
 	struct mlxr_memory memory;
+	/* Set before anything else. */
+	u32 vector;
 };
 
-/* Gives a kernel CQ its memory and the kernel's UAR. */
+/* Gives a kernel CQ its memory and its UAR. */
 int mlxr_fw_cq_alloc(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ring *ring,
 		     struct mlxr_cq_shape *shape);
-int mlxr_fw_cq_create(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_cq_shape *shape,
-		      u32 vector);
+int mlxr_fw_cq_create(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_cq_shape *shape);
 /* Both, for a CQ of the driver's own. A failure leaves nothing to destroy. */
 int mlxr_fw_cq_create_private(struct mlxr_dev *dev, struct mlxr_fw_cq *cq, struct mlxr_ring *ring,
 			      u32 entries);

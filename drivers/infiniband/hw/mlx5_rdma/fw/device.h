@@ -13,6 +13,14 @@
 /* A function has one port. */
 #define MLXR_PORT 1
 
+/* Doorbells on one page wait for each other in the card. */
+#define MLXR_KERNEL_UARS 8
+
+struct mlxr_kernel_uar {
+	struct mlxr_object object;
+	void __iomem *map;
+};
+
 struct mlxr_fatal {
 	struct mutex mutex; /* stopping the card */
 	/* From then on the card reaches no memory. */
@@ -42,8 +50,7 @@ struct mlxr_deferred {
  * @ibdev: what the RDMA core sees
  * @mdev: the function, as mlx5_core runs it
  * @caps: what the card can do
- * @uar: the doorbell page of all kernel queues
- * @uar_map: its mapping
+ * @uars: the doorbell pages of kernel queues, no more of them than there are completion vectors
  * @placeholders: the driver's own PD, and what a QP names in place of an object that it lacks
  * @qps: struct mlxr_resource, by mlxr_queue_index(). Ethernet queues stand among the QPs.
  * @srqs: the same for SRQs
@@ -65,8 +72,7 @@ struct mlxr_dev {
 	struct ib_device ibdev;
 	struct mlx5_core_dev *mdev;
 	struct mlxr_caps caps;
-	struct mlxr_object uar;
-	void __iomem *uar_map;
+	struct mlxr_kernel_uar uars[MLXR_KERNEL_UARS];
 	struct mlxr_placeholders *placeholders;
 	struct xarray qps;
 	struct xarray srqs;
@@ -112,6 +118,8 @@ static inline u32 mlxr_uar_page_in_bar(const struct mlxr_dev *dev, u32 index)
 struct mlxr_pd {
 	struct ib_pd ibpd;
 	struct mlxr_object object;
+	/* Of a kernel consumer: where its freed MRs wait. */
+	struct mlxr_shelf *shelf;
 };
 
 static inline struct mlxr_id mlxr_pd_id(const struct ib_pd *ibpd)

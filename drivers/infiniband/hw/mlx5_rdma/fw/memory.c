@@ -17,27 +17,29 @@ struct mlxr_record_page {
 	struct ib_umem *umem;
 };
 
-int mlxr_memory_alloc_ring(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes)
+int mlxr_memory_alloc_ring(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes,
+			   int node)
 {
 	struct mlx5_frag_buf buffer = { .page_shift = PAGE_SHIFT };
 	int err = 0;
 
 	if (bytes)
-		err = mlx5_frag_buf_alloc_node(mdev, bytes, &buffer, mdev->priv.numa_node);
+		err = mlx5_frag_buf_alloc_node(mdev, bytes, &buffer, node);
 	if (!err)
 		memory->buffer = buffer;
 	return err;
 }
 
-int mlxr_memory_alloc(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes)
+int mlxr_memory_alloc_node(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes,
+			   int node)
 {
 	int err;
 
 	memset(memory, 0, sizeof(*memory));
-	err = mlx5_db_alloc(mdev, &memory->record);
+	err = mlx5_db_alloc_node(mdev, &memory->record, node);
 	if (err)
 		return err;
-	return mlxr_memory_alloc_ring(mdev, memory, bytes);
+	return mlxr_memory_alloc_ring(mdev, memory, bytes, node);
 }
 
 static int check_alignment(struct mlxr_refusal *why, const char *what, u64 address, u32 alignment)

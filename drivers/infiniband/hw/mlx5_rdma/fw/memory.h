@@ -39,15 +39,23 @@ struct mlxr_record_pages *mlxr_record_pages_alloc(struct ib_device *ibdev);
 void mlxr_record_pages_put(struct mlxr_record_pages *pages);
 
 /* The ring has page-sized fragments. It and the record are zeroed. */
-int mlxr_memory_alloc(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes);
+int mlxr_memory_alloc_node(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes,
+			   int node);
 int mlxr_memory_pin(struct mlxr_record_pages *pages, struct mlxr_memory *memory, u64 ring,
 		    u32 bytes, u64 record, struct mlxr_refusal *why);
 /* The same for a ring without its record. */
-int mlxr_memory_alloc_ring(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes);
+int mlxr_memory_alloc_ring(struct mlx5_core_dev *mdev, struct mlxr_memory *memory, u32 bytes,
+			   int node);
 int mlxr_memory_pin_ring(struct ib_device *ibdev, struct mlxr_memory *memory, u64 ring, u32 bytes,
 			 struct mlxr_refusal *why);
 /* Also frees what a failure of the above has left. */
 void mlxr_memory_free(struct mlx5_core_dev *mdev, struct mlxr_memory *memory);
+
+static inline int mlxr_memory_alloc(struct mlx5_core_dev *mdev, struct mlxr_memory *memory,
+				    u32 bytes)
+{
+	return mlxr_memory_alloc_node(mdev, memory, bytes, mdev->priv.numa_node);
+}
 
 void mlxr_memory_list_pages(struct mlxr_memory *memory, __be64 *list);
 

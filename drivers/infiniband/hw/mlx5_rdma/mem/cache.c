@@ -1,131 +1,123 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "mem/cache.h"
 
-/* Firmware takes host pages for a key's list, so the cache is bounded, and lets go when idle. */
-#define MAX_PAGES	SZ_2M
-#define MAX_IDLE	(10 * HZ)
-#define ORDERS		(MLXR_CACHE_MAX_ORDER + 1)
-
-struct spare_key {
-	struct list_head in_class;
-	struct list_head by_age;
-	unsigned long expires;
-	u32 pages;
-	u32 key;
-};
-
-struct mlxr_mkey_cache {
-	struct mlxr_dev *dev;
-	struct delayed_work ageing;
-	spinlock_t lock; /* everything below */
-	u32 pages;
-	/* The oldest comes first. */
-	struct list_head by_age;
-	struct list_head classes[MLXR_TRAIT_SETS][ORDERS];
-};
-
-static void destroy_spare_key(struct mlxr_dev *dev, u32 key)
+static void remove_spare(struct mlxr_cache *cache, struct mlxr_spare *spare)
 {
-	struct mlxr_mkey mkey = {};
-
-	mlxr_mkey_adopt(dev, &mkey, NULL, key);
-	mlxr_object_destroy(dev, &mkey.object);
-}
-
-static u32 take_spare_key(struct mlxr_mkey_cache *cache, struct spare_key *spare)
-{
-	u32 key = spare->key;
-
 	list_del(&spare->in_class);
 	list_del(&spare->by_age);
-	cache->pages -= spare->pages;
-	kfree(spare);
-	return key;
+	cache->count--;
+	cache->weight -= spare->weight;
 }
 
-static void shrink_mkey_cache(struct mlxr_mkey_cache *cache, bool only_idle)
+/* Returns how many of the oldest it has doomed. */
+static size_t doom_spares(struct mlxr_cache *cache, size_t most, bool only_idle)
 {
-	struct spare_key *oldest;
+	size_t count;
 
 	spin_lock(&cache->lock);
-	while ((oldest = list_first_entry_or_null(&cache->by_age, struct spare_key, by_age))) {
-		u32 key;
+	for (count = 0; count < most && cache->count; count++) {
+		struct mlxr_spare *oldest = list_first_entry(&cache->by_age, typeof(*oldest), by_age);
 
 		if (only_idle && time_is_after_jiffies(oldest->expires)) {
 			queue_delayed_work(system_long_wq, &cache->ageing, HZ);
 			break;
 		}
-		key = take_spare_key(cache, oldest);
-		spin_unlock(&cache->lock);
-		destroy_spare_key(cache->dev, key);
-		spin_lock(&cache->lock);
+		remove_spare(cache, oldest);
+		list_add_tail(&oldest->by_age, &cache->doomed);
 	}
 	spin_unlock(&cache->lock);
+	return count;
 }
 
-static void age_mkey_cache(struct work_struct *work)
+static void destroy_doomed(struct mlxr_cache *cache)
 {
-	shrink_mkey_cache(container_of(work, struct mlxr_mkey_cache, ageing.work), true);
-}
-
-bool mlxr_cache_take(struct mlxr_dev *dev, struct mlxr_mkey_class class, u32 *key)
-{
-	struct mlxr_mkey_cache *cache = dev->mem->cache;
-	struct spare_key *newest;
+	struct mlxr_spare *spare, *next;
+	LIST_HEAD(doomed);
 
 	spin_lock(&cache->lock);
-	newest = list_first_entry_or_null(&cache->classes[class.traits][class.order],
-					  struct spare_key, in_class);
+	list_splice_init(&cache->doomed, &doomed);
+	spin_unlock(&cache->lock);
+	list_for_each_entry_safe(spare, next, &doomed, by_age)
+		cache->destroy(cache, spare);
+}
+
+static void age_cache(struct work_struct *work)
+{
+	struct mlxr_cache *cache = container_of(work, struct mlxr_cache, ageing.work);
+
+	do
+		destroy_doomed(cache);
+	while (doom_spares(cache, 1, true));
+}
+
+static struct mlxr_cache *cache_of(struct shrinker *shrinker)
+{
+	return container_of(to_mlxr_shrinker(shrinker), struct mlxr_cache, shrinker);
+}
+
+static unsigned long count_spares(struct shrinker *shrinker, struct shrink_control *control)
+{
+	return READ_ONCE(cache_of(shrinker)->count);
+}
+
+/* A firmware command allocates, so reclaim leaves the destroys to the worker. */
+static unsigned long shrink_cache(struct shrinker *shrinker, struct shrink_control *control)
+{
+	struct mlxr_cache *cache = cache_of(shrinker);
+	size_t doomed = doom_spares(cache, control->nr_to_scan, false);
+
+	if (!doomed)
+		return SHRINK_STOP;
+	mod_delayed_work(system_long_wq, &cache->ageing, 0);
+	return doomed;
+}
+
+struct mlxr_spare *mlxr_cache_take(struct mlxr_cache *cache, struct list_head *class)
+{
+	struct mlxr_spare *newest;
+
+	spin_lock(&cache->lock);
+	newest = list_first_entry_or_null(class, struct mlxr_spare, in_class);
 	if (newest)
-		*key = take_spare_key(cache, newest);
+		remove_spare(cache, newest);
 	spin_unlock(&cache->lock);
 	return newest;
 }
 
-void mlxr_cache_give(struct mlxr_dev *dev, struct mlxr_mkey_class class, u32 key)
+void mlxr_cache_give(struct mlxr_cache *cache, struct list_head *class, struct mlxr_spare *spare,
+		     size_t max_weight)
 {
-	struct spare_key *spare = kmalloc(sizeof(*spare), GFP_KERNEL);
-	struct mlxr_mkey_cache *cache = dev->mem->cache;
 	bool fits;
 
 	spin_lock(&cache->lock);
-	fits = spare && cache->pages + BIT(class.order) <= MAX_PAGES;
+	fits = cache->weight + spare->weight <= max_weight;
 	if (fits) {
-		spare->key = key;
-		spare->pages = BIT(class.order);
-		spare->expires = jiffies + MAX_IDLE;
-		cache->pages += spare->pages;
-		list_add(&spare->in_class, &cache->classes[class.traits][class.order]);
+		spare->expires = jiffies + cache->max_idle;
+		list_add(&spare->in_class, class);
 		list_add_tail(&spare->by_age, &cache->by_age);
-		queue_delayed_work(system_long_wq, &cache->ageing, MAX_IDLE);
+		cache->count++;
+		cache->weight += spare->weight;
+		queue_delayed_work(system_long_wq, &cache->ageing, cache->max_idle);
 	}
 	spin_unlock(&cache->lock);
-	if (!fits) {
-		kfree(spare);
-		destroy_spare_key(dev, key);
-	}
+	if (!fits)
+		cache->destroy(cache, spare);
 }
 
-int mlxr_cache_start(struct mlxr_dev *dev)
+int mlxr_cache_start(struct mlxr_cache *cache)
 {
-	struct mlxr_mkey_cache *cache = kzalloc(sizeof(*cache), GFP_KERNEL);
-	int i;
-
-	if (!cache)
-		return -ENOMEM;
-	cache->dev = dev;
-	INIT_DELAYED_WORK(&cache->ageing, age_mkey_cache);
+	INIT_DELAYED_WORK(&cache->ageing, age_cache);
 	spin_lock_init(&cache->lock);
 	INIT_LIST_HEAD(&cache->by_age);
-	for (i = 0; i < MLXR_TRAIT_SETS * ORDERS; i++)
-		INIT_LIST_HEAD(&cache->classes[i / ORDERS][i % ORDERS]);
-	dev->mem->cache = cache;
-	return 0;
+	INIT_LIST_HEAD(&cache->doomed);
+	return mlxr_shrinker_start(&cache->shrinker, count_spares, shrink_cache);
 }
 
-void mlxr_cache_stop(struct mlxr_dev *dev)
+void mlxr_cache_stop(struct mlxr_cache *cache)
 {
-	cancel_delayed_work_sync(&dev->mem->cache->ageing);
-	shrink_mkey_cache(dev->mem->cache, false);
-	kfree(dev->mem->cache);
+	mlxr_shrinker_stop(&cache->shrinker);
+	cancel_delayed_work_sync(&cache->ageing);
+	do
+		destroy_doomed(cache);
+	while (doom_spares(cache, 1, false));
 }

@@ -1,32 +1,39 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Free keys that deregistration left, so that a warm registration needs no firmware command. */
+/* Spare objects, kept for reuse until they grow old or the host runs short of memory. */
 #ifndef MLXR_MEM_CACHE_H
 #define MLXR_MEM_CACHE_H
 
-#include "mem/mkey.h"
+#include "compat/shrinker.h"
 
-/* What a UMR cannot change in a key. */
-enum mlxr_key_trait {
-	MLXR_TRAIT_ATOMIC = BIT(0),
-	MLXR_TRAIT_RELAXED = BIT(1),
-	MLXR_TRAIT_TRANSLATED = BIT(2),
-	MLXR_TRAIT_SETS = BIT(3),
+struct mlxr_spare {
+	struct list_head in_class;
+	struct list_head by_age;
+	unsigned long expires;
+	/* Its share of the cache's bound. */
+	size_t weight;
 };
 
-/* Lists have from one unit up to what a UMR's short offset reaches. */
-#define MLXR_CACHE_MIN_ORDER	3
-#define MLXR_CACHE_MAX_ORDER	17
+/* The owner sets the first two, and keeps a list for each class of spares that are alike. */
+struct mlxr_cache {
+	void (*destroy)(struct mlxr_cache *cache, struct mlxr_spare *spare);
+	unsigned long max_idle;
 
-struct mlxr_mkey_class {
-	u8 traits;
-	/* The list has room for 2^order pages. */
-	u8 order;
+	struct delayed_work ageing;
+	struct mlxr_shrinker shrinker;
+	spinlock_t lock; /* everything below, and the classes */
+	size_t count, weight;
+	/* The oldest comes first. */
+	struct list_head by_age;
+	/* These have left the cache, and wait for the worker. */
+	struct list_head doomed;
 };
 
-int mlxr_cache_start(struct mlxr_dev *dev);
-void mlxr_cache_stop(struct mlxr_dev *dev);
-bool mlxr_cache_take(struct mlxr_dev *dev, struct mlxr_mkey_class class, u32 *key);
-/* The key is free, and in the driver's PD. One that finds no room is destroyed. */
-void mlxr_cache_give(struct mlxr_dev *dev, struct mlxr_mkey_class class, u32 key);
+int mlxr_cache_start(struct mlxr_cache *cache);
+void mlxr_cache_stop(struct mlxr_cache *cache);
+/* Returns the class's newest spare, or NULL. */
+struct mlxr_spare *mlxr_cache_take(struct mlxr_cache *cache, struct list_head *class);
+/* A spare that would take the cache beyond @max_weight is destroyed. */
+void mlxr_cache_give(struct mlxr_cache *cache, struct list_head *class, struct mlxr_spare *spare,
+		     size_t max_weight);
 
 #endif

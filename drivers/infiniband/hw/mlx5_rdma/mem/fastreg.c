@@ -3,7 +3,9 @@
 
 #include "fw/fatal.h"
 #include "mem/fastreg.h"
+#include "mem/list.h"
 #include "mem/umr.h"
+#include "wq/registration.h"
 
 /* kmalloc() would nearly double an MR's size on some kernels, and consumers keep thousands. */
 struct kmem_cache *mlxr_mr_slab;
@@ -36,25 +38,31 @@ static bool list_is_mapped(const struct mlxr_mr *mr)
 	return mr->capacity > MLXR_LIST_UNIT;
 }
 
+/* kmalloc() aligns a power of two to its size. */
+static size_t list_allocation(const struct mlxr_mr *mr)
+{
+	if (!list_is_mapped(mr))
+		return mr->capacity;
+	return roundup_pow_of_two(max_t(size_t, mr->capacity, MLXR_LIST_ALIGN));
+}
+
 static int alloc_mr_list(struct ib_device *ibdev, struct mlxr_mr *mr)
 {
 	struct mlxr_region *region = &mr->region;
-	size_t bytes = mr->capacity;
 
-	/* kmalloc() aligns a power of two to its size. */
-	if (list_is_mapped(mr))
-		bytes = roundup_pow_of_two(max_t(size_t, bytes, MLXR_LIST_ALIGN));
-	region->list = kzalloc(bytes, GFP_KERNEL | __GFP_NOWARN);
+	region->list = kzalloc(list_allocation(mr), GFP_KERNEL | __GFP_NOWARN);
 	if (!region->list)
 		return -ENOMEM;
 	if (!list_is_mapped(mr))
 		return 0;
 
 	region->list_dma = ib_dma_map_single(ibdev, region->list, mr->capacity, DMA_TO_DEVICE);
-	if (!ib_dma_mapping_error(ibdev, region->list_dma))
-		return 0;
-	kfree(region->list);
-	return -ENOMEM;
+	if (ib_dma_mapping_error(ibdev, region->list_dma)) {
+		kfree(region->list);
+		return -ENOMEM;
+	}
+	mr->needs_sync = dma_need_sync(ibdev->dma_device, region->list_dma);
+	return 0;
 }
 
 static void free_mr_list(struct mlxr_dev *dev, struct mlxr_mr *mr)
@@ -90,11 +98,11 @@ struct mlxr_mr *mlxr_kernel_mr_create(struct ib_pd *pd, enum mlxr_mr_kind kind, 
 	if (kind == MLXR_MR_INTEGRITY) {
 		mr->capacity = MLXR_LIST_UNIT;
 		mr->region.list_bytes = MLXR_LIST_UNIT;
+	} else if (kind != MLXR_MR_DMA) {
+		err = alloc_mr_list(pd->device, mr);
+		if (err)
+			goto free_mr;
 	}
-
-	err = max_entries ? alloc_mr_list(pd->device, mr) : 0;
-	if (err)
-		goto free_mr;
 	err = create_kernel_mkey(dev, mr, access);
 	if (err)
 		goto free_list;
@@ -119,34 +127,29 @@ void mlxr_kernel_mr_destroy(struct mlxr_mr *mr)
 	kmem_cache_free(mlxr_mr_slab, mr);
 }
 
-int mlxr_list_add_ranges(struct mlxr_mr *mr, struct scatterlist *sgl, int count,
-			 unsigned int *offset)
+size_t mlxr_kernel_mr_bytes(const struct mlxr_mr *mr)
 {
-	struct ib_mr *ibmr = &mr->region.ibmr;
-	struct mlx5_klm *ranges = mr->region.list;
-	u32 skip = offset ? *offset : 0;
-	struct scatterlist *sg;
-	int mapped;
+	return sizeof(*mr) + list_allocation(mr);
+}
 
-	if (unlikely(count <= 0 || skip > sg_dma_len(sgl)))
-		return -EINVAL;
+int mlxr_kernel_mr_scrub(struct mlxr_mr *mr)
+{
+	struct ib_device *ibdev = mr->region.ibmr.device;
+	struct mlxr_dev *dev = to_mlxr_dev(ibdev);
+	/* Counting on from the consumer's last tag, a peer's old keys come round last. */
+	u32 key = (mr->mkey.key & ~MLXR_MKEY_TAG) | (u8)(mr->region.ibmr.rkey + 1);
+	struct mlxr_key_change change = { key, MLXR_REGISTER_MASK };
 
-	for_each_sg(sgl, sg, count, mapped) {
-		u32 length = sg_dma_len(sg) - skip;
-
-		if (unlikely(mr->entries == mr->max_entries || length > MLXR_SGE_MAX_BYTES))
-			break;
-		/* An empty range would mean 2 GiB. */
-		if (likely(length))
-			ranges[mr->entries++] = (struct mlx5_klm){
-				.va = cpu_to_be64(sg_dma_address(sg) + skip),
-				.bcount = cpu_to_be32(length),
-				.key = cpu_to_be32(ibmr->pd->local_dma_lkey),
-			};
-		ibmr->length += length;
-		skip = 0;
+	if (dev->caps.wq.umr_atomics)
+		change.mask |= MLX5_MKEY_MASK_A;
+	mr->mkey.key = key;
+	mr->region.ibmr = (struct ib_mr){ .device = ibdev, .lkey = key, .rkey = key };
+	if (mr->region.list) {
+		mlxr_list_open(mr);
+		mlxr_list_close(mr);
 	}
-	if (offset)
-		*offset = skip;
-	return mapped;
+	mlxr_write_live_mkey(&change.fields, &mr->region, key, 0, 0);
+	change.fields.status = MLX5_MKEY_STATUS_FREE;
+	change.fields.flags_pd = 0;
+	return mlxr_umr_apply(dev, &change);
 }

@@ -9,7 +9,8 @@
 
 struct mlxr_mem {
 	struct mlxr_umr_queue *umr;
-	struct mlxr_mkey_cache *cache;
+	struct mlxr_key_cache *keys;
+	struct mlxr_mr_cache *mrs;
 	atomic_t last_tag;
 	/* struct mlxr_odp_key, by its index. */
 	struct xarray odp_keys;

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The verbs on the kernel's MRs. */
 #include "mem/fastreg.h"
+#include "mem/list.h"
+#include "mem/mr_cache.h"
+#include "wq/segments.h"
 
-static struct ib_mr *create_mr(struct ib_pd *pd, enum mlxr_mr_kind kind, u32 entries, int access)
+static struct ib_mr *to_ibmr(struct mlxr_mr *mr)
 {
-	struct mlxr_mr *mr = mlxr_kernel_mr_create(pd, kind, entries, access);
-
 	return IS_ERR(mr) ? ERR_CAST(mr) : &mr->region.ibmr;
 }
 
 struct ib_mr *mlxr_get_dma_mr(struct ib_pd *pd, int access)
 {
-	return create_mr(pd, MLXR_MR_DMA, 0, access);
+	return to_ibmr(mlxr_kernel_mr_create(pd, MLXR_MR_DMA, 0, access));
 }
 
 struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entries)
@@ -27,7 +29,20 @@ struct ib_mr *mlxr_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_entr
 	if (err)
 		return ERR_PTR(mlxr_log_refusal(dev, "alloc_mr", 0, &why, err));
 
-	return create_mr(pd, gaps ? MLXR_MR_GAPS : MLXR_MR_PAGES, max(max_entries, 1U), 0);
+	return to_ibmr(mlxr_mr_get(pd, gaps ? MLXR_MR_GAPS : MLXR_MR_PAGES, max(max_entries, 1U)));
+}
+
+struct ib_mr *mlxr_alloc_mr_integrity(struct ib_pd *pd, u32 data_entries, u32 meta_entries)
+{
+	struct mlxr_dev *dev = to_mlxr_dev(pd->device);
+	struct mlxr_refusal why;
+
+	if (!dev->caps.wq.signatures)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (mlxr_check_limit(&why, "the sum of both max_num_sg", (u64)data_entries + meta_entries,
+			     dev->caps.max_list_entries))
+		return ERR_PTR(mlxr_log_refusal(dev, "alloc_mr_integrity", 0, &why, -EINVAL));
+	return to_ibmr(mlxr_mr_get(pd, MLXR_MR_INTEGRITY, max(data_entries + meta_entries, 1U)));
 }
 
 int mlxr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
@@ -38,10 +53,10 @@ int mlxr_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 		return mlxr_pinned_mr_destroy(ibmr, udata);
 	if (mr->kind == MLXR_MR_DEVICE)
 		return mlxr_memic_mr_destroy(ibmr, udata);
-	if (mr->kind == MLXR_MR_INTEGRITY)
-		mlxr_integrity_destroy(ibmr);
-	else
+	if (mr->kind == MLXR_MR_DMA)
 		mlxr_kernel_mr_destroy(mr);
+	else
+		mlxr_mr_put(mr);
 	return 0;
 }
 
@@ -56,38 +71,6 @@ static int add_page(struct ib_mr *ibmr, u64 address)
 	return 0;
 }
 
-/*
- * The common list, whose elements meet at page edges and all fit, needs no call for each page.
- * Returns false for any other.
- */
-static bool list_whole(struct mlxr_mr *mr, struct scatterlist *sg, int count, u32 page_size)
-{
-	__be64 *first = mr->region.list, *entry = first, *limit = first + mr->max_entries;
-	u64 iova = sg_dma_address(sg), page = iova & ~(page_size - 1ULL), end = iova, length = 0;
-
-	for (;;) {
-		end += sg_dma_len(sg);
-		length += sg_dma_len(sg);
-		do {
-			if (unlikely(entry == limit))
-				return false;
-			*entry++ = mlxr_mtt(page);
-			page += page_size;
-		} while (page < end);
-		if (!--count)
-			break;
-		sg = sg_next(sg);
-		if (unlikely(page != end || !IS_ALIGNED(sg_dma_address(sg), page_size)))
-			return false;
-		page = sg_dma_address(sg);
-		end = page;
-	}
-	mr->entries = entry - first;
-	mr->region.ibmr.iova = iova;
-	mr->region.ibmr.length = length;
-	return true;
-}
-
 static noinline __cold int refuse_page_size(struct ib_mr *ibmr)
 {
 	struct mlxr_refusal why;
@@ -100,34 +83,70 @@ static noinline __cold int refuse_page_size(struct ib_mr *ibmr)
 static int list_pages(struct mlxr_mr *mr, struct scatterlist *sgl, int count, unsigned int *offset)
 {
 	struct ib_mr *ibmr = &mr->region.ibmr;
+	s64 length = -EINVAL;
 
-	if (unlikely(!is_power_of_2(ibmr->page_size) || ibmr->page_size < MLX5_ADAPTER_PAGE_SIZE))
+	if (unlikely(!mlxr_is_page_size(ibmr->page_size)))
 		return refuse_page_size(ibmr);
-	mr->region.page_shift = ilog2(ibmr->page_size);
-	if (likely(count > 0 && !(offset && *offset) &&
-		   list_whole(mr, sgl, count, ibmr->page_size)))
-		return count;
-	return ib_sg_to_pages(ibmr, sgl, count, offset, add_page);
+	mr->region.page_shift = __ffs(ibmr->page_size);
+	if (likely(count > 0 && !(offset && *offset)))
+		length = mlxr_list_add_pages(mr, sgl, count, ibmr->page_size);
+	if (unlikely(length < 0))
+		return ib_sg_to_pages(ibmr, sgl, count, offset, add_page);
+	ibmr->iova = sg_dma_address(sgl);
+	ibmr->length = length;
+	return count;
+}
+
+static noinline int map_pages(struct mlxr_mr *mr, struct scatterlist *sgl, int count,
+			      unsigned int *offset)
+{
+	int mapped;
+
+	mlxr_list_open(mr);
+	mapped = list_pages(mr, sgl, count, offset);
+	mlxr_list_close(mr);
+	return mapped;
 }
 
 /* Each element is a range of its own, so elements need not meet at page edges. */
-static int list_ranges(struct mlxr_mr *mr, struct scatterlist *sgl, int count, unsigned int *offset)
+static noinline int map_ranges(struct mlxr_mr *mr, struct scatterlist *sgl, int count,
+			       unsigned int *offset)
 {
+	int mapped;
+
 	if (likely(count > 0))
 		mr->region.ibmr.iova = sg_dma_address(sgl) + (offset ? *offset : 0);
-	return mlxr_list_add_ranges(mr, sgl, count, offset);
+	mlxr_list_open(mr);
+	mapped = mlxr_list_add_ranges(mr, sgl, count, offset);
+	mlxr_list_close(mr);
+	return mapped;
+}
+
+/* Most I/Os are one element within one page, whose size has been checked before. */
+static __always_inline bool map_one_page(struct mlxr_mr *mr, const struct scatterlist *sg)
+{
+	struct mlxr_region *region = &mr->region;
+	u64 size = BIT_ULL(region->page_shift), page = sg_dma_address(sg) & -size;
+	__be64 *list = region->list;
+
+	if (unlikely(region->ibmr.page_size != size || mr->needs_sync ||
+		     sg_dma_address(sg) + sg_dma_len(sg) > page + size))
+		return false;
+	region->ibmr.iova = sg_dma_address(sg);
+	region->ibmr.length = sg_dma_len(sg);
+	region->list_bytes = MLXR_LIST_UNIT;
+	mlxr_clear_segment(list, MLXR_LIST_UNIT);
+	*list = mlxr_mtt(page);
+	return true;
 }
 
 int mlxr_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sgl, int count, unsigned int *offset)
 {
 	struct mlxr_mr *mr = to_mlxr_mr(ibmr);
-	int mapped;
 
-	if (unlikely(!mr->region.list))
-		return -EINVAL;
-	mlxr_list_open(mr);
-	mapped = mr->region.access_mode == MLX5_MKC_ACCESS_MODE_KLMS ?
-		 list_ranges(mr, sgl, count, offset) : list_pages(mr, sgl, count, offset);
-	mlxr_list_close(mr);
-	return mapped;
+	if (mr->kind != MLXR_MR_PAGES)
+		return mr->kind == MLXR_MR_GAPS ? map_ranges(mr, sgl, count, offset) : -EINVAL;
+	if (count == 1 && !(offset && *offset) && map_one_page(mr, sgl))
+		return 1;
+	return map_pages(mr, sgl, count, offset);
 }

@@ -17,6 +17,7 @@ enum mlxr_mr_kind {
 	/* These are the base of a larger structure. */
 	MLXR_MR_PINNED,
 	MLXR_MR_ODP,
+	MLXR_MR_KINDS
 };
 
 /**
@@ -24,9 +25,10 @@ enum mlxr_mr_kind {
  * @region: what posting reads
  * @mkey: its key. An ODP MR keeps its keys elsewhere.
  * @kind: which of the verbs made it
- * @entries: the MTTs or KLMs in a kernel MR's list
+ * @entries: the MTTs or KLMs in a kernel MR's list, while that is being filled
  * @max_entries: the most that the consumer may map
  * @capacity: the size of the list's buffer, in bytes
+ * @needs_sync: the card and the CPU have different views of that buffer
  */
 struct mlxr_mr {
 	struct mlxr_region region;
@@ -35,6 +37,7 @@ struct mlxr_mr {
 	u32 entries;
 	u32 max_entries;
 	u32 capacity;
+	bool needs_sync;
 };
 
 static inline struct mlxr_mr *to_mlxr_mr(struct ib_mr *ibmr)
@@ -58,7 +61,6 @@ int mlxr_map_mr_sg_pi(struct ib_mr *ibmr, struct scatterlist *data, int data_cou
 		      unsigned int *data_offset, struct scatterlist *meta, int meta_count,
 		      unsigned int *meta_offset);
 int mlxr_check_mr_status(struct ib_mr *ibmr, u32 mask, struct ib_mr_status *status);
-void mlxr_integrity_destroy(struct ib_mr *ibmr);
 
 struct ib_mr *mlxr_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 			       MLXR_REG_MR_UDATA *udata);

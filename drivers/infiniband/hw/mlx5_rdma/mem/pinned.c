@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Memory regions over a process's pages or a dma-buf, which stay pinned while the key lives. */
-#include "mem/cache.h"
+#include "mem/key_cache.h"
 #include "mem/mr.h"
 #include "mem/umr.h"
 #include "user/abi.h"
@@ -109,7 +109,7 @@ static int get_pinned_mkey(struct mlxr_dev *dev, struct pinned_mr *mr, struct ml
 	int err;
 
 	if (class.order <= MLXR_CACHE_MAX_ORDER) {
-		if (!mlxr_cache_take(dev, class, &key))
+		if (!mlxr_key_cache_take(dev, class, &key))
 			return create_pinned_mkey(dev, mr, true);
 		mlxr_mkey_adopt(dev, &mr->base.mkey, mr->base.region.ibmr.pd, key);
 		return load_pinned_mkey(dev, mr);
@@ -249,7 +249,7 @@ int mlxr_pinned_mr_destroy(struct ib_mr *ibmr, struct ib_udata *udata)
 	int err = 0;
 
 	if (class.order <= MLXR_CACHE_MAX_ORDER && !mlxr_umr_revoke(dev, mkey->key)) {
-		mlxr_cache_give(dev, class, mkey->key);
+		mlxr_key_cache_give(dev, class, mkey->key);
 		mlxr_object_release(dev, &mkey->object, 0);
 	} else {
 		err = mlxr_object_try_destroy(dev, &mkey->object, mlxr_user_awaits(udata));

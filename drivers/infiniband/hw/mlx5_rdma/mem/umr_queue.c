@@ -58,7 +58,7 @@ static void umr_post(struct mlxr_umr_queue *queue, struct mlxr_umr *umr)
 	mlxr_ring_write(&queue->ring, queue->head, &umr->wqe, size);
 	queue->head += DIV_ROUND_UP(size, MLX5_SEND_WQE_BB);
 	mlxr_ring_doorbell(&queue->memory.record.db[MLX5_SND_DBR], queue->head,
-			   queue->dev->uar_map + MLX5_BF_OFFSET, &umr->wqe.control);
+			   queue->dev->uars->map + MLX5_BF_OFFSET, &umr->wqe.control);
 }
 
 /* Returns false when nothing is in flight. */
@@ -99,7 +99,7 @@ static void umr_arm(struct mlxr_umr_queue *queue)
 {
 	struct mlx5_core_cq *core = &queue->cq.core;
 
-	mlx5_cq_arm(core, MLX5_CQ_DB_REQ_NOT, queue->dev->uar_map, core->cons_index);
+	mlx5_cq_arm(core, MLX5_CQ_DB_REQ_NOT, queue->dev->uars->map, core->cons_index);
 }
 
 static void umr_interrupt(struct mlx5_core_cq *core, struct mlx5_eqe *eqe)
@@ -236,14 +236,14 @@ static int umr_create_qp(struct mlxr_dev *dev, struct mlxr_umr_queue *queue)
 	queue->shape = (struct mlxr_qp_shape){
 		.service_type = MLX5_QP_ST_REG_UMR,
 		.sq = { RING_BLOCKS, ilog2(MLX5_SEND_WQE_BB) },
-		.uar_page = dev->uar.id.number,
+		.uar_page = dev->uars->object.id.number,
 		.user_index = mlxr_no_user_index(&dev->caps),
 		.is_privileged = true,
 	};
 	queue->qp.uses = mlxr_placeholders_for_qp(dev);
 	queue->qp.uses.cq = queue->cq.object.id;
 	queue->qp.uses.recv_cq = queue->cq.object.id;
-	queue->qp.uses.uar = dev->uar.id;
+	queue->qp.uses.uar = dev->uars->object.id;
 	queue->qp.memory = &queue->memory;
 	err = mlxr_memory_alloc(dev->mdev, &queue->memory, mlxr_wq_bytes(&queue->shape.sq));
 	if (!err)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The queues of a QP on which the driver itself posts. */
+#include "fw/vectors.h"
 #include "qp/qp.h"
+#include "wq/cqe.h"
 
 static u32 kernel_qp_flags(const struct mlxr_caps *caps, enum ib_qp_type type)
 {
@@ -31,14 +33,13 @@ static int plan_kernel_qp(struct mlxr_dev *dev, const struct ib_qp_init_attr *in
 		return mlxr_refuse_value(why, -EINVAL, "there is no recv_cq for max_recv_wr",
 					 init->cap.max_recv_wr);
 
-	shape->uar_page = dev->uar.id.number;
 	shape->is_privileged = true;
 	if (mlxr_size_rq(&dev->caps.wq, receives, &shape->rq, why))
 		return -EINVAL;
 	return mlxr_size_sq(&dev->caps.wq, init, &shape->sq, why);
 }
 
-static int alloc_kernel_queues(struct mlxr_dev *dev, struct mlxr_qp *qp)
+static int alloc_kernel_queues(struct mlxr_dev *dev, struct mlxr_qp *qp, int node)
 {
 	const struct mlxr_qp_shape *shape = &qp->shape;
 	struct mlxr_rq *rq = &qp->queues.receive.rq;
@@ -46,12 +47,13 @@ static int alloc_kernel_queues(struct mlxr_dev *dev, struct mlxr_qp *qp)
 	u32 rq_bytes = mlxr_wq_bytes(&shape->rq);
 	int err;
 
-	rq->wr_ids = kvmalloc_array(shape->rq.entries, sizeof(*rq->wr_ids), GFP_KERNEL);
-	sq->slots = kvmalloc_array(shape->sq.entries, sizeof(*sq->slots), GFP_KERNEL);
-	sq->bounce = kmalloc(shape->sq.request_bytes, GFP_KERNEL);
+	rq->wr_ids = kvmalloc_node(shape->rq.entries * sizeof(*rq->wr_ids), GFP_KERNEL, node);
+	sq->slots = kvmalloc_node(shape->sq.entries * sizeof(*sq->slots), GFP_KERNEL, node);
+	sq->bounce = kmalloc_node(shape->sq.request_bytes, GFP_KERNEL, node);
 	if (!rq->wr_ids || !sq->slots || !sq->bounce)
 		return -ENOMEM;
-	err = mlxr_memory_alloc(dev->mdev, &qp->memory, rq_bytes + mlxr_wq_bytes(&shape->sq));
+	err = mlxr_memory_alloc_node(dev->mdev, &qp->memory, rq_bytes + mlxr_wq_bytes(&shape->sq),
+				     node);
 	if (err)
 		return err;
 
@@ -64,6 +66,28 @@ static int alloc_kernel_queues(struct mlxr_dev *dev, struct mlxr_qp *qp)
 	return 0;
 }
 
+/* Where a consumer names only one CQ, it stands for both. */
+static int attach_cqs(struct mlxr_qp *qp, const struct ib_qp_init_attr *init)
+{
+	struct mlxr_cq *send_cq = to_mlxr_cq(init->send_cq ? init->send_cq : init->recv_cq);
+	struct mlxr_cq *receive_cq = init->recv_cq ? to_mlxr_cq(init->recv_cq) : send_cq;
+	int seat = mlxr_cq_attach(send_cq);
+
+	if (seat < 0)
+		return seat;
+	qp->send_cq = send_cq;
+	qp->send_seat = seat;
+	if (receive_cq != send_cq)
+		seat = mlxr_cq_attach(receive_cq);
+	if (seat < 0)
+		return seat;
+	qp->receive_cq = receive_cq;
+	qp->receive_seat = seat;
+	if (mlxr_qp_device(qp)->caps.user_indexes)
+		qp->shape.user_index = mlxr_seats_index(qp->send_seat, qp->receive_seat);
+	return 0;
+}
+
 int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 			   struct mlxr_refusal *why)
 {
@@ -71,16 +95,17 @@ int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *ini
 	struct mlxr_queue_pair *queues = &qp->queues;
 	struct mlxr_dev *dev = mlxr_qp_device(qp);
 	int err = plan_kernel_qp(dev, init, &qp->shape, why);
+	const struct mlxr_kernel_uar *uar;
 
 	if (!err)
-		err = alloc_kernel_queues(dev, qp);
+		err = attach_cqs(qp, init);
+	if (!err)
+		err = alloc_kernel_queues(dev, qp, mlxr_vector_node(dev, qp->send_cq->fw.vector));
 	if (err)
 		return err;
-	qp->object.uses.uar = dev->uar.id;
-	qp->send_cq = to_mlxr_cq(init->send_cq ? init->send_cq : init->recv_cq);
-	qp->receive_cq = init->recv_cq ? to_mlxr_cq(init->recv_cq) : qp->send_cq;
-	mlxr_cq_attach(qp->send_cq);
-	mlxr_cq_attach(qp->receive_cq);
+	uar = mlxr_vector_uar(dev, qp->send_cq->fw.vector);
+	qp->object.uses.uar = uar->object.id;
+	qp->shape.uar_page = uar->object.id.number;
 	queues->srq = init->srq ? to_mlxr_srq(init->srq) : NULL;
 	queues->is_datagram = mlxr_is_datagram(init->qp_type);
 
@@ -90,7 +115,7 @@ int mlxr_kernel_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *ini
 	mlxr_rq_init(&queues->receive.rq, &dev->caps.wq, &shape->rq);
 
 	spin_lock_init(&queues->send.sq.lock);
-	queues->send.doorbell = dev->uar_map + MLX5_BF_OFFSET;
+	queues->send.doorbell = uar->map + MLX5_BF_OFFSET;
 	queues->send.sq.umr.local_dma_lkey = queues->ibqp.pd->local_dma_lkey;
 	mlxr_sq_init(&queues->send.sq, &dev->caps.wq, &shape->sq, init);
 
@@ -114,10 +139,10 @@ void mlxr_kernel_qp_die(struct mlxr_resource *resource)
 
 void mlxr_kernel_qp_free(struct mlxr_qp *qp)
 {
-	if (qp->send_cq) {
-		mlxr_cq_detach(qp->send_cq);
-		mlxr_cq_detach(qp->receive_cq);
-	}
+	if (qp->send_cq)
+		mlxr_cq_detach(qp->send_cq, qp->send_seat);
+	if (qp->receive_cq && qp->receive_cq != qp->send_cq)
+		mlxr_cq_detach(qp->receive_cq, qp->receive_seat);
 	kvfree(qp->queues.receive.rq.wr_ids);
 	kvfree(qp->queues.send.sq.slots);
 	kfree(qp->queues.send.sq.bounce);

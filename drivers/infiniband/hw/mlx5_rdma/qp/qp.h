@@ -33,8 +33,10 @@ enum mlxr_qp_kind {
  * @object: the QP in the card. A raw QP has none, but keeps here what its parts use.
  * @shape: what that was made from
  * @memory: its ring and its doorbell record
- * @send_cq: of a kernel QP. Where a consumer names only one CQ, it stands for both.
+ * @send_cq: of a kernel QP
  * @receive_cq: likewise
+ * @send_seat: its place in @send_cq
+ * @receive_seat: and in @receive_cq
  * @uar: the doorbell page of a process's QP
  * @raw: the parts of a raw QP
  * @dct: what a DCT will be made from
@@ -55,6 +57,8 @@ struct mlxr_qp {
 	struct mlxr_memory memory;
 	struct mlxr_cq *send_cq;
 	struct mlxr_cq *receive_cq;
+	u32 send_seat;
+	u32 receive_seat;
 	struct mlxr_uar *uar;
 	struct mlxr_raw_qp *raw;
 	struct mlxr_dct_shape *dct;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "datapath/queues.h"
 #include "fw/fatal.h"
+#include "fw/vectors.h"
 #include "user/ucontext.h"
 #include "verbs/verbs.h"
 #include "wq/cqe.h"
@@ -55,7 +56,7 @@ static int alloc_kernel_cq(struct mlxr_dev *dev, struct mlxr_cq *cq, struct mlxr
 
 	if (err)
 		return err;
-	cq->uar = dev->uar_map;
+	cq->uar = mlxr_vector_uar(dev, cq->fw.vector)->map;
 	mlxr_cq_start(cq);
 	return 0;
 }
@@ -147,6 +148,7 @@ int mlxr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	int err;
 
 	mutex_init(&cq->resize_mutex);
+	cq->fw.vector = attr->comp_vector;
 	cq->fw.core.comp = cq_interrupt;
 	cq->fw.core.event = report_cq_error;
 	err = plan_cq_shape(dev, attr, udata, &shape, &why);
@@ -158,7 +160,7 @@ int mlxr_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		err = alloc_kernel_cq(dev, cq, &shape);
 	if (err)
 		goto destroy;
-	err = mlxr_fw_cq_create(dev, &cq->fw, &shape, attr->comp_vector);
+	err = mlxr_fw_cq_create(dev, &cq->fw, &shape);
 	if (err)
 		goto destroy;
 	ibcq->cqe = shape.entries - 1;
@@ -191,7 +193,8 @@ int mlxr_modify_cq(struct ib_cq *ibcq, u16 count, u16 period)
 static int alloc_next_cq_ring(struct mlxr_dev *dev, struct mlxr_cq *cq, struct mlxr_memory *next,
 			      u32 entries)
 {
-	int err = mlxr_memory_alloc_ring(dev->mdev, next, entries * cq->fw.core.cqe_sz);
+	int err = mlxr_memory_alloc_ring(dev->mdev, next, entries * cq->fw.core.cqe_sz,
+					 mlxr_vector_node(dev, cq->fw.vector));
 	struct mlxr_ring ring;
 
 	if (err)

@@ -1,8 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Protection domains and XRC domains, which are only numbers. */
+#include "mem/mr_cache.h"
 #include "odp/odp.h"
 #include "user/ucontext.h"
 #include "verbs/verbs.h"
+
+static int alloc_kernel_pd(struct mlxr_dev *dev, struct mlxr_pd *pd)
+{
+	int err = mlxr_shelf_open(dev, pd);
+
+	if (err || mlxr_object_exists(&pd->object))
+		return err;
+	err = mlxr_object_create(dev, &pd->object, MLXR_PD, NULL);
+	if (err)
+		mlxr_shelf_leave(dev, pd);
+	return err;
+}
 
 int mlxr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
@@ -11,6 +24,8 @@ int mlxr_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 	struct mlxr_refusal why = {};
 	int err;
 
+	if (!udata && ibpd->res.kern_name)
+		return alloc_kernel_pd(dev, pd);
 	if (mlxr_user_read_nothing(udata))
 		return -EOPNOTSUPP;
 	pd->object.uid = mlxr_uid(mlxr_ucontext_of(udata));
@@ -29,6 +44,10 @@ int mlxr_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 
 	if (mlxr_has_odp(dev))
 		mlxr_space_leave(dev, pd->object.id.number);
+	if (pd->shelf) {
+		mlxr_shelf_leave(dev, pd);
+		return 0;
+	}
 	/* The core does not know of the DEVX objects in it. */
 	return mlxr_object_try_destroy(dev, &pd->object, pd->object.uid && mlxr_user_awaits(udata));
 }

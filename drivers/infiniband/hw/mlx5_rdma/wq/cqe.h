@@ -38,6 +38,21 @@ static __always_inline u32 mlxr_cqe_qpn(const struct mlx5_cqe64 *cqe)
 	return be32_to_cpu(cqe->sop_drop_qpn) & MLXR_QPN_MASK;
 }
 
+/* A kernel QP's user index, which each of its entries repeats, names its seat in both its CQs. */
+#define MLXR_CQ_SEATS 64
+
+static inline u32 mlxr_seats_index(u32 send_seat, u32 receive_seat)
+{
+	return (receive_seat % MLXR_CQ_SEATS) << 8 | send_seat % MLXR_CQ_SEATS;
+}
+
+static __always_inline size_t mlxr_cqe_seat(const struct mlx5_cqe64 *cqe, bool is_send)
+{
+	const u8 *index = (const u8 *)&cqe->srqn;
+
+	return index[is_send ? 3 : 2] % MLXR_CQ_SEATS;
+}
+
 static __always_inline void mlxr_cqe_decode_receive(const struct mlx5_cqe64 *cqe, u8 opcode,
 						    struct ib_wc *wc)
 {

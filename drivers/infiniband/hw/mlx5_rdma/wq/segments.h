@@ -94,8 +94,8 @@ static inline u32 mlxr_inline_bytes(u32 length)
 }
 
 /* The SGEs hold kernel addresses, and @length is their sum, which is not zero. */
-static inline void *mlxr_write_inline(struct mlx5_wqe_inline_seg *seg, const struct ib_sge *sge,
-				      int count, u32 length)
+static __always_inline void *mlxr_write_inline(struct mlx5_wqe_inline_seg *seg,
+					       const struct ib_sge *sge, int count, u32 length)
 {
 	void *end = (void *)seg + mlxr_inline_bytes(length);
 	void *to = seg->data;
