@@ -5,7 +5,7 @@ obj-m += mlx5_rdma.o mlx5_rdma_files.o
 mlxr-root := $(src)
 mlxr-dir := drivers/infiniband/hw/mlx5_rdma
 
-mlxr-wq := cqe reader receive send signature size
+mlxr-wq := cqe reader receive refusal send signature size
 mlxr-fw := caps command cq dct deferred fatal kinds log memory object orphans placeholders resource \
 	   trace vectors
 mlxr-user := abi ioctl mmap ucontext

@@ -91,7 +91,7 @@ QUICK = [
     guest("ours/ib", ["bad-mads", "fabric"], kernel="7.3", profile="ib", seed=16),
     guest("ours/ib-basic", [IPOIB["ib-basic"], "counters"], profile="ib-basic", seed=17),
     guest("ours/two-cards", [f"mixed 'verbs {ACROSS}'"], cards=2, seed=13),
-    guest("ours/6.1", ["consumer", "verbs rdma_on_implicit_region"], kernel="6.1", seed=4),
+    guest("ours/6.1", ["consumer", "verbs rdma_on_implicit_region", "blueflame no"], kernel="6.1", seed=4),
     guest(
         "ours/7.3", ["consumer", f"verbs {ACROSS}"], kernel="7.3", profile="roce-minimal", seed=6
     ),
@@ -184,6 +184,9 @@ LONG = [
     *(guest(f"long/unusual-{p}", ["unusual-cards"], 0.8, profile=p) for p in ("roce", "ib")),
     guest("long/reconnect", ["reconnect after_a_minute bounded without_pi"], 5, kernel="7.3"),
     guest("long/placement", [PLACEMENT], 0.7, cpus=2, append=["numa=fake=2"]),
+    guest("long/causes", ["causes silent_peer memlock"], 1.5, cards=2),
+    guest("long/card-limit", ["causes card_limit"], 0.7),
+    guest("long/blueflame", ["blueflame yes"], 0.7, kernel="6.1", append=["clearcpuid=hypervisor"]),
     guest("long/largest-cq", ["verbs advertised_cq_can_be_made"], 0.5),
     Group("long/reboot", reboots_quietly, 0.3),
     guest("long/bench-host", ["bench-host"], 1),

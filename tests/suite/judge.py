@@ -34,6 +34,8 @@ PROVOKED = {
     "selftest": ("key",),
     "chaos": ("key", "delivery"),
     "bond-life": ("key", "delivery"),
+    "causes": ("key", "delivery"),
+    "blueflame": ("key-access", "message"),
     "counters": ("key", "delivery"),
 }
 # What a driver lets any program do.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a process leaves behind, and what it sees when its device goes. */
+#include <infiniband/mlx5dv.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -124,7 +125,17 @@ const struct test_case lifetime_cases[] = {
 	{}
 };
 
+static void show_blueflame(void)
+{
+	struct mlx5dv_qp queues = {};
+	struct mlx5dv_obj object = { .qp = { link_new(IBV_QPT_RC).a.qp, &queues } };
+
+	must(mlx5dv_init_obj(&object, MLX5DV_OBJ_QP));
+	printf("BlueFlame: %s\n", queues.bf.size ? "yes" : "no");
+}
+
 const struct test_case helper_cases[] = {
+	CASE(show_blueflame),
 	CASE(outlive_the_device),
 	{}
 };

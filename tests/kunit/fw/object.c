@@ -82,7 +82,7 @@ int mlxr_dct_drain(struct mlxr_dev *dev, struct mlxr_object *dct)
 	return 0;
 }
 
-int mlxr_log_command(struct mlxr_dev *dev, const char *verb, const char *kind, u32 number, int err)
+int mlxr_log_create(struct mlxr_dev *dev, const char *verb, enum mlxr_kind kind, int err)
 {
 	return err;
 }

@@ -117,6 +117,8 @@ u8 mlxr_bond_port_of(const struct mlxr_dev *dev, const struct net_device *slave)
 
 void fake_card_check(struct mlxr_dev *dev) {}
 void mlxr_resource_die(struct mlxr_dev *dev, struct mlxr_resource *qp) {}
+void mlxr_peer_give_up(struct mlxr_queue_pair *qp) {}
+void mlxr_peer_note(struct mlxr_queue_pair *qp, const struct ib_qp_attr *attr, int mask) {}
 void mlxr_qp_purge_cqs(struct mlxr_qp *qp) {}
 void mlxr_queues_set_state(struct mlxr_queue_pair *qp, enum ib_qp_state state) {}
 

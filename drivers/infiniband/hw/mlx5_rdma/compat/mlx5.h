@@ -35,11 +35,17 @@ static inline bool mlxr_offers_relaxed_reads(struct mlx5_core_dev *mdev)
 #endif
 }
 
-/* Whether BlueFlame works. Where the core cannot test that, doorbells alone are the safe choice. */
+/*
+ * Whether BlueFlame pays. A wrong answer costs time and no data, since the card fetches a WQE whose
+ * copy came in pieces. Where the core has no test, trust only x86 page tables that no hypervisor
+ * can overrule.
+ */
 static inline bool mlxr_combines_writes(struct mlx5_core_dev *mdev)
 {
 #if MLXR_PROBE_HAS_WRITE_COMBINING_TEST
 	return mlx5_wc_support_get(mdev);
+#elif defined(CONFIG_X86)
+	return MLX5_CAP_GEN(mdev, bf) && pat_enabled() && !boot_cpu_has(X86_FEATURE_HYPERVISOR);
 #else
 	return false;
 #endif

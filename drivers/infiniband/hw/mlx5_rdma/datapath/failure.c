@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The log line of a failed request. `mlx5-rdma explain` reads it. */
+/* The log lines of failed requests. `mlx5-rdma explain` reads them. */
+#include <linux/inet.h>
+#include <rdma/ib_cache.h>
+
 #include "datapath/queues.h"
 #include "wq/cqe.h"
 
@@ -8,6 +11,77 @@ struct scratch {
 	struct mlxr_range ranges[MLXR_MAX_RANGES];
 	char text[160];
 };
+
+#define PEER_BYTES (INET6_ADDRSTRLEN + IFNAMSIZ + sizeof("; peer  QP 16777215, through "))
+
+void mlxr_peer_note(struct mlxr_queue_pair *qp, const struct ib_qp_attr *attr, int mask)
+{
+	const struct rdma_ah_attr *address = &attr->ah_attr;
+	struct mlxr_peer *peer = &qp->peer;
+	const struct net_device *netdev;
+
+	if (mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
+		*peer = (struct mlxr_peer){};
+	if (mask & IB_QP_DEST_QPN)
+		peer->qpn = attr->dest_qp_num;
+	if (!(mask & IB_QP_AV))
+		return;
+	peer->lid = rdma_ah_get_dlid(address);
+	if (!(address->ah_flags & IB_AH_GRH))
+		return;
+	peer->gid = address->grh.dgid;
+	rcu_read_lock();
+	netdev = rdma_read_gid_attr_ndev_rcu(address->grh.sgid_attr);
+	if (!IS_ERR(netdev))
+		strscpy(peer->netdev, netdev->name, sizeof(peer->netdev));
+	rcu_read_unlock();
+}
+
+void mlxr_peer_give_up(struct mlxr_queue_pair *qp)
+{
+	WRITE_ONCE(qp->peer.posted, READ_ONCE(qp->send.sq.posted));
+	/* Pairs with log_unanswered(). */
+	smp_store_release(&qp->peer.is_given_up, true);
+}
+
+static const char *describe_peer(char *text, const struct mlxr_peer *peer)
+{
+	int at;
+
+	if (!peer->qpn)
+		return "";
+	if (peer->lid)
+		at = scnprintf(text, PEER_BYTES, "; peer LID %#x", peer->lid);
+	else if (ipv6_addr_v4mapped((const struct in6_addr *)&peer->gid))
+		at = scnprintf(text, PEER_BYTES, "; peer %pI4", peer->gid.raw + 12);
+	else
+		at = scnprintf(text, PEER_BYTES, "; peer %pI6c", peer->gid.raw);
+	at += scnprintf(text + at, PEER_BYTES - at, " QP %u", peer->qpn);
+	if (*peer->netdev)
+		scnprintf(text + at, PEER_BYTES - at, ", through %s", peer->netdev);
+	return text;
+}
+
+/*
+ * A consumer's own time-out often ends a connection before the card's retries do, and then only
+ * flushes come. The first is of the oldest request that the peer has not acknowledged.
+ */
+static void log_unanswered(struct mlxr_queue_pair *qp, const struct mlxr_send_slot *slot)
+{
+	char peer[PEER_BYTES];
+	s32 count;
+
+	/* Pairs with mlxr_peer_give_up(). */
+	if (!smp_load_acquire(&qp->peer.is_given_up))
+		return;
+	WRITE_ONCE(qp->peer.is_given_up, false);
+	count = READ_ONCE(qp->peer.posted) - slot->posted + (slot->opcode != MLXR_WC_PART);
+	if (count > 0)
+		ibdev_warn_ratelimited(qp->ibqp.device,
+				       "QP %u of %s: stopped with %d of its requests unanswered%s\n",
+				       qp->ibqp.qp_num, qp->ibqp.pd->res.kern_name, count,
+				       describe_peer(peer, &qp->peer));
+}
 
 static const char *wc_opcode_name(u16 opcode)
 {
@@ -83,9 +157,18 @@ void mlxr_log_failure(struct mlxr_queue_pair *qp, const struct mlx5_err_cqe *cqe
 	static DEFINE_RATELIMIT_STATE(limit, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
 	const struct mlxr_sq *sq = &qp->send.sq;
 	u16 counter = be16_to_cpu(cqe->wqe_counter);
-	u16 opcode = is_send ? sq->slots[counter & sq->ring.mask].opcode : IB_WC_RECV;
+	const struct mlxr_send_slot *slot = &sq->slots[counter & sq->ring.mask];
+	u16 opcode = is_send ? slot->opcode : IB_WC_RECV;
+	char peer[PEER_BYTES];
 	struct scratch *s;
 
+	if (mlxr_cqe_status(cqe) == IB_WC_WR_FLUSH_ERR) {
+		if (is_send)
+			log_unanswered(qp, slot);
+		return;
+	}
+	/* This failure explains the flushes that follow it. */
+	WRITE_ONCE(qp->peer.is_given_up, false);
 	if (!__ratelimit(&limit))
 		return;
 	s = kzalloc(sizeof(*s), GFP_ATOMIC | __GFP_NOWARN);
@@ -93,9 +176,9 @@ void mlxr_log_failure(struct mlxr_queue_pair *qp, const struct mlx5_err_cqe *cqe
 		describe_failed_wqe(s, qp, opcode, counter);
 	/* The connection manager makes most QPs, so the PD tells better whose one is. */
 	ibdev_warn(qp->ibqp.device,
-		   "QP %u of %s: %s failed: %s (WQE %u, syndrome 0x%02x, vendor syndrome 0x%02x)%s\n",
+		   "QP %u of %s: %s failed: %s (WQE %u, syndrome 0x%02x, vendor syndrome 0x%02x)%s%s\n",
 		   qp->ibqp.qp_num, qp->ibqp.pd->res.kern_name, wc_opcode_name(opcode),
 		   ib_wc_status_msg(mlxr_cqe_status(cqe)), counter, cqe->syndrome,
-		   cqe->vendor_err_synd, s ? s->text : "");
+		   cqe->vendor_err_synd, s ? s->text : "", describe_peer(peer, &qp->peer));
 	kfree(s);
 }

@@ -111,8 +111,7 @@ static bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib
 		repost_shared(qp->srq, cqe);
 		return false;
 	}
-	if (wc->status != IB_WC_WR_FLUSH_ERR)
-		mlxr_log_failure(qp, error, is_send);
+	mlxr_log_failure(qp, error, is_send);
 	if (is_send)
 		return mlxr_sq_retire_error(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
 	wc->wr_id = retire_receive(qp, cqe);

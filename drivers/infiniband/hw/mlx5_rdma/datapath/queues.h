@@ -29,6 +29,19 @@ struct mlxr_srq {
 	struct mlxr_object object;
 };
 
+/* The other end of a connected QP, for the log. */
+struct mlxr_peer {
+	/* All zeros on a path without a GRH. */
+	union ib_gid gid;
+	u32 qpn;
+	u16 lid;
+	/* The netdev of our own GID, as it was called then. It is empty on InfiniBand. */
+	char netdev[IFNAMSIZ];
+	/* Whether the consumer has stopped the QP, and how many requests it had posted by then. */
+	bool is_given_up;
+	u32 posted;
+};
+
 struct mlxr_queue_pair {
 	struct ib_qp ibqp;
 	struct mlxr_resource resource;
@@ -49,6 +62,8 @@ struct mlxr_queue_pair {
 		struct list_head in_dead_cq;
 		struct mlxr_sq sq;
 	} send;
+
+	struct mlxr_peer peer;
 };
 
 /**
@@ -141,7 +156,10 @@ int mlxr_cq_attach(struct mlxr_cq *cq);
 void mlxr_cq_detach(struct mlxr_cq *cq, u32 seat);
 void mlxr_cq_notify(struct mlxr_cq *cq);
 
-/* Logs an error completion, before its WQE is retired. */
+/* These come before a modify that stops a running QP, and after any that has succeeded. */
+void mlxr_peer_give_up(struct mlxr_queue_pair *qp);
+void mlxr_peer_note(struct mlxr_queue_pair *qp, const struct ib_qp_attr *attr, int mask);
+/* Logs an error completion, unless it is a plain flush, before its WQE is retired. */
 void mlxr_log_failure(struct mlxr_queue_pair *qp, const struct mlx5_err_cqe *cqe, bool is_send);
 
 /* After the card's death: refuses new work, and has the CQs complete the old. */

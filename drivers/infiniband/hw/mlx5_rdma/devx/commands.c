@@ -19,12 +19,12 @@ bool mlxr_has_devx(struct ib_device *ibdev)
 int mlxr_devx_explain(struct uverbs_attr_bundle *attrs, const struct mlxr_refusal *why, int err)
 {
 	struct ib_device *ibdev = mlxr_caller(attrs)->ibucontext.device;
+	char text[128];
 
-	if (why->relation)
-		ibdev_dbg(ibdev, "DEVX: %s %lld %s %llu\n", why->what, why->value, why->relation,
-			  why->limit);
-	else if (why->what)
-		ibdev_dbg(ibdev, "DEVX: %s %lld\n", why->what, why->value);
+	if (why->what) {
+		mlxr_refusal_print(text, sizeof(text), why);
+		ibdev_dbg(ibdev, "DEVX: %s\n", text);
+	}
 	return err;
 }
 

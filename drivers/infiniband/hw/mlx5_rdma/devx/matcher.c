@@ -95,7 +95,8 @@ static int lead_to_object(const struct mlxr_devx_object *object, struct mlx5_flo
 		to->type = MLX5_FLOW_DESTINATION_TYPE_FLOW_TABLE_NUM;
 		to->ft_num = object->name.number;
 	} else {
-		return mlxr_refuse_value(why, -EINVAL, "frames cannot go to an object of opcode",
+		return mlxr_refuse_value(why, -EINVAL,
+					 "frames cannot go to an object of opcode" AS_HEX,
 					 object->name.create);
 	}
 	return 0;
@@ -113,7 +114,7 @@ static int read_flow_fate(struct uverbs_attr_bundle *attrs, struct ib_qp *ibqp,
 		return -EOPNOTSUPP;
 	if (hweight32(flags) + has_object + !!ibqp != 1)
 		return mlxr_refuse_value(why, -EINVAL,
-					 "a rule needs one destination, drop or miss; its flags are",
+					 "a rule needs one fate, and its flags are" AS_HEX,
 					 flags);
 	match->drops = flags & FLOW(FLAGS_DROP);
 	action->passes = flags & FLOW(FLAGS_DEFAULT_MISS);
@@ -134,7 +135,7 @@ static int read_flow_counter(struct uverbs_attr_bundle *attrs, struct mlxr_flow_
 		return 0;
 	bulk = handles[0]->object;
 	if (bulk->name.create != MLX5_CMD_OP_ALLOC_FLOW_COUNTER)
-		return mlxr_refuse_value(why, -EINVAL, "frames cannot be counted by opcode",
+		return mlxr_refuse_value(why, -EINVAL, "frames cannot be counted by opcode" AS_HEX,
 					 bulk->name.create);
 	action->counter.first = bulk->name.number;
 	action->counter.count = bulk->count;

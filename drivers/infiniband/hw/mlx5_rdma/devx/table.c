@@ -268,7 +268,8 @@ int mlxr_devx_admit(struct mlxr_devx_command *command, enum mlxr_devx_method met
 		return mlxr_refuse_value(why, -EINVAL, "a command cannot go to function", tunnel);
 	row = find_row(opcode, method);
 	if (!row)
-		return mlxr_refuse_value(why, -EINVAL, "this method cannot send opcode", opcode);
+		return mlxr_refuse_value(why, -EINVAL, "this method cannot send opcode" AS_HEX,
+					 opcode);
 	if (check_length(why, "the input's length", command->in_length, least_input(row)) ||
 	    check_length(why, "the output's length", command->out_length, least_output(row)))
 		return -EINVAL;

@@ -29,7 +29,7 @@ static struct ib_umem *pin(struct ib_device *ibdev, struct uverbs_attr_bundle *a
 	if (!length)
 		return ERR_PTR(-EINVAL);
 	if (!uverbs_attr_is_valid(attrs, ATTR(REG_DMABUF_FD)))
-		return ib_umem_get_va(ibdev, address, length, access);
+		return mlxr_pin(ibdev, address, length, access);
 	if (uverbs_get_raw_fd(&fd, attrs, ATTR(REG_DMABUF_FD)))
 		return ERR_PTR(-EFAULT);
 	buffer = ib_umem_dmabuf_get_pinned(ibdev, address, length, fd, access);
@@ -67,7 +67,8 @@ static int fill_memory(struct ib_device *ibdev, struct uverbs_attr_bundle *attrs
 	memory->umem = umem;
 	size = best_page_size(umem, sizes & MLXR_PAGE_SIZES);
 	if (!size)
-		return mlxr_refuse_value(why, -EINVAL, "no page size suits the umem in", sizes);
+		return mlxr_refuse_value(why, -EINVAL, "no page size suits the umem in" AS_HEX,
+					 sizes);
 	pages = ib_umem_num_dma_blocks(umem, size);
 	memory->buffer.page_shift = ilog2(size);
 	memory->buffer.npages = pages;

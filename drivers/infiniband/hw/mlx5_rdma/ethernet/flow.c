@@ -106,7 +106,7 @@ static int add_normal_rule(struct mlxr_flow *flow, const struct mlxr_match *matc
 	if (mlxr_check_limit(why, "priority", priority, PRIORITIES - 1))
 		return -EINVAL;
 	if (goes_on && match->drops)
-		return mlxr_refuse_value(why, -EINVAL, "a rule that drops cannot have flag",
+		return mlxr_refuse_value(why, -EINVAL, "a rule that drops cannot have flag" AS_HEX,
 					 IB_FLOW_ATTR_FLAGS_DONT_TRAP);
 	if (goes_on)
 		return add_flow_rule(flow, 2 * priority, match,
@@ -129,7 +129,8 @@ static int add_flow_rules(struct mlxr_flow *flow, struct mlxr_match *match,
 	int err;
 
 	if (attr->flags & ~IB_FLOW_ATTR_FLAGS_DONT_TRAP)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks flags", attr->flags);
+		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks flags" AS_HEX,
+					 attr->flags);
 	if (attr->type == IB_FLOW_ATTR_NORMAL) {
 		err = mlxr_match_specs(match, attr, why);
 		return err ? err : add_normal_rule(flow, match, attr->priority, attr->flags, why);

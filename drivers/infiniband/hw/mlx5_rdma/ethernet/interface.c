@@ -152,7 +152,8 @@ static int check_rss_hash(const struct ib_rwq_ind_table *table,
 		return mlxr_refuse(why, -EINVAL, "rx_key_len", request->rx_key_len, "is not",
 				   key_bytes);
 	if ((fields & HASH_IPV4 && fields & HASH_IPV6) || (fields & HASH_TCP && fields & HASH_UDP))
-		return mlxr_refuse_value(why, -EINVAL, "protocols clash in hash fields", fields);
+		return mlxr_refuse_value(why, -EINVAL, "protocols clash in hash fields" AS_HEX,
+					 fields);
 	if (!fields && table->log_ind_tbl_size)
 		return mlxr_refuse_value(why, -EINVAL, "there is no hash field for table size",
 					 BIT(table->log_ind_tbl_size));

@@ -155,11 +155,11 @@ int mlxr_match_specs(struct mlxr_match *match, const struct ib_flow_attr *attr,
 	for (i = 0; i < attr->num_of_specs; i++, spec = (const void *)spec + spec->size) {
 		if (!add_spec(match, spec))
 			return mlxr_refuse_value(why, -EOPNOTSUPP,
-						 "the device lacks all or part of specification type",
+						 "the device lacks fields of spec type" AS_HEX,
 						 spec->type);
 		if (match->contradicts)
 			return mlxr_refuse_value(why, -EINVAL,
-						 "an earlier specification contradicts that of type",
+						 "an earlier specification contradicts that of type" AS_HEX,
 						 spec->type);
 	}
 	return 0;

@@ -97,11 +97,12 @@ static int move_rwq(struct mlxr_dev *dev, struct ib_wq *ibwq, const struct ib_wq
 	int err;
 
 	if (attr->flags_mask && attr->wq_state != IB_WQS_RDY)
-		return mlxr_refuse_value(why, -EINVAL, "flags cannot change on the way to state",
+		return mlxr_refuse_value(why, -EINVAL,
+					 "flags cannot change on the way to state" AS_WQ_STATE,
 					 attr->wq_state);
 	if (ibwq->state == IB_WQS_ERR && attr->wq_state == IB_WQS_RDY)
-		return mlxr_refuse(why, -EINVAL, "state", IB_WQS_ERR, "does not lead to state",
-				   IB_WQS_RDY);
+		return mlxr_refuse(why, -EINVAL, "state" AS_WQ_STATE, IB_WQS_ERR,
+				   "does not lead to state" AS_WQ_STATE, IB_WQS_RDY);
 	err = mlxr_eth_queue_move(dev, &to_mlxr_rwq(ibwq)->queue, attr->wq_state,
 				  attr->flags_mask ? &strips_vlan : NULL);
 	if (!err)

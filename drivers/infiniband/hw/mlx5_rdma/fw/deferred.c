@@ -149,6 +149,7 @@ static bool reap(struct mlxr_dev *dev, struct mlxr_refused *list, bool is_reset)
 			refused_append(list, entry);
 			continue;
 		}
+		atomic_dec(&dev->objects[entry->object.id.kind]);
 		forget_entry(dev, entry);
 		has_shrunk = true;
 	}

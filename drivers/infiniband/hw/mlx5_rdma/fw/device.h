@@ -58,6 +58,7 @@ struct mlxr_deferred {
  * @event_queue: runs the work of those resources, and that of dead CQs
  * @event_notifier: takes their events from mlx5_core
  * @turns: counts the kernel's QPs and the ucontexts, to spread them over a bond's ports
+ * @objects: how many of each kind firmware has made for the driver and not destroyed
  * @fatal: whether the card is dead
  * @deferred: the objects that firmware would not destroy
  * @datapath: like each pointer below, the state of one folder, which only that folder defines
@@ -80,6 +81,7 @@ struct mlxr_dev {
 	struct workqueue_struct *event_queue;
 	struct notifier_block event_notifier;
 	atomic_t turns;
+	atomic_t objects[MLXR_KINDS];
 	struct mlxr_fatal fatal;
 	struct mlxr_deferred deferred;
 
@@ -138,5 +140,7 @@ __cold int mlxr_log_refusal(struct mlxr_dev *dev, const char *verb, u32 qpn,
 
 /* Passes on a command's result, and logs a failure. @number is zero for an object being made. */
 int mlxr_log_command(struct mlxr_dev *dev, const char *verb, const char *kind, u32 number, int err);
+/* The same for a create that has failed, with the count and the maximum if it met a limit. */
+__cold int mlxr_log_create(struct mlxr_dev *dev, const char *verb, enum mlxr_kind kind, int err);
 
 #endif

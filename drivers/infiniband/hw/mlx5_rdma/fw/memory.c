@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <linux/sched/signal.h>
+
 #include "fw/memory.h"
 
 #define RECORD_BYTES	8
@@ -42,6 +44,23 @@ int mlxr_memory_alloc_node(struct mlx5_core_dev *mdev, struct mlxr_memory *memor
 	return mlxr_memory_alloc_ring(mdev, memory, bytes, node);
 }
 
+struct ib_umem *mlxr_pin(struct ib_device *ibdev, u64 address, u64 length, int access)
+{
+	struct ib_umem *umem = ib_umem_get_va(ibdev, address, length, access);
+	u64 limit = rlimit(RLIMIT_MEMLOCK) / SZ_1K, pinned, wanted;
+
+	if (umem != ERR_PTR(-ENOMEM) && umem != ERR_PTR(-EPERM))
+		return umem;
+	pinned = atomic64_read(&current->mm->pinned_vm) * (PAGE_SIZE / SZ_1K);
+	wanted = PFN_UP(offset_in_page(address) + length) * (PAGE_SIZE / SZ_1K);
+	if (pinned + wanted > limit && !capable(CAP_IPC_LOCK))
+		ibdev_warn_ratelimited(ibdev,
+				       "%s[%d] cannot pin %llu KiB: it has %llu KiB pinned, and its memlock limit is %llu KiB (%pe)\n",
+				       current->comm, task_tgid_nr(current), wanted, pinned, limit,
+				       umem);
+	return umem;
+}
+
 static int check_alignment(struct mlxr_refusal *why, const char *what, u64 address, u32 alignment)
 {
 	if (IS_ALIGNED(address, alignment))
@@ -59,19 +78,20 @@ int mlxr_memory_pin_ring(struct ib_device *ibdev, struct mlxr_memory *memory, u6
 	memory->buffer = (struct mlx5_frag_buf){ .page_shift = PAGE_SHIFT };
 	if (!bytes)
 		return 0;
-	if (check_alignment(why, "buf_addr", ring,
+	if (check_alignment(why, "buf_addr" AS_HEX, ring,
 			    memory->takes_page_offset ? OFFSET_UNIT : MLX5_ADAPTER_PAGE_SIZE))
 		return -EINVAL;
-	umem = ib_umem_get_va(ibdev, ring, bytes, IB_ACCESS_LOCAL_WRITE);
+	umem = mlxr_pin(ibdev, ring, bytes, IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
-		return mlxr_refuse_value(why, PTR_ERR(umem), "cannot pin the ring at", ring);
+		return mlxr_refuse_value(why, PTR_ERR(umem), "cannot pin the ring at" AS_HEX, ring);
 
 	/* An offset is exact in the smallest pages. Without one, larger pages may do. */
 	page_size = ib_umem_find_best_pgoff(umem, offset ? MLX5_ADAPTER_PAGE_SIZE : MLXR_PAGE_SIZES,
 					    offset);
 	if (!page_size) {
 		ib_umem_release(umem);
-		return mlxr_refuse_value(why, -EINVAL, "no page size suits the ring at", ring);
+		return mlxr_refuse_value(why, -EINVAL, "no page size suits the ring at" AS_HEX,
+					 ring);
 	}
 	memory->umem = umem;
 	memory->page_offset = offset / OFFSET_UNIT;
@@ -116,7 +136,7 @@ static struct mlxr_record_page *get_record_page(struct mlxr_record_pages *pages,
 	if (page)
 		return page;
 
-	umem = ib_umem_get_va(pages->ibdev, address, PAGE_SIZE, IB_ACCESS_LOCAL_WRITE);
+	umem = mlxr_pin(pages->ibdev, address, PAGE_SIZE, IB_ACCESS_LOCAL_WRITE);
 	if (IS_ERR(umem))
 		return ERR_CAST(umem);
 	page = kzalloc(sizeof(*page), GFP_KERNEL);
@@ -148,11 +168,12 @@ int mlxr_memory_pin(struct mlxr_record_pages *pages, struct mlxr_memory *memory,
 {
 	struct mlxr_record_page *page;
 
-	if (check_alignment(why, "db_addr", record, RECORD_BYTES))
+	if (check_alignment(why, "db_addr" AS_HEX, record, RECORD_BYTES))
 		return -EINVAL;
 	page = get_record_page(pages, record & PAGE_MASK);
 	if (IS_ERR(page))
-		return mlxr_refuse_value(why, PTR_ERR(page), "cannot pin the record at", record);
+		return mlxr_refuse_value(why, PTR_ERR(page), "cannot pin the record at" AS_HEX,
+					 record);
 	memory->record_page = page;
 	memory->record.dma = sg_dma_address(page->umem->sgt_append.sgt.sgl) +
 			     offset_in_page(record);

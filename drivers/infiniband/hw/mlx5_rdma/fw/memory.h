@@ -34,6 +34,9 @@ struct mlxr_memory {
 	u8 page_offset;
 };
 
+/* Pins the calling process's pages, and logs a refusal that its memlock limit has caused. */
+struct ib_umem *mlxr_pin(struct ib_device *ibdev, u64 address, u64 length, int access);
+
 /* The pages that hold one ucontext's records. A deferred queue's may outlive the ucontext. */
 struct mlxr_record_pages *mlxr_record_pages_alloc(struct ib_device *ibdev);
 void mlxr_record_pages_put(struct mlxr_record_pages *pages);

@@ -23,6 +23,7 @@ static int end_create(struct mlxr_dev *dev, struct mlxr_object *object, enum mlx
 {
 	if (!err) {
 		object->id.kind = kind;
+		atomic_inc(&dev->objects[kind]);
 		return 0;
 	}
 	mlxr_card_check(dev);
@@ -57,7 +58,7 @@ int mlxr_object_create(struct mlxr_dev *dev, struct mlxr_object *object, enum ml
 		err = send_create(dev, object, in, length);
 	kvfree(in);
 	if (end_create(dev, object, kind, err) && info->verb)
-		mlxr_log_command(dev, info->verb, info->name, 0, err);
+		mlxr_log_create(dev, info->verb, kind, err);
 	return err;
 }
 
@@ -86,6 +87,8 @@ int mlxr_object_send_destroy(struct mlxr_dev *dev, struct mlxr_object *object)
 		err = info->send_destroy(dev, object);
 	else
 		err = mlxr_deferred_send_destroy(dev, object);
+	if (!err)
+		atomic_dec(&dev->objects[object->id.kind]);
 	mlxr_card_check(dev);
 	return mlxr_card_is_dead(dev) ? 0 : err;
 }

@@ -177,7 +177,7 @@ static struct ib_mr *register_memic(struct ib_pd *pd, struct ib_dm *ibdm,
 	int err;
 
 	if (attr->access_flags & ~ACCESS) {
-		err = mlxr_refuse_value(&why, -EINVAL, "device memory cannot have access",
+		err = mlxr_refuse_value(&why, -EINVAL, "device memory cannot have access" AS_ACCESS,
 					attr->access_flags & ~ACCESS);
 		return ERR_PTR(mlxr_log_refusal(dev, "reg_dm_mr", 0, &why, err));
 	}

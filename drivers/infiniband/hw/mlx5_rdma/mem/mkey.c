@@ -20,7 +20,7 @@ int mlxr_mkey_create(struct mlxr_dev *dev, const char *verb, struct mlxr_mkey *m
 	mkey_set_uses(dev, mkey, pd);
 	err = mlxr_object_create(dev, &mkey->object, MLXR_MKEY, shape);
 	mkey->key = mlx5_idx_to_mkey(mkey->object.id.number) | shape->tag;
-	return mlxr_log_command(dev, verb, "key", 0, err);
+	return err ? mlxr_log_create(dev, verb, MLXR_MKEY, err) : 0;
 }
 
 void mlxr_mkey_adopt(struct mlxr_dev *dev, struct mlxr_mkey *mkey, const struct ib_pd *pd, u32 key)

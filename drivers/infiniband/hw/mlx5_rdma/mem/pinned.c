@@ -130,10 +130,10 @@ static int choose_page_size(struct mlxr_region *region, struct ib_umem *umem,
 	u64 iova = region->ibmr.iova;
 
 	if (iova + umem->length - 1 < iova)
-		return mlxr_refuse_value(why, -EINVAL, "the region wraps from iova", iova);
+		return mlxr_refuse_value(why, -EINVAL, "the region wraps from iova" AS_HEX, iova);
 	region->ibmr.page_size = ib_umem_find_best_pgsz(umem, MLXR_PAGE_SIZES, iova);
 	if (!region->ibmr.page_size)
-		return mlxr_refuse_value(why, -EINVAL, "no page size suits iova", iova);
+		return mlxr_refuse_value(why, -EINVAL, "no page size suits iova" AS_HEX, iova);
 	region->page_shift = ilog2(region->ibmr.page_size);
 	return 0;
 }
@@ -180,7 +180,7 @@ static struct ib_mr *pin_and_register(struct ib_pd *pd, u64 start, u64 length, u
 {
 	if (access & IB_ACCESS_ON_DEMAND)
 		return ERR_PTR(-EOPNOTSUPP);
-	return register_pages(pd, ib_umem_get_va(pd->device, start, length, access), iova, access);
+	return register_pages(pd, mlxr_pin(pd->device, start, length, access), iova, access);
 }
 
 struct ib_mr *mlxr_reg_pinned_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,

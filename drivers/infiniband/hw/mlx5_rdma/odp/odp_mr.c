@@ -121,7 +121,7 @@ static int start_implicit_mr(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 		return -EOPNOTSUPP;
 	if (ibmr->iova || mr->access & IB_ACCESS_HUGETLB)
 		return mlxr_refuse_value(why, -EINVAL,
-					 "an implicit MR has small pages and iova 0, not iova",
+					 "an implicit MR has small pages and iova 0, not" AS_HEX,
 					 ibmr->iova);
 	mr->is_implicit = true;
 	mr->set.reaper = &mr->reaper;
@@ -143,9 +143,9 @@ static int start_explicit_mr(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 	if (!ibmr->length || ibmr->length > limit)
 		return mlxr_refuse(why, -EINVAL, "length", ibmr->length, "is outside 1 to", limit);
 	if (ibmr->iova + ibmr->length - 1 < ibmr->iova)
-		return mlxr_refuse_value(why, -EINVAL, "the region wraps from iova", ibmr->iova);
+		return mlxr_refuse_value(why, -EINVAL, "the region wraps from iova" AS_HEX, ibmr->iova);
 	if (!IS_ALIGNED(ibmr->iova - mr->address, BIT(mr->set.page_shift)))
-		return mlxr_refuse(why, -EINVAL, "iova", ibmr->iova,
+		return mlxr_refuse(why, -EINVAL, "iova" AS_HEX, ibmr->iova,
 				   "has another offset than the address in a page of",
 				   BIT(mr->set.page_shift));
 

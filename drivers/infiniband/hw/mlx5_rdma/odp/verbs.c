@@ -52,14 +52,15 @@ static int add_prefetch_part(struct prefetch *prefetch, struct ib_pd *pd, const 
 	int err = 0;
 
 	if (!mr)
-		err = mlxr_refuse_value(why, -ENOENT, "no on-demand MR has key", sge->lkey);
+		err = mlxr_refuse_value(why, -ENOENT, "no on-demand MR has key" AS_HEX, sge->lkey);
 	else if (owner->pdn != mlxr_pd_id(pd).number)
-		err = mlxr_refuse_value(why, -EPERM, "another PD has key", sge->lkey);
+		err = mlxr_refuse_value(why, -EPERM, "another PD has key" AS_HEX, sge->lkey);
 	else if (prefetch->mode == MLXR_MAP_FOR_WRITING && !mr->set.is_writable)
-		err = mlxr_refuse_value(why, -EPERM, "nothing may write through key", sge->lkey);
+		err = mlxr_refuse_value(why, -EPERM, "nothing may write through key" AS_HEX,
+					sge->lkey);
 	else if (!mlxr_odp_holds(mr, sge->addr, sge->length))
 		err = mlxr_refuse(why, -EFAULT, "a range of length", sge->length,
-				  "lies outside key", sge->lkey);
+				  "lies outside key" AS_HEX, sge->lkey);
 	if (err) {
 		if (owner)
 			mlxr_owner_put(owner);

@@ -37,10 +37,11 @@ int mlxr_check_port_change(struct mlxr_dev *dev, int mask, const struct ib_port_
 	int err;
 
 	if (mask)
-		err = mlxr_refuse_value(&why, -EOPNOTSUPP, "the port cannot change mask", mask);
+		err = mlxr_refuse_value(&why, -EOPNOTSUPP, "the port cannot change mask" AS_HEX,
+					mask);
 	else if (bits & ~writable)
-		err = mlxr_refuse(&why, -EINVAL, "capability mask", bits,
-				  "has bits outside the writable", writable);
+		err = mlxr_refuse(&why, -EINVAL, "capability mask" AS_HEX, bits,
+				  "has bits outside the writable" AS_HEX, writable);
 	else
 		return 0;
 	return mlxr_log_refusal(dev, "modify_port", 0, &why, err);

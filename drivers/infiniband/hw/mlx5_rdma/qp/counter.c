@@ -13,10 +13,12 @@ static int move_to_counter_set(struct mlxr_dev *dev, struct mlxr_qp *qp, u8 set,
 	if (qp->is_leaving)
 		return -ENOENT;
 	if (qp->kind == MLXR_QP_RAW || qp->kind == MLXR_QP_DCT)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "there are no sets for QP type",
+		return mlxr_refuse_value(why, -EOPNOTSUPP,
+					 "there are no sets for QP type" AS_QP_TYPE,
 					 qp->state.type);
 	if (qp->state.state != IB_QPS_RESET && !dev->caps.movable_counters)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "the card cannot change sets in state",
+		return mlxr_refuse_value(why, -EOPNOTSUPP,
+					 "the card cannot change sets in state" AS_STATE,
 					 qp->state.state);
 	qp->counter_set.desired = set;
 	err = mlxr_qp_apply_counter_set(qp);

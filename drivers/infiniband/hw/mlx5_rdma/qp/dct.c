@@ -34,7 +34,7 @@ int mlxr_dct_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 		return -EOPNOTSUPP;
 	if (!init->recv_cq || !init->srq || init->srq->srq_type != IB_SRQT_BASIC)
 		return mlxr_refuse_value(why, -EINVAL,
-					 "a recv_cq and a plain SRQ must go with flags",
+					 "a recv_cq and a plain SRQ must go with flags" AS_HEX,
 					 request.flags);
 	if (mlxr_user_check_reserved(why, request.reserved) ||
 	    mlxr_user_index(mlxr_ucontext_of(udata), request.uidx, &shape.user_index, why))
@@ -61,11 +61,11 @@ int mlxr_dct_move(struct mlxr_qp *qp, const struct mlxr_modify *request, struct 
 	int err;
 
 	if (from == IB_QPS_RTR || attr->qp_state != from + 1)
-		return mlxr_refuse(why, -EINVAL, "a DCT's state", from, "does not lead to state",
-				   attr->qp_state);
+		return mlxr_refuse(why, -EINVAL, "a DCT's state" AS_STATE, from,
+				   "does not lead to state" AS_STATE, attr->qp_state);
 	if (request->mask != required_attributes[from])
-		return mlxr_refuse(why, -EINVAL, "attribute mask", request->mask, "is not",
-				   required_attributes[from]);
+		return mlxr_refuse(why, -EINVAL, "attribute mask" AS_QP_MASK, request->mask,
+				   "is not" AS_QP_MASK, required_attributes[from]);
 	err = mlxr_qpc_check(&dev->caps, MLXR_QPT_DCI, attr, request->mask, why);
 	if (err)
 		return err;

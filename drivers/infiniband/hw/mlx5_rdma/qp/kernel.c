@@ -20,11 +20,11 @@ static int plan_kernel_qp(struct mlxr_dev *dev, const struct ib_qp_init_attr *in
 
 	if ((type != IB_QPT_RC && type != IB_QPT_UC && !mlxr_is_datagram(type)) ||
 	    (type == IB_QPT_SMI && !mlxr_is_infiniband(&dev->caps)))
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "a kernel consumer cannot have QP type",
-					 type);
+		return mlxr_refuse_value(why, -EOPNOTSUPP,
+					 "a kernel consumer cannot have QP type" AS_QP_TYPE, type);
 	if (init->create_flags & ~kernel_qp_flags(&dev->caps, type))
-		return mlxr_refuse(why, -EOPNOTSUPP, "create_flags", init->create_flags,
-				   "has bits outside this QP type's",
+		return mlxr_refuse(why, -EOPNOTSUPP, "create_flags" AS_HEX, init->create_flags,
+				   "has bits outside this QP type's" AS_HEX,
 				   kernel_qp_flags(&dev->caps, type));
 	if (!init->send_cq && (init->cap.max_send_wr || !init->recv_cq))
 		return mlxr_refuse_value(why, -EINVAL, "there is no send_cq for max_send_wr",

@@ -118,16 +118,21 @@ static int run_modify_plan(struct mlxr_qp *qp, struct mlxr_plan *plan,
 	err = plan->pacing ? take_rate_entry(dev, &plan->next.applied, &rate_index, why) : 0;
 	if (err)
 		return err;
+	if (qp->kind == MLXR_QP_KERNEL && qp->state.type == IB_QPT_RC &&
+	    qp->state.state == IB_QPS_RTS && plan->next.state == IB_QPS_ERR)
+		mlxr_peer_give_up(&qp->queues);
 	err = send_qp_move(qp, plan, request, rate_index);
 	if (err) {
 		if (plan->pacing)
 			mlx5_rl_remove_rate(dev->mdev, &plan->next.applied);
-		return mlxr_refuse(why, err, "firmware refused the move from state",
-				   qp->state.state, "to state", plan->next.state);
+		return mlxr_refuse(why, err, "firmware refused the move from state" AS_STATE,
+				   qp->state.state, "to state" AS_STATE, plan->next.state);
 	}
 	if (plan->pacing == MLXR_PACE_AFTER_MOVE)
 		pace_after_move(qp, plan, rate_index);
 	enter_qp_state(qp, &plan->next);
+	if (qp->kind == MLXR_QP_KERNEL)
+		mlxr_peer_note(&qp->queues, request->attr, request->mask);
 	/* After a failure the next modify tries again. */
 	mlxr_qp_apply_counter_set(qp);
 	return 0;

@@ -130,11 +130,12 @@ static int check_qp_attrs_offered(const struct mlxr_caps *caps, const struct mlx
 		      (caps->path_migration ? 0 : IB_QP_ALT_PATH);
 
 	if (mask & lacking)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks attribute mask",
+		return mlxr_refuse_value(why, -EOPNOTSUPP,
+					 "the device lacks attribute mask" AS_QP_MASK,
 					 mask & lacking);
 	if (mlxr_is_management(qp->type) && qp->state != IB_QPS_RESET && mask & IB_QP_QKEY)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "QP0 and QP1 cannot change to Q_Key",
-					 attr->qkey);
+		return mlxr_refuse_value(why, -EOPNOTSUPP,
+					 "QP0 and QP1 cannot change to Q_Key" AS_HEX, attr->qkey);
 	return 0;
 }
 
@@ -165,7 +166,8 @@ static int check_rate(const struct mlxr_pacing_caps *caps, enum ib_qp_type type,
 		      const struct mlx5_rate_limit *rate, struct mlxr_refusal *why)
 {
 	if (!mlxr_can_pace(caps, type))
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "the card cannot pace QP type", type);
+		return mlxr_refuse_value(why, -EOPNOTSUPP,
+					 "the card cannot pace QP type" AS_QP_TYPE, type);
 	if (rate->rate &&
 	    mlxr_check_range(why, "rate_limit", rate->rate, caps->min_rate, caps->max_rate))
 		return -EINVAL;
@@ -214,17 +216,18 @@ static int plan_move(const struct mlxr_caps *caps, const struct ib_qp_attr *attr
 	int err;
 
 	if (!qp_may_be_in(qp, from))
-		return mlxr_refuse(why, -EINVAL, "cur_qp_state", from, "is not the QP's state",
-				   qp->state);
+		return mlxr_refuse(why, -EINVAL, "cur_qp_state" AS_STATE, from,
+				   "is not the QP's state" AS_STATE, qp->state);
 	row = find_transition(from, to);
 	if (!row)
-		return mlxr_refuse(why, -EINVAL, "state", from, "does not lead to state", to);
+		return mlxr_refuse(why, -EINVAL, "state" AS_STATE, from,
+				   "does not lead to state" AS_STATE, to);
 	err = check_qp_attrs_offered(caps, qp, attr, mask, why);
 	if (err)
 		return err;
 	if (!attributes_suit(from, to, qp->type, mask))
-		return mlxr_refuse(why, -EINVAL, "attribute mask", mask,
-				   "does not suit the move to state", to);
+		return mlxr_refuse(why, -EINVAL, "attribute mask" AS_QP_MASK, mask,
+				   "does not suit the move to state" AS_STATE, to);
 
 	plan->opcode = row->opcode;
 	plan->options = choose_options(row, qp->type, mask);

@@ -187,7 +187,8 @@ int mlxr_raw_qp_tir(struct ib_qp *ibqp, u32 *tir, struct mlxr_refusal *why)
 
 	/* This comes before the cast, since an XRC target's handle is a bare ib_qp. */
 	if (ibqp->qp_type != IB_QPT_RAW_PACKET)
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "frames cannot be steered to QP type",
+		return mlxr_refuse_value(why, -EOPNOTSUPP,
+					 "frames cannot be steered to QP type" AS_QP_TYPE,
 					 ibqp->qp_type);
 	raw = to_mlxr_qp(ibqp)->raw;
 	*tir = raw->tir.object.id.number;

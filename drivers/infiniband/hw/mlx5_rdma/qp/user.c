@@ -67,7 +67,8 @@ static int check_user_qp_type(const struct mlxr_caps *caps, const struct ib_qp_i
 		return mlxr_refuse_value(why, -EINVAL, "a QP cannot receive into an SRQ of type",
 					 init->srq->srq_type);
 	if (!init->send_cq && !init->recv_cq)
-		return mlxr_refuse_value(why, -EINVAL, "there is no CQ for a QP of type", type);
+		return mlxr_refuse_value(why, -EINVAL, "there is no CQ for a QP of type" AS_QP_TYPE,
+					 type);
 	return 0;
 }
 
@@ -107,7 +108,7 @@ int mlxr_user_qp_prepare(struct mlxr_qp *qp, const struct ib_qp_init_attr *init,
 	if (err)
 		return err;
 	if (is_dci && !(request.flags & MLX5_QP_FLAG_TYPE_DCI))
-		return mlxr_refuse_value(why, -EINVAL, "no end of DC is named by flags",
+		return mlxr_refuse_value(why, -EINVAL, "no end of DC is named by flags" AS_HEX,
 					 request.flags);
 	if (is_dci && qp->shape.rq.entries)
 		return mlxr_refuse_value(why, -EINVAL, "a DCI has no use for rq_wqe_count",

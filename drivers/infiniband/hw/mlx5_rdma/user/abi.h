@@ -36,7 +36,8 @@ int mlxr_user_write_number(struct ib_udata *udata, u32 number, struct mlxr_refus
 
 static inline int mlxr_user_check_reserved(struct mlxr_refusal *why, u64 fields)
 {
-	return fields ? mlxr_refuse_value(why, -EINVAL, "a reserved field holds", fields) : 0;
+	return fields ? mlxr_refuse_value(why, -EINVAL, "a reserved field holds" AS_HEX,
+					  fields) : 0;
 }
 
 /* The library has sized these rings. A count of zero means that there is none. */

@@ -31,7 +31,7 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_UAR_OBJ_ALLOC)(struct uverbs_attr_bundl
 	if (err)
 		return err;
 	combining = type == MLX5_IB_UAPI_UAR_ALLOC_TYPE_BF;
-	if (combining ? !mlxr_combines_writes(dev->mdev) : type != MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC)
+	if (combining ? !mlxr_offers_blueflame(dev) : type != MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC)
 		return -EOPNOTSUPP;
 	uar = mlxr_uar_alloc(handle->context, combining);
 	if (IS_ERR(uar))

@@ -13,6 +13,17 @@ static bool devx = true;
 module_param(devx, bool, 0644);
 MODULE_PARM_DESC(devx, "Let the processes that open a device from now on use DEVX (default: yes)");
 
+static bool blueflame;
+module_param(blueflame, bool, 0644);
+MODULE_PARM_DESC(blueflame, "Offer BlueFlame also where writes may not combine (default: no)");
+
+bool mlxr_offers_blueflame(const struct mlxr_dev *dev)
+{
+	if (READ_ONCE(blueflame))
+		return MLX5_CAP_GEN(dev->mdev, bf);
+	return mlxr_combines_writes(dev->mdev);
+}
+
 /* With `tot_bfregs` zero, the library allocates each UAR page by ioctl. */
 static void describe_ucontext(const struct mlxr_ucontext *ucontext, size_t room,
 			      struct mlx5_ib_alloc_ucontext_resp *reply)
@@ -38,7 +49,7 @@ static void describe_ucontext(const struct mlxr_ucontext *ucontext, size_t room,
 
 	reply->num_uars_per_page = dev->caps.uars_per_page;
 	reply->log_uar_size = ilog2(PAGE_SIZE / dev->caps.uars_per_page);
-	if (mlxr_combines_writes(mdev))
+	if (mlxr_offers_blueflame(dev))
 		reply->bf_reg_size = BIT(MLX5_CAP_GEN(mdev, log_bf_reg_size));
 	if (dev->caps.raw_packets) {
 		mlx5_query_min_inline(mdev, &reply->eth_min_inline);
@@ -73,7 +84,7 @@ static int read_ucontext_request(struct ib_udata *udata,
 					    request->reserved2);
 	if (!err && !(request->lib_caps & MLX5_LIB_CAP_DYN_UAR))
 		return mlxr_refuse_value(why, -EOPNOTSUPP,
-					 "libmlx5 is older than rdma-core 29, with lib_caps",
+					 "libmlx5 is older than rdma-core 29, with lib_caps" AS_HEX,
 					 request->lib_caps);
 	return err;
 }

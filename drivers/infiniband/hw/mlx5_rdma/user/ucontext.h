@@ -45,6 +45,7 @@ static inline struct mlxr_dev *mlxr_ucontext_device(const struct mlxr_ucontext *
 	return to_mlxr_dev(ucontext->ibucontext.device);
 }
 
+bool mlxr_offers_blueflame(const struct mlxr_dev *dev);
 int mlxr_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata);
 int mlxr_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs);
 void mlxr_dealloc_ucontext(struct ib_ucontext *ibucontext);

@@ -35,7 +35,8 @@ static int plan_cq_shape(struct mlxr_dev *dev, const struct ib_cq_init_attr *att
 		      (dev->caps.cq_overrun ? IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN : 0);
 
 	if (attr->flags & ~(for_user ? offered : 0))
-		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks flags", attr->flags);
+		return mlxr_refuse_value(why, -EOPNOTSUPP, "the device lacks flags" AS_HEX,
+					 attr->flags);
 	if (mlxr_check_limit(why, "cqe", attr->cqe, dev->caps.max_cq_entries - 1) ||
 	    mlxr_check_limit(why, "comp_vector", attr->comp_vector,
 			     dev->ibdev.num_comp_vectors - 1))

@@ -156,7 +156,8 @@ int mlxr_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_
 	if (mlxr_user_read_nothing(udata))
 		return -EOPNOTSUPP;
 	if (mask != IB_SRQ_LIMIT)
-		err = mlxr_refuse_value(&why, -EINVAL, "only the limit can change, not mask", mask);
+		err = mlxr_refuse_value(&why, -EINVAL, "only the limit can change, not mask" AS_HEX,
+					mask);
 	else
 		err = mlxr_check_limit(&why, "srq_limit", attr->srq_limit, srq->rq.max_wr);
 	if (err)

@@ -72,8 +72,8 @@ int mlxr_rq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 	int err;
 
 	if (unlikely(!rq->open && !rq->is_dead))
-		return mlxr_refuse(&rq->refusal, -EINVAL, "state", IB_QPS_RESET,
-				   "comes before INIT, which is", IB_QPS_INIT);
+		return mlxr_refuse(&rq->refusal, -EINVAL, "state" AS_STATE, IB_QPS_RESET,
+				   "comes before" AS_STATE, IB_QPS_INIT);
 	err = check_receive_list(rq, wr);
 	if (unlikely(err))
 		return err;

@@ -10,6 +10,15 @@
 /* From a builder: a dead queue has taken a drain's marker, which only software can complete. */
 #define MLXR_MARKER_TAKEN 1
 
+/* One of these at the end of a text says how the number after it is shown. Decimal needs none. */
+#define AS_HEX		"\1"
+#define AS_STATE	"\2"
+#define AS_WQ_STATE	"\3"
+#define AS_OPCODE	"\4"
+#define AS_QP_TYPE	"\5"
+#define AS_QP_MASK	"\6"
+#define AS_ACCESS	"\7"
+
 struct mlxr_refusal {
 	/* Reads as "<what> <value> <relation> <limit>". Without a relation there is no limit. */
 	const char *what;
@@ -19,6 +28,9 @@ struct mlxr_refusal {
 	/* Unless this is zero, the limit reads as "<least> to <limit>". */
 	u32 least;
 };
+
+/* Writes the refusal as a sentence, which is cut to fit. */
+void mlxr_refusal_print(char *text, size_t size, const struct mlxr_refusal *why);
 
 static inline int mlxr_refuse(struct mlxr_refusal *why, int err, const char *what, s64 value,
 			      const char *relation, u64 limit)

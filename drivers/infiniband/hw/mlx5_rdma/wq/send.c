@@ -172,8 +172,8 @@ static int measure_data(struct mlxr_sq *sq, const struct mlxr_operation *op,
 		return mlxr_check_limit(why, "SGE length", longest, MLXR_SGE_MAX_BYTES);
 	}
 	if (wr->opcode == IB_WR_RDMA_READ || op->shape == MLXR_SHAPE_ATOMIC)
-		return mlxr_refuse_value(why, -EINVAL, "there is no inline form of opcode",
-					 wr->opcode);
+		return mlxr_refuse_value(why, -EINVAL,
+					 "there is no inline form of opcode" AS_OPCODE, wr->opcode);
 	if (total > sq->max_inline)
 		return mlxr_refuse(why, -ENOMEM, "inline length", total, "is above max_inline_data",
 				   sq->max_inline);
@@ -326,16 +326,17 @@ static __always_inline int check_registration(struct mlxr_sq *sq, const struct i
 	struct mlxr_refusal *why = &sq->refusal;
 
 	if (unlikely(!wr->mr || (integrity ? !region->protection : !region->list)))
-		return mlxr_refuse_value(why, -EINVAL, "the opcode does not suit the MR of key",
-					 wr->key);
+		return mlxr_refuse_value(why, -EINVAL,
+					 "the opcode does not suit the MR of key" AS_HEX, wr->key);
 	/* The card goes by the key, and would load this list into another MR. */
 	if (unlikely((wr->key ^ wr->mr->lkey) & ~MLXR_MKEY_TAG))
-		return mlxr_refuse(why, -EINVAL, "key", wr->key,
-				   "differs in more than its tag from the MR's", wr->mr->lkey);
+		return mlxr_refuse(why, -EINVAL, "key" AS_HEX, wr->key,
+				   "differs in more than its tag from the MR's" AS_HEX,
+				   wr->mr->lkey);
 	if (unlikely(wr->access & IB_ACCESS_REMOTE_ATOMIC &&
 		     (integrity || !(sq->umr.mask & MLX5_MKEY_MASK_A))))
 		return mlxr_refuse_value(why, -EINVAL,
-					 "the MR cannot have the atomic right in access",
+					 "the MR cannot have the atomic right in access" AS_ACCESS,
 					 wr->access);
 	return integrity ? mlxr_signature_check(region, why) : 0;
 }
@@ -466,13 +467,13 @@ static noinline __cold int build_marker_or_refuse(struct mlxr_sq *sq, const stru
 		return !err && sq->is_dead ? MLXR_MARKER_TAKEN : err;
 	}
 	if (!sq->open_opcodes)
-		return mlxr_refuse(&sq->refusal, -EINVAL, "state", sq->state,
-				   "comes before RTS, which is", IB_QPS_RTS);
+		return mlxr_refuse(&sq->refusal, -EINVAL, "state" AS_STATE, sq->state,
+				   "comes before" AS_STATE, IB_QPS_RTS);
 	if (sq->type == IB_QPT_RC && opcode & (ATOMIC_OPCODES | MASKED_OPCODES))
 		return mlxr_refuse_value(&sq->refusal, -EOPNOTSUPP,
-					 "the device lacks atomic opcode", wr->opcode);
-	return mlxr_refuse(&sq->refusal, -EINVAL, "opcode", wr->opcode, "does not suit QP type",
-			   sq->type);
+					 "the device lacks atomic opcode" AS_OPCODE, wr->opcode);
+	return mlxr_refuse(&sq->refusal, -EINVAL, "opcode" AS_OPCODE, wr->opcode,
+			   "does not suit QP type" AS_QP_TYPE, sq->type);
 }
 
 int mlxr_sq_build(struct mlxr_sq *sq, const struct ib_send_wr *wr)

@@ -3,7 +3,7 @@
 #include <linux/shrinker.h>
 
 #ifdef NEW
-const void *probe = shrinker_alloc;
+const void *probe = shrinker_register;
 #else
-const void *probe = register_shrinker;
+const void *probe = unregister_shrinker;
 #endif
