@@ -19,22 +19,23 @@ PROGRAMS = [
 ]
 
 
-def holders(lines):
+def holders(lines, own_contexts):
     """Return whose uids each command carried while a program had the device open."""
     found, open_contexts = defaultdict(set), 0
     for _, uid, name in (line.split() for line in lines if line.startswith("uid ")):
         open_contexts += (name == "CREATE_UCTX") - (name == "DESTROY_UCTX")
-        if open_contexts:
+        if open_contexts > own_contexts:
             found[name].add({0: "the kernel", SHARED_UID: "everyone"}.get(int(uid), "a process"))
     return found
 
 
 def run_programs(driver):
-    found = {}
+    # mlx5_ib keeps a context of its own from its load on.
+    found, own_contexts = {}, int(driver == "mlx5_ib")
 
     def keep(result):
         with (result.logs / "trace.log").open() as lines:
-            found.update(holders(lines))
+            found.update(holders(lines, own_contexts))
 
     yield from boots.boot(PROGRAMS, keep, driver=driver, trace=True, cpus=2)
     return found
@@ -45,8 +46,7 @@ def same_uids():
     stock = yield from run_programs("mlx5_ib")
     both = ours.keys() & stock.keys()
     differences = [f"{n}: {ours[n]} here, {stock[n]} there" for n in both if ours[n] != stock[n]]
-    print(f"     {len(both)} commands; only ours: {sorted(ours.keys() - both)}")
-    print(f"     only mlx5_ib's: { {n: stock[n] for n in stock.keys() - both} }")
+    print(f"     both drivers send {len(both)} kinds of command")
     yield check("the uids are equal", not differences, "\n".join(differences))
     of_processes = sum("a process" in ours[name] for name in both)
     yield check("dozens are a process's", of_processes >= 36, f"{of_processes} are")
@@ -65,6 +65,6 @@ LONG = [
     *(guest(f"long/transports-{d}", ["ucx transports"], 2, driver=d, cpus=2) for d in DRIVERS),
     # The first forks, so under lockdep it cannot share a boot with a removal; see trouble.py.
     guest("long/devx-debug", ["devx 20000"], 5, kernel="debug", cpus=2, timeout=1500),
-    guest("long/ucx-ends", ["ucx ends"], 8, kernel="debug", cpus=2, timeout=1800),
+    guest("long/ucx-ends", ["ucx-ends"], 8, kernel="debug", cpus=2, timeout=1800),
     Group("long/uids", same_uids, 3),
 ]

@@ -36,6 +36,7 @@ PROVOKED = {
     "bond-life": ("key", "delivery"),
     "causes": ("key", "delivery"),
     "blueflame": ("key-access", "message"),
+    "ucx-ends": ("by-process", "key-access", "delivery"),
     "counters": ("key", "delivery"),
 }
 # What a driver lets any program do.

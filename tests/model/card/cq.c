@@ -105,6 +105,7 @@ void cq_doorbell(struct card *card, u32 uar, const u8 *bytes)
 	struct culprit culprit = { "CQ", load32(bytes + 4) & INDEX_MASK, bytes, 8 };
 	struct cq *cq = object_find(card, KIND_CQ, culprit.number);
 
+	culprit.may_be_a_process = is_uar_of_process(card, uar);
 	if (!cq)
 		broken(RULE_OBJECT_EXISTS, culprit, "a doorbell names it");
 	else if (cq->uar != uar)

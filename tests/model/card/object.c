@@ -265,3 +265,10 @@ void objects_destroy_all(struct card *card)
 		free(card->objects[kind].slots);
 	memset(card->objects, 0, sizeof(card->objects));
 }
+
+bool is_uar_of_process(const struct card *card, u32 number)
+{
+	const struct object *uar = object_find(card, KIND_UAR, number);
+
+	return uar && uar->uid;
+}

@@ -53,5 +53,7 @@ void object_check_memory(const struct object *object, u64 address, u32 length);
 bool object_claim(struct object *object, u64 address, u32 length);
 void object_unclaim(struct object *object, u64 address);
 void object_check_claims(const struct object *object);
+/* A process can ring there for any queue, also for one that its driver has just destroyed. */
+bool is_uar_of_process(const struct card *card, u32 number);
 
 #endif

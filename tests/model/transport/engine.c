@@ -108,7 +108,7 @@ void engine_doorbell(struct card *card, u32 uar, const u8 *bytes)
 			object_find(card, KIND_SQ, culprit.number);
 
 	card->counters->doorbells++;
-	culprit.may_be_a_process = qp && qp->object.is_in_umem;
+	culprit.may_be_a_process = qp ? qp->object.is_in_umem : is_uar_of_process(card, uar);
 	if (!qp) {
 		broken(RULE_DOORBELL_BYTES, culprit, "the doorbell names no queue");
 	} else if (QPC(qp, uar_page) != uar) {
