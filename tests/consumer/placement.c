@@ -61,8 +61,8 @@ static void queues_lie_on_their_vectors_node(struct test *t)
 			end_on_vector(t, vector, SZ_4K);
 		own -= free_kib(node);
 		other -= free_kib(!node);
-		seq_printf(t->out, "vector %d: %ld KiB on its node, %ld on the other\n", vector, own,
-			   other);
+		seq_printf(t->out, "vector %d: %ld KiB on its node, %ld on the other\n", vector,
+			   own, other);
 		require(t, own > 4 * abs(other));
 	}
 }

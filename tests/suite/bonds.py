@@ -53,11 +53,11 @@ LONG = [
     guest(
         "long/bond-life-debug",
         ["bond-life 10 behind"],
-        30,
+        60,
         kernel="debug",
         bond=BACKUP,
         cpus=2,
-        timeout=3000,
+        timeout=5400,
         **FEW_KEYS,
     ),
     *(

@@ -4,6 +4,7 @@
 from collections import defaultdict
 
 from . import boots
+from .bonds import FEW_KEYS, TWO
 from .boots import guest
 from .outcome import Group, check
 
@@ -37,7 +38,7 @@ def run_programs(driver):
         with (result.logs / "trace.log").open() as lines:
             found.update(holders(lines, own_contexts))
 
-    yield from boots.boot(PROGRAMS, keep, driver=driver, trace=True, cpus=2)
+    yield from boots.boot(PROGRAMS, keep, driver=driver, trace=True, cpus=2, **FEW_KEYS)
     return found
 
 
@@ -58,7 +59,7 @@ OTHERS = ["user-tools dc", "dpdk"]
 QUICK = [guest("ours/devx", ["dumps", "devx", "devx unload", "ucx once"], cpus=2, seed=23)]
 LONG = [
     *(
-        guest(f"long/compute-{k}-{d}", steps, 5, kernel=k, driver=d, cards=2, cpus=2)
+        guest(f"long/compute-{k}-{d}", steps, 5, kernel=k, driver=d, **TWO)
         for k, steps in (("6.12", UCX + OTHERS), ("7.3", UCX + OTHERS), ("6.1", UCX))
         for d in DRIVERS
     ),

@@ -175,7 +175,7 @@ FAULTS = {
     "seat-trusted": (
         "datapath/poll.c",
         "(READ_ONCE(cqe->sop_drop_qpn) & QPN_BITS) == cq->seats.qpns[seat]",
-        "cq->seats.qpns[seat] != NO_QPN",
+        "cqe && cq->seats.qpns[seat] != NO_QPN",
         "consumer/crowded_cq",
     ),
     "any-ring-size": ("user/abi.c", "count <= limit && ", "limit && ", "user/fields_are_checked"),

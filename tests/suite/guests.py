@@ -91,7 +91,12 @@ QUICK = [
     guest("ours/ib", ["bad-mads", "fabric"], kernel="7.3", profile="ib", seed=16),
     guest("ours/ib-basic", [IPOIB["ib-basic"], "counters"], profile="ib-basic", seed=17),
     guest("ours/two-cards", [f"mixed 'verbs {ACROSS}'"], cards=2, seed=13),
-    guest("ours/6.1", ["consumer", "verbs rdma_on_implicit_region", "blueflame no"], kernel="6.1", seed=4),
+    guest(
+        "ours/6.1",
+        ["consumer", "verbs rdma_on_implicit_region", "blueflame no"],
+        kernel="6.1",
+        seed=4,
+    ),
     guest(
         "ours/7.3", ["consumer", f"verbs {ACROSS}"], kernel="7.3", profile="roce-minimal", seed=6
     ),

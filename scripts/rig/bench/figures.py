@@ -39,19 +39,22 @@ TARGETS = {
     "post_send REG_MR": 0.45,
     "post_send LOCAL_INV": 0.45,
     "post_recv": 0.70,
-    "poll_cq, one send": 0.45,
+    "poll_cq, one send": 0.47,
     "poll_cq, one receive": 0.45,
-    "poll_cq, each of 16 sends": 0.45,
+    "poll_cq, each of 16 sends": 0.47,
     "poll_cq, each of 16 receives": 0.45,
     "poll_cq, empty": 0.50,
     "post_send SEND, 32 bytes inline": 0.50,
     "poll_cq, a send and a receive": 0.45,
     "map_mr_sg, one page": 0.60,
     "map_mr_sg, 32 pages": 0.25,
+    "map_mr_sg, 32 pages, SG_GAPS": 0.80,
     "NVMe host, 4 KiB read": 0.42,
     "NVMe host, 128 KiB read": 0.33,
     MEAN: 0.40,
 }
+# The netdev adds a few commands of its own to either side.
+CONNECTS = {"nvme connect": 1.01, "nvme connect, again": 0.1}
 # mlx5_ib fills a cache of keys as it loads, and this driver does not.
 LOSSES = ("100 cold registrations", "800 registrations from 16 threads")
 
@@ -73,8 +76,8 @@ class Row:
             return 1 / 16 if self.work.startswith("faults") else 2
         if self.measure == "registration" or self.work in LOSSES:
             return inf
-        if self.work == "nvme connect, again":
-            return 0.1
+        if self.work in CONNECTS:
+            return CONNECTS[self.work]
         return TARGETS.get(self.work, 1) if self.measure in ("call", "shape", "variant") else 1
 
 

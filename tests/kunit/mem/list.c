@@ -111,7 +111,8 @@ static void pages_are_listed(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, (u8)trial->list[trial->mr.max_entries], FILL);
 		if (length < 0)
 			continue;
-		KUNIT_ASSERT_MEMEQ(test, trial->list + before, pages + before, 8 * (count - before));
+		KUNIT_ASSERT_MEMEQ(test, trial->list + before, pages + before,
+				   8 * (count - before));
 		accepted++;
 	}
 	KUNIT_EXPECT_GT(test, accepted, ROUNDS / 10);

@@ -67,7 +67,7 @@ static int post_shared(struct mlxr_rq *rq, u64 wr_id)
 {
 	struct ib_recv_wr wr = { .wr_id = wr_id, .sg_list = sges, .num_sge = 1 };
 
-	return mlxr_srq_build(rq, &wr);
+	return wr_id % 2 && mlxr_srq_build_short(rq, &wr) ? 0 : mlxr_srq_build(rq, &wr);
 }
 
 static void shared_entries_are_linked(struct kunit *test)

@@ -9,6 +9,7 @@ static struct ib_sge plain[] = { { 1, 8, 3 }, { 4, 5, 6 }, { 7, 8, 9 } };
 
 static void lanes_agree(struct kunit *test)
 {
+	struct ib_sge text = { (uintptr_t)"the bytes of inline data", 8, 3 };
 	struct test_sq *fast = sq_default(test, IB_QPT_RC), *general = sq_default(test, IB_QPT_RC);
 	struct ib_rdma_wr wr = { { .wr_id = 77, .sg_list = plain, .ex.invalidate_rkey = 5 }, 6, 7 };
 	struct ib_wc fast_wc = {}, general_wc = {};
@@ -20,6 +21,8 @@ static void lanes_agree(struct kunit *test)
 		wr.wr.opcode = i % 16;
 		wr.wr.send_flags = i / 16 % 32;
 		wr.wr.num_sge = i / 16 / 32;
+		wr.wr.sg_list = wr.wr.send_flags & IB_SEND_INLINE ? &text : plain;
+		text.length = 1 + i % 23;
 		sq_seek(fast, counter);
 		fast->sq.next_flags = compared % 5 ? fast->sq.plain_flags : fast->sq.fenced_flags;
 		general->sq.next_flags = fast->sq.next_flags;
@@ -34,8 +37,8 @@ static void lanes_agree(struct kunit *test)
 		mlxr_sq_retire(&general->sq, counter, &general_wc);
 		KUNIT_ASSERT_MEMEQ(test, &fast_wc, &general_wc, sizeof(fast_wc));
 	}
-	/* Four opcodes, the flags without inline, and one or two SGEs. */
-	KUNIT_EXPECT_EQ(test, compared, 4 * 16 * 2);
+	/* With each set of flags: four opcodes of one or two SGEs, and two of one inline SGE. */
+	KUNIT_EXPECT_EQ(test, compared, 16 * (4 * 2 + 2));
 }
 
 /*

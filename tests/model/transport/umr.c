@@ -286,6 +286,7 @@ enum outcome umr_run(struct wqe *wqe)
 	else if (list_bytes(wqe) && !load_by_pointer(wqe, mkey))
 		return OUTCOME_UMR_REFUSED;
 	change_context(wqe, mkey);
-	card->counters->page_lists += list_bytes(wqe) && mkey_mode(mkey) == MLX5_MKC_ACCESS_MODE_MTT;
+	if (list_bytes(wqe) && mkey_mode(mkey) == MLX5_MKC_ACCESS_MODE_MTT)
+		card->counters->page_lists++;
 	return OUTCOME_SUCCESS;
 }

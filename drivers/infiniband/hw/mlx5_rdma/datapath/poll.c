@@ -33,7 +33,14 @@ void mlxr_cq_start(struct mlxr_cq *cq)
 	open_cq_span(cq);
 }
 
-static noinline struct mlxr_queue_pair *look_up_qp(struct mlxr_cq *cq, u32 qpn, size_t seat)
+/* The seat is only a hint, and the QP's number decides. */
+static __always_inline bool is_seated(const struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe,
+				      size_t seat)
+{
+	return (READ_ONCE(cqe->sop_drop_qpn) & QPN_BITS) == cq->seats.qpns[seat];
+}
+
+static noinline struct mlxr_queue_pair *seat_qp(struct mlxr_cq *cq, u32 qpn, size_t seat)
 {
 	struct mlxr_dev *dev = to_mlxr_dev(cq->ibcq.device);
 	/* The QP outlives our hold on the CQ's lock, since its destruction purges this CQ. */
@@ -49,21 +56,17 @@ static noinline struct mlxr_queue_pair *look_up_qp(struct mlxr_cq *cq, u32 qpn, 
 	return cq->seats.qps[seat];
 }
 
-/* The seat is only a hint, and the QP's number decides. */
-static __always_inline bool find_qp(struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe, bool is_send,
-				    struct mlxr_queue_pair **qp)
+static struct mlxr_queue_pair *find_qp(struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe,
+				       bool is_send)
 {
 	size_t seat = mlxr_cqe_seat(cqe, is_send);
 
-	if (likely((READ_ONCE(cqe->sop_drop_qpn) & QPN_BITS) == cq->seats.qpns[seat])) {
-		*qp = cq->seats.qps[seat];
-		return true;
-	}
-	*qp = look_up_qp(cq, mlxr_cqe_qpn(cqe), seat);
-	return *qp;
+	if (is_seated(cq, cqe, seat))
+		return cq->seats.qps[seat];
+	return seat_qp(cq, mlxr_cqe_qpn(cqe), seat);
 }
 
-static noinline u64 retire_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
+static u64 retire_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
 {
 	u64 wr_id;
 
@@ -81,7 +84,7 @@ static void repost_shared(struct mlxr_srq *srq, const struct mlx5_cqe64 *cqe)
 	spin_unlock(&srq->rq.lock);
 }
 
-static __always_inline u64 retire_receive(struct mlxr_queue_pair *qp, const struct mlx5_cqe64 *cqe)
+static u64 retire_receive(struct mlxr_queue_pair *qp, const struct mlx5_cqe64 *cqe)
 {
 	return qp->srq ? retire_shared(qp->srq, cqe) : mlxr_rq_retire(&qp->receive.rq);
 }
@@ -94,13 +97,13 @@ static __always_inline void begin_completion(struct mlxr_queue_pair *qp, struct 
 	wc->wc_flags = 0;
 }
 
-static bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
+static noinline bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
 {
 	const struct mlx5_err_cqe *error = (const void *)cqe;
 	bool is_send = get_cqe_opcode(cqe) == MLX5_CQE_REQ_ERR;
-	struct mlxr_queue_pair *qp;
+	struct mlxr_queue_pair *qp = find_qp(cq, cqe, is_send);
 
-	if (!find_qp(cq, cqe, is_send, &qp))
+	if (!qp)
 		return false;
 	begin_completion(qp, wc);
 	wc->status = mlxr_cqe_status(error);
@@ -120,7 +123,7 @@ static bool complete_error(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib
 }
 
 /* The transfer itself succeeds, and its consumer asks the MR afterwards. */
-static void note_signature_error(struct mlxr_dev *dev, const struct mlx5_cqe64 *cqe)
+static noinline void note_signature_error(struct mlxr_dev *dev, const struct mlx5_cqe64 *cqe)
 {
 	static const char *const fields[] = {
 		[IB_SIG_BAD_GUARD] = "guard",
@@ -143,9 +146,54 @@ static void note_signature_error(struct mlxr_dev *dev, const struct mlx5_cqe64 *
 			       error.actual, error.expected);
 }
 
-static noinline bool complete_unusual(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
+static __always_inline void complete_send(struct mlxr_queue_pair *qp, const struct mlx5_cqe64 *cqe,
+					  struct ib_wc *wc)
 {
-	switch (get_cqe_opcode(cqe)) {
+	begin_completion(qp, wc);
+	mlxr_sq_retire(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
+	/* Only a READ or an atomic has a length in the verbs, and only a READ in the entry. */
+	wc->byte_len = wc->opcode == IB_WC_RDMA_READ ? be32_to_cpu(cqe->byte_cnt) : sizeof(u64);
+}
+
+static void describe_sender(struct mlxr_queue_pair *qp, struct mlx5_cqe64 *cqe,
+				     struct ib_wc *wc)
+{
+	bool has_lids = mlxr_is_infiniband(&to_mlxr_dev(qp->ibqp.device)->caps);
+
+	mlxr_cqe_decode_datagram(cqe, has_lids, wc);
+	/* QP1 hears every partition, and its answer goes back under the request's key. */
+	if (has_lids && qp->ibqp.qp_type == IB_QPT_GSI)
+		ib_find_cached_pkey(qp->ibqp.device, MLXR_PORT, be32_to_cpu(cqe->pkey),
+				    &wc->pkey_index);
+}
+
+static bool is_receive(u8 opcode)
+{
+	return opcode >= MLX5_CQE_RESP_WR_IMM && opcode <= MLX5_CQE_RESP_SEND_INV;
+}
+
+/* Returns whether the entry has made a completion. */
+static noinline bool complete_any(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
+{
+	u8 opcode = get_cqe_opcode(cqe);
+	struct mlxr_queue_pair *qp;
+
+	switch (opcode) {
+	case MLX5_CQE_RESP_WR_IMM ... MLX5_CQE_RESP_SEND_INV:
+		qp = find_qp(cq, cqe, false);
+		if (!qp)
+			return false;
+		begin_completion(qp, wc);
+		wc->wr_id = retire_receive(qp, cqe);
+		mlxr_cqe_decode_receive(cqe, opcode, wc);
+		if (qp->is_datagram)
+			describe_sender(qp, cqe, wc);
+		return true;
+	case MLX5_CQE_REQ:
+		qp = find_qp(cq, cqe, true);
+		if (qp)
+			complete_send(qp, cqe, wc);
+		return qp;
 	case MLX5_CQE_REQ_ERR:
 	case MLX5_CQE_RESP_ERR:
 		return complete_error(cq, cqe, wc);
@@ -158,40 +206,48 @@ static noinline bool complete_unusual(struct mlxr_cq *cq, struct mlx5_cqe64 *cqe
 		break;
 	default:
 		ibdev_warn_ratelimited(cq->ibcq.device, "CQ %u has an entry of unknown kind %u\n",
-				       cq->fw.core.cqn, get_cqe_opcode(cqe));
+				       cq->fw.core.cqn, opcode);
 	}
 	return false;
 }
 
-static __always_inline void complete_send(struct mlxr_queue_pair *qp, const struct mlx5_cqe64 *cqe,
-					  struct ib_wc *wc)
+/*
+ * The short lane: a success of a seated QP, and for a receive one of its own connected queue.
+ * Returns false, with nothing changed, for an entry that needs complete_any().
+ */
+static __always_inline bool complete_plain(struct mlxr_cq *cq, const struct mlx5_cqe64 *cqe,
+					   u8 opcode, struct ib_wc *wc)
 {
+	struct mlxr_queue_pair *qp;
+	size_t seat;
+
+	if (opcode == MLX5_CQE_REQ) {
+		seat = mlxr_cqe_seat(cqe, true);
+		if (unlikely(!is_seated(cq, cqe, seat)))
+			return false;
+		complete_send(cq->seats.qps[seat], cqe, wc);
+		return true;
+	}
+	seat = mlxr_cqe_seat(cqe, false);
+	if (unlikely(!is_receive(opcode) || !is_seated(cq, cqe, seat)))
+		return false;
+	qp = cq->seats.qps[seat];
+	if (unlikely(qp->srq || qp->is_datagram))
+		return false;
 	begin_completion(qp, wc);
-	mlxr_sq_retire(&qp->send.sq, be16_to_cpu(cqe->wqe_counter), wc);
-	/* Only a READ or an atomic has a length in the verbs, and only a READ in the entry. */
-	wc->byte_len = wc->opcode == IB_WC_RDMA_READ ? be32_to_cpu(cqe->byte_cnt) : sizeof(u64);
-}
-
-static noinline void describe_sender(struct mlxr_queue_pair *qp, struct mlx5_cqe64 *cqe,
-				     struct ib_wc *wc)
-{
-	bool has_lids = mlxr_is_infiniband(&to_mlxr_dev(qp->ibqp.device)->caps);
-
-	mlxr_cqe_decode_datagram(cqe, has_lids, wc);
-	/* QP1 hears every partition, and its answer goes back under the request's key. */
-	if (has_lids && qp->ibqp.qp_type == IB_QPT_GSI)
-		ib_find_cached_pkey(qp->ibqp.device, MLXR_PORT, be32_to_cpu(cqe->pkey),
-				    &wc->pkey_index);
-}
-
-static __always_inline void complete_receive(struct mlxr_queue_pair *qp, struct mlx5_cqe64 *cqe,
-					     u8 opcode, struct ib_wc *wc)
-{
-	begin_completion(qp, wc);
-	wc->wr_id = retire_receive(qp, cqe);
+	wc->wr_id = mlxr_rq_retire(&qp->receive.rq);
 	mlxr_cqe_decode_receive(cqe, opcode, wc);
-	if (qp->is_datagram)
-		describe_sender(qp, cqe, wc);
+	return true;
+}
+
+static __always_inline void pass_entry(struct mlxr_cq *cq, void *cqe)
+{
+	cq->fw.core.cons_index++;
+	cqe += cq->stride;
+	if (likely(cqe < cq->span.end))
+		WRITE_ONCE(cq->span.next, cqe);
+	else
+		open_cq_span(cq);
 }
 
 static __always_inline void publish_consumer_index(struct mlxr_cq *cq)
@@ -216,43 +272,38 @@ static noinline __cold int flush_and_trace(struct mlxr_cq *cq, struct ib_wc *wc,
 static noinline int take_completions(struct mlxr_cq *cq, int budget, struct ib_wc *wc)
 {
 	unsigned long flags;
-	int left;
+	int taken = 0;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	for (left = budget; left > 0;) {
+	/* The compiler would keep the lock's address too, and save one more register. */
+	OPTIMIZER_HIDE_VAR(cq);
+	while (taken < budget) {
 		struct mlx5_cqe64 *cqe = cq->span.next;
 		u8 op_own = READ_ONCE(cqe->op_own), opcode = op_own >> 4;
-		struct mlxr_queue_pair *qp;
 
 		if ((op_own ^ cq->owner) & MLX5_CQE_OWNER_MASK)
 			break;
 		/* The rest of the entry may have been stale until the owner bit turned. */
 		dma_rmb();
-		if (opcode == MLX5_CQE_REQ && find_qp(cq, cqe, true, &qp)) {
-			complete_send(qp, cqe, wc++);
-			left--;
-		} else if (opcode && opcode <= MLX5_CQE_RESP_SEND_INV &&
-			   find_qp(cq, cqe, false, &qp)) {
-			complete_receive(qp, cqe, opcode, wc++);
-			left--;
-		} else if (opcode == MLX5_CQE_INVALID) {
-			break;
-		} else if (opcode > MLX5_CQE_RESP_SEND_INV && complete_unusual(cq, cqe, wc)) {
+		if (likely(complete_plain(cq, cqe, opcode, wc))) {
 			wc++;
-			left--;
+			taken++;
+			pass_entry(cq, cqe);
+			continue;
 		}
-		cq->fw.core.cons_index++;
-		cqe = (void *)cqe + cq->stride;
-		if (likely((void *)cqe < cq->span.end))
-			WRITE_ONCE(cq->span.next, cqe);
-		else
-			open_cq_span(cq);
+		if (opcode == MLX5_CQE_INVALID)
+			break;
+		if (complete_any(cq, cqe, wc)) {
+			wc++;
+			taken++;
+		}
+		pass_entry(cq, cq->span.next);
 	}
 	publish_consumer_index(cq);
 	if (unlikely(cq->is_dead) || trace_mlx5_rdma_completion_enabled())
-		left -= flush_and_trace(cq, wc, budget - left, left);
+		taken += flush_and_trace(cq, wc, taken, budget - taken);
 	spin_unlock_irqrestore(&cq->lock, flags);
-	return budget - left;
+	return taken;
 }
 
 /*
@@ -278,8 +329,8 @@ int mlxr_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc)
 /* The card fires at once when it is armed behind its producer, so no event can be missed. */
 int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
-	bool solicited_only = (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
 	struct mlxr_cq *cq = to_mlxr_cq(ibcq);
+	u32 consumed;
 
 	/* Pairs with mlxr_cq_wake(). */
 	smp_store_mb(cq->is_armed, true);
@@ -287,8 +338,11 @@ int mlxr_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 		queue_work(to_mlxr_dev(ibcq->device)->event_queue, &cq->wake_work);
 		return 0;
 	}
-	mlx5_cq_arm(&cq->fw.core, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT,
-		    cq->uar, READ_ONCE(cq->fw.core.cons_index));
+	consumed = READ_ONCE(cq->fw.core.cons_index);
+	if (unlikely((flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED))
+		mlx5_cq_arm(&cq->fw.core, MLX5_CQ_DB_REQ_NOT_SOL, cq->uar, consumed);
+	else
+		mlx5_cq_arm(&cq->fw.core, MLX5_CQ_DB_REQ_NOT, cq->uar, consumed);
 	return 0;
 }
 

@@ -138,6 +138,8 @@ int mlxr_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		trace_receives(ibsrq->device, true, srq->resource.number, wr);
 	spin_lock_irqsave(&srq->rq.lock, flags);
 	for (; wr; wr = wr->next) {
+		if (likely(mlxr_srq_build_short(&srq->rq, wr)))
+			continue;
 		err = mlxr_srq_build(&srq->rq, wr);
 		if (unlikely(err)) {
 			*bad_wr = wr;

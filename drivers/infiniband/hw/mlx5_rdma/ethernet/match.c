@@ -159,7 +159,7 @@ int mlxr_match_specs(struct mlxr_match *match, const struct ib_flow_attr *attr,
 						 spec->type);
 		if (match->contradicts)
 			return mlxr_refuse_value(why, -EINVAL,
-						 "an earlier specification contradicts that of type" AS_HEX,
+						 "an earlier spec contradicts that of type" AS_HEX,
 						 spec->type);
 	}
 	return 0;

@@ -12,12 +12,12 @@ static void remove_spare(struct mlxr_cache *cache, struct mlxr_spare *spare)
 /* Returns how many of the oldest it has doomed. */
 static size_t doom_spares(struct mlxr_cache *cache, size_t most, bool only_idle)
 {
+	struct mlxr_spare *oldest;
 	size_t count;
 
 	spin_lock(&cache->lock);
 	for (count = 0; count < most && cache->count; count++) {
-		struct mlxr_spare *oldest = list_first_entry(&cache->by_age, typeof(*oldest), by_age);
-
+		oldest = list_first_entry(&cache->by_age, struct mlxr_spare, by_age);
 		if (only_idle && time_is_after_jiffies(oldest->expires)) {
 			queue_delayed_work(system_long_wq, &cache->ageing, HZ);
 			break;

@@ -137,7 +137,9 @@ static bool add_as_pages(struct mlxr_mr *inner, struct elements from, struct ib_
 	*range = (struct ib_sge){};
 	if (!from.count)
 		return true;
-	length = skipped(from) ? -EINVAL : mlxr_list_add_pages(inner, from.sg, from.count, page_size);
+	if (skipped(from))
+		return false;
+	length = mlxr_list_add_pages(inner, from.sg, from.count, page_size);
 	if (length < 0 || length > MLXR_SGE_MAX_BYTES)
 		return false;
 	start += sg_dma_address(from.sg) & (page_size - 1);

@@ -143,7 +143,8 @@ static int start_explicit_mr(struct mlxr_odp_mr *mr, struct mlxr_refusal *why)
 	if (!ibmr->length || ibmr->length > limit)
 		return mlxr_refuse(why, -EINVAL, "length", ibmr->length, "is outside 1 to", limit);
 	if (ibmr->iova + ibmr->length - 1 < ibmr->iova)
-		return mlxr_refuse_value(why, -EINVAL, "the region wraps from iova" AS_HEX, ibmr->iova);
+		return mlxr_refuse_value(why, -EINVAL, "the region wraps from iova" AS_HEX,
+					 ibmr->iova);
 	if (!IS_ALIGNED(ibmr->iova - mr->address, BIT(mr->set.page_shift)))
 		return mlxr_refuse(why, -EINVAL, "iova" AS_HEX, ibmr->iova,
 				   "has another offset than the address in a page of",

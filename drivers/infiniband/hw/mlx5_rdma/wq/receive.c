@@ -84,14 +84,9 @@ int mlxr_rq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 	return rq->is_dead * MLXR_MARKER_TAKEN;
 }
 
-static struct mlx5_wqe_srq_next_seg *srq_link_of(const struct mlxr_rq *rq, u16 entry)
-{
-	return mlxr_ring_entry(&rq->ring, entry);
-}
-
 static void append_free(struct mlxr_rq *rq, u16 entry)
 {
-	srq_link_of(rq, rq->last_free)->next_wqe_index = cpu_to_be16(entry);
+	mlxr_srq_entry(rq, rq->last_free)->next_wqe_index = cpu_to_be16(entry);
 	rq->last_free = entry;
 }
 
@@ -103,13 +98,6 @@ void mlxr_srq_link(struct mlxr_rq *rq)
 		append_free(rq, rq->last_free + 1);
 }
 
-static void fill_first_free(struct mlxr_rq *rq, u64 wr_id)
-{
-	rq->wr_ids[rq->first_free] = wr_id;
-	rq->first_free = be16_to_cpu(srq_link_of(rq, rq->first_free)->next_wqe_index);
-	rq->posted++;
-}
-
 int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 {
 	int err = check_receive_list(rq, wr);
@@ -118,8 +106,8 @@ int mlxr_srq_build(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 		return err;
 	if (unlikely(rq->first_free == rq->last_free))
 		return mlxr_refuse_value(&rq->refusal, -ENOMEM, NULL, 0);
-	write_receive_list(rq, wr, (void *)(srq_link_of(rq, rq->first_free) + 1));
-	fill_first_free(rq, wr->wr_id);
+	write_receive_list(rq, wr, (void *)(mlxr_srq_entry(rq, rq->first_free) + 1));
+	mlxr_srq_commit(rq, mlxr_srq_entry(rq, rq->first_free), wr->wr_id);
 	return 0;
 }
 
@@ -135,7 +123,7 @@ void mlxr_srq_repost(struct mlxr_rq *rq, u16 entry)
 {
 	u64 wr_id = mlxr_srq_retire(rq, entry);
 
-	memcpy(srq_link_of(rq, rq->first_free) + 1, srq_link_of(rq, entry) + 1,
+	memcpy(mlxr_srq_entry(rq, rq->first_free) + 1, mlxr_srq_entry(rq, entry) + 1,
 	       rq->max_sge * sizeof(struct mlx5_wqe_data_seg));
-	fill_first_free(rq, wr_id);
+	mlxr_srq_commit(rq, mlxr_srq_entry(rq, rq->first_free), wr_id);
 }

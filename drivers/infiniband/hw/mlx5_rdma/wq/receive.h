@@ -60,17 +60,57 @@ static __always_inline void mlxr_rq_commit(struct mlxr_rq *rq, void *wqe, u64 wr
 	*rq->wr_id++ = wr_id;
 }
 
+static __always_inline bool mlxr_is_one_plain_sge(const struct ib_recv_wr *wr)
+{
+	return wr->num_sge == 1 && mlxr_sge_is_plain(wr->sg_list);
+}
+
+static __always_inline void mlxr_rq_write_one(const struct mlxr_rq *rq, void *list,
+					      const struct ib_sge *sge)
+{
+	void *end = mlxr_write_sge(list, sge);
+
+	if (rq->max_sge > 1)
+		mlxr_rq_terminate(rq, end);
+}
+
 /* Returns false, with nothing changed, for a request that needs mlxr_rq_build(). */
 static __always_inline bool mlxr_rq_build_short(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
 {
-	void *wqe = rq->span.next, *end;
+	void *wqe = rq->span.next;
 
-	if (unlikely(wqe == rq->span.end || wr->num_sge != 1 || !mlxr_sge_is_plain(wr->sg_list)))
+	if (unlikely(wqe == rq->span.end || !mlxr_is_one_plain_sge(wr)))
 		return false;
-	end = mlxr_write_sge(wqe, wr->sg_list);
-	if (rq->max_sge > 1)
-		mlxr_rq_terminate(rq, end);
+	mlxr_rq_write_one(rq, wqe, wr->sg_list);
 	mlxr_rq_commit(rq, wqe, wr->wr_id);
+	return true;
+}
+
+static __always_inline struct mlx5_wqe_srq_next_seg *mlxr_srq_entry(const struct mlxr_rq *rq,
+								    u16 index)
+{
+	return mlxr_ring_entry(&rq->ring, index);
+}
+
+/* @entry is the first free one. */
+static __always_inline void mlxr_srq_commit(struct mlxr_rq *rq,
+					    const struct mlx5_wqe_srq_next_seg *entry, u64 wr_id)
+{
+	rq->wr_ids[rq->first_free] = wr_id;
+	rq->first_free = be16_to_cpu(entry->next_wqe_index);
+	rq->posted++;
+}
+
+/* Returns false, with nothing changed, for a request that needs mlxr_srq_build(). */
+static __always_inline bool mlxr_srq_build_short(struct mlxr_rq *rq, const struct ib_recv_wr *wr)
+{
+	struct mlx5_wqe_srq_next_seg *entry;
+
+	if (unlikely(rq->first_free == rq->last_free || rq->is_dead || !mlxr_is_one_plain_sge(wr)))
+		return false;
+	entry = mlxr_srq_entry(rq, rq->first_free);
+	mlxr_rq_write_one(rq, entry + 1, wr->sg_list);
+	mlxr_srq_commit(rq, entry, wr->wr_id);
 	return true;
 }
 

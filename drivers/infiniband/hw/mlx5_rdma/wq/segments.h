@@ -93,15 +93,22 @@ static inline u32 mlxr_inline_bytes(u32 length)
 	return length ? ALIGN(sizeof(struct mlx5_wqe_inline_seg) + length, MLX5_SEND_WQE_DS) : 0;
 }
 
+/* Also clears the padding before @end, so the data comes after this. */
+static __always_inline void mlxr_write_inline_header(struct mlx5_wqe_inline_seg *seg, void *end,
+						     u32 length)
+{
+	mlxr_clear_segment(end - MLX5_SEND_WQE_DS, MLX5_SEND_WQE_DS);
+	seg->byte_count = cpu_to_be32(MLX5_INLINE_SEG | length);
+}
+
 /* The SGEs hold kernel addresses, and @length is their sum, which is not zero. */
-static __always_inline void *mlxr_write_inline(struct mlx5_wqe_inline_seg *seg,
-					       const struct ib_sge *sge, int count, u32 length)
+static inline void *mlxr_write_inline(struct mlx5_wqe_inline_seg *seg, const struct ib_sge *sge,
+				      int count, u32 length)
 {
 	void *end = (void *)seg + mlxr_inline_bytes(length);
 	void *to = seg->data;
 
-	memset(end - MLX5_SEND_WQE_DS, 0, MLX5_SEND_WQE_DS);
-	seg->byte_count = cpu_to_be32(MLX5_INLINE_SEG | length);
+	mlxr_write_inline_header(seg, end, length);
 	for (; count; count--, sge++) {
 		if (likely(sge->length))
 			memcpy(to, (const void *)(uintptr_t)sge->addr, sge->length);

@@ -264,32 +264,27 @@ static noinline int build_transfer(struct mlxr_sq *sq, const struct mlxr_operati
 	return 0;
 }
 
-/* A SEND or a WRITE of one inline SGE, on a connected QP. */
-static __always_inline int build_inline(struct mlxr_sq *sq, const struct mlxr_operation *op,
-					const struct ib_send_wr *wr)
+static __always_inline void add_inline(struct mlxr_sq *sq, const struct mlxr_operation *op,
+				       const struct ib_send_wr *wr, u32 bytes)
 {
-	const u32 header = op->shape == MLXR_SHAPE_RDMA ? sizeof(struct mlx5_wqe_raddr_seg) : 0;
 	void *wqe = sq->span.next, *seg = wqe + CONTROL_BYTES;
-	u32 length = wr->sg_list->length;
-	u32 bytes = CONTROL_BYTES + header + mlxr_inline_bytes(length);
 
-	if (unlikely(!length || length > sq->max_inline || wqe + bytes > sq->short_end))
-		return build_transfer(sq, op, wr);
-	if (header)
+	if (op->shape == MLXR_SHAPE_RDMA)
 		seg = mlxr_write_remote(seg, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
 	mlxr_sq_commit(sq, wqe, bytes, wr->wr_id, mlxr_ending_of(sq, op, wr));
-	mlxr_write_inline(seg, wr->sg_list, 1, length);
-	return 0;
+	mlxr_write_inline_header(seg, wqe + bytes, wr->sg_list->length);
+	memcpy(seg + sizeof(struct mlx5_wqe_inline_seg), (const void *)(uintptr_t)wr->sg_list->addr,
+	       wr->sg_list->length);
 }
 
-static noinline int build_inline_send(struct mlxr_sq *sq, const struct ib_send_wr *wr)
+void mlxr_sq_add_inline_send(struct mlxr_sq *sq, const struct ib_send_wr *wr, u32 bytes)
 {
-	return build_inline(sq, &mlxr_operations[IB_WR_SEND], wr);
+	add_inline(sq, &mlxr_operations[IB_WR_SEND], wr, bytes);
 }
 
-static noinline int build_inline_write(struct mlxr_sq *sq, const struct ib_send_wr *wr)
+void mlxr_sq_add_inline_write(struct mlxr_sq *sq, const struct ib_send_wr *wr, u32 bytes)
 {
-	return build_inline(sq, &mlxr_operations[IB_WR_RDMA_WRITE], wr);
+	add_inline(sq, &mlxr_operations[IB_WR_RDMA_WRITE], wr, bytes);
 }
 
 /* A WRITE or a READ of many pages, whose SGEs need no sum and are seldom empty. */
@@ -489,12 +484,6 @@ int mlxr_sq_build(struct mlxr_sq *sq, const struct ib_send_wr *wr)
 		return build_invalidation(sq, wr);
 	if (opcode == IB_WR_REG_MR)
 		return build_registration(sq, reg_wr(wr));
-	if (wr->send_flags & IB_SEND_INLINE && wr->num_sge == 1) {
-		if (opcode == IB_WR_SEND)
-			return build_inline_send(sq, wr);
-		if (opcode == IB_WR_RDMA_WRITE)
-			return build_inline_write(sq, wr);
-	}
 	if (opcode == IB_WR_RDMA_WRITE || opcode == IB_WR_RDMA_READ)
 		return build_rdma(sq, &mlxr_operations[opcode], wr);
 	if (opcode == IB_WR_REG_MR_INTEGRITY)

@@ -197,6 +197,29 @@ static __always_inline void mlxr_sq_end_chain(struct mlxr_sq *sq)
 	sq->chain_flags = sq->plain_flags;
 }
 
+/* These two call memcpy(), so they would cost every other post some registers. */
+void mlxr_sq_add_inline_send(struct mlxr_sq *sq, const struct ib_send_wr *wr, u32 bytes);
+void mlxr_sq_add_inline_write(struct mlxr_sq *sq, const struct ib_send_wr *wr, u32 bytes);
+
+static __always_inline bool mlxr_sq_build_inline(struct mlxr_sq *sq, const struct ib_send_wr *wr,
+						 const struct mlxr_operation *op)
+{
+	u32 length = wr->sg_list->length, bytes;
+
+	if (unlikely(!length || length > sq->max_inline))
+		return false;
+	bytes = (1 + (op->shape == MLXR_SHAPE_RDMA)) * MLX5_SEND_WQE_DS + mlxr_inline_bytes(length);
+	if (unlikely(sq->span.next + bytes > sq->short_end))
+		return false;
+	if (op->opcode == MLX5_OPCODE_SEND)
+		mlxr_sq_add_inline_send(sq, wr, bytes);
+	else if (op->opcode == MLX5_OPCODE_RDMA_WRITE)
+		mlxr_sq_add_inline_write(sq, wr, bytes);
+	else
+		return false;
+	return true;
+}
+
 static __always_inline bool mlxr_sq_build_block(struct mlxr_sq *sq, const struct ib_send_wr *wr,
 						const struct mlxr_operation *op, u32 sges)
 {
@@ -205,8 +228,10 @@ static __always_inline bool mlxr_sq_build_block(struct mlxr_sq *sq, const struct
 	u32 units = 1 + (op->shape == MLXR_SHAPE_RDMA) + sges;
 	void *seg = control + 1;
 
-	if (unlikely((void *)control >= sq->short_end || wr->send_flags & IB_SEND_INLINE ||
-		     !mlxr_sge_is_plain(sge) || !mlxr_sge_is_plain(sge + sges - 1)))
+	if (unlikely(wr->send_flags & IB_SEND_INLINE))
+		return sges == 1 && mlxr_sq_build_inline(sq, wr, op);
+	if (unlikely((void *)control >= sq->short_end || !mlxr_sge_is_plain(sge) ||
+		     !mlxr_sge_is_plain(sge + sges - 1)))
 		return false;
 
 	if (op->shape == MLXR_SHAPE_RDMA)
@@ -234,7 +259,7 @@ static __always_inline bool mlxr_sq_build_by_opcode(struct mlxr_sq *sq,
 }
 
 /*
- * The short lane: what storage consumers post most fits one block, so it cannot meet an edge.
+ * The short lane: what storage consumers post most fits one block, or is one inline SGE.
  * Returns false, with nothing changed, for a request that needs mlxr_sq_build().
  */
 static __always_inline bool mlxr_sq_build_short(struct mlxr_sq *sq, const struct ib_send_wr *wr)

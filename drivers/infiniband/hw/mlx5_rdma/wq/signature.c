@@ -14,15 +14,24 @@ static bool is_protected(const struct ib_sig_domain *domain)
 /* The card's code for a domain's block size, or zero. */
 static u8 block_code(const struct ib_sig_domain *domain)
 {
-	static const u16 sizes[] = { 0, 512, 520, 4096, 4160 };
-	u8 code = ARRAY_SIZE(sizes) - 1;
-
-	while (code && sizes[code] != domain->sig.dif.pi_interval)
-		code--;
-	return is_protected(domain) ? code : 0;
+	if (!is_protected(domain))
+		return 0;
+	switch (domain->sig.dif.pi_interval) {
+	case 512:
+		return 1;
+	case 520:
+		return 2;
+	case 4096:
+		return 3;
+	case 4160:
+		return 4;
+	default:
+		return 0;
+	}
 }
 
-static int check_domain(const struct ib_sig_domain *domain, struct mlxr_refusal *why)
+static __always_inline int check_domain(const struct ib_sig_domain *domain,
+					struct mlxr_refusal *why)
 {
 	if (mlxr_check_limit(why, "sig_type", domain->sig_type, IB_SIG_TYPE_T10_DIF))
 		return -EINVAL;
@@ -96,7 +105,7 @@ static void *write_layout(void *seg, const struct mlxr_protection *protection, u
 	return seg + MLXR_LIST_UNIT;
 }
 
-static struct mlx5_bsf_inl describe_domain(const struct ib_t10_dif_domain *dif)
+static __always_inline struct mlx5_bsf_inl describe_domain(const struct ib_t10_dif_domain *dif)
 {
 	u8 escape = dif->ref_escape ? MLX5_BSF_APPREF_ESCAPE : MLX5_BSF_APPTAG_ESCAPE;
 
@@ -123,13 +132,12 @@ static u8 fields_to_copy(const struct ib_t10_dif_domain *one, const struct ib_t1
 static void write_bsf(struct mlx5_bsf *bsf, const struct ib_sig_attrs *attrs,
 		      const struct mlxr_protection *protection)
 {
-	*bsf = (struct mlx5_bsf){ .basic = {
-		.bsf_size_sbs = BSF_HAS_INLINE_DOMAINS,
-		.check_byte_mask = attrs->check_mask,
-		.wire.bs_selector = block_code(&attrs->wire),
-		.mem.bs_selector = block_code(&attrs->mem),
-		.raw_data_size = cpu_to_be32(protection->data.length),
-	} };
+	mlxr_clear_segment(bsf, sizeof(*bsf));
+	bsf->basic.bsf_size_sbs = BSF_HAS_INLINE_DOMAINS;
+	bsf->basic.check_byte_mask = attrs->check_mask;
+	bsf->basic.wire.bs_selector = block_code(&attrs->wire);
+	bsf->basic.mem.bs_selector = block_code(&attrs->mem);
+	bsf->basic.raw_data_size = cpu_to_be32(protection->data.length);
 	if (is_protected(&attrs->wire)) {
 		bsf->w_inl = describe_domain(&attrs->wire.sig.dif);
 		bsf->basic.w_bfs_psv = cpu_to_be32(protection->wire_psv);
