@@ -4,6 +4,14 @@
 
 CONFIGURATION=/etc/modprobe.d/mlx5-rdma.conf
 
+# An emulator would spend half of each run compiling the command.
+if [ ! -e /tmp/command ]; then
+	mkdir /tmp/command
+	cp -r /src/scripts/mlx5[-_]rdma /tmp/command
+	python3 -m compileall -q /tmp/command
+fi
+PATH=/tmp/command:$PATH
+
 # usage: outcome STATUS OWNER PATTERN ARG...
 outcome() {
 	local status=0
@@ -20,5 +28,5 @@ options mlx5_rdma devices=$1"
 
 # usage: killed_at_each_step ARG...
 killed_at_each_step() {
-	PYTHONPATH=/src/scripts python3 -B /src/tests/guest/killer.py "$@"
+	PYTHONPATH=/tmp/command python3 /src/tests/guest/killer.py "$@"
 }
