@@ -6,29 +6,35 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 VM ?=
 
 VERSION = $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+# An earlier `make install` may have left another version.
+UNREGISTER = for link in /var/lib/dkms/mlx5-rdma/*/source; do test ! -e $$link || \
+	dkms remove -m mlx5-rdma -v $$(basename $${link%/source}) --all; done
 
-.PHONY: modules install uninstall deb rpm clean demo test test-long bench bench-host lint help
+.PHONY: modules install uninstall deb rpm clean demo test test-long bench bench-host lint imports \
+	help
 
 modules:
 	@test -e $(KDIR)/Makefile || { echo "$(KDIR) has no kernel headers:" \
-		"install linux-headers-$$(uname -r), or set KDIR" >&2; exit 1; }
+		"install linux-headers-$$(uname -r) or kernel-devel-$$(uname -r), or set KDIR" >&2; \
+		exit 1; }
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
 install:
 	@test -n "$(DESTDIR)" || command -v dkms >/dev/null || { echo "install dkms first" >&2; exit 1; }
 	packaging/install "$(DESTDIR)"
 ifeq ($(DESTDIR),)
-	@dkms remove -m mlx5-rdma -v $(VERSION) --all >/dev/null 2>&1 || true
-	dkms install -m mlx5-rdma -v $(VERSION)
+	@$(UNREGISTER)
+	packaging/dkms-install-all $(VERSION)
 endif
 
 uninstall:
 ifeq ($(DESTDIR),)
 	scripts/mlx5-rdma disable --next-boot
-	-dkms remove -m mlx5-rdma -v $(VERSION) --all
+	-@$(UNREGISTER)
 endif
 	cd "$(DESTDIR)/usr" && rm -rf src/mlx5-rdma-$(VERSION) bin/mlx5-rdma share/mlx5-rdma \
-		share/doc/mlx5-rdma share/man/man8/mlx5-rdma.8
+		share/doc/mlx5-rdma share/man/man8/mlx5-rdma.8 \
+		lib/dracut/dracut.conf.d/50-mlx5-rdma.conf
 
 deb:
 	@packaging/build-deb $(VERSION) build
@@ -61,6 +67,9 @@ test-long:
 lint:
 	@tests/run lint
 
+imports:
+	@tests/write-imports
+
 bench:
 	@scripts/bench
 
@@ -76,6 +85,7 @@ help:
 	@echo "make test        run the linters and the tests"
 	@echo "make test-long   run what is left of the long tests"
 	@echo "make lint        run only the linters"
+	@echo "make imports     rewrite the list of kernel symbols that the driver may use"
 	@echo "make bench       count the instructions of each call, beside mlx5_ib"
 	@echo "make bench-host  count their cycles on this host's own card"
 	@echo "make clean       remove what was built, but not the cache"

@@ -7,9 +7,7 @@ Summary:        RDMA driver for ConnectX cards, in place of mlx5_ib
 License:        GPL-2.0-only OR BSD-2-Clause
 Source0:        mlx5-rdma-%{version}.tar.gz
 BuildArch:      noarch
-Requires:       dkms, iproute, kmod, python3 >= 3.9
-
-%global configuration /etc/modprobe.d/mlx5-rdma.conf
+Requires:       dkms, iproute, kmod, python3 >= 3.8
 
 %description
 The mlx5_rdma kernel module runs on the stock mlx5_core, and serves kernel
@@ -31,13 +29,13 @@ if [ "$1" = 0 ]; then mlx5-rdma disable --next-boot || :; fi
 
 %posttrans
 # By now an upgrade has removed the old version.
-dkms install -m mlx5-rdma -v %{version} --force
-if [ -e %{configuration} ]; then dracut --force --regenerate-all; fi
+/usr/src/mlx5-rdma-%{version}/packaging/dkms-install-all %{version}
 
 %files
 %license LICENSE
 %doc /usr/share/doc/mlx5-rdma
 /usr/bin/mlx5-rdma
+/usr/lib/dracut/dracut.conf.d/50-mlx5-rdma.conf
 /usr/share/mlx5-rdma
 /usr/share/man/man8/mlx5-rdma.8*
 /usr/src/mlx5-rdma-%{version}

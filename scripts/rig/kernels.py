@@ -18,6 +18,8 @@ from .cache import RIG
 
 # Series, and the Debian suite that carries it.
 STOCK = {"6.1": "bookworm", "6.12": "trixie", "7.3": "trixie-backports"}
+# Series of which only headers are needed: the suite, and packages that come with them.
+OLD_HEADERS = {"6.1": ("bookworm", "gcc-11", "cpp-11", "libgcc-11-dev"), "5.10": ("bullseye",)}
 DEBUG_SERIES = "6.12"
 # The kernels that have a NAME.config, and about how many CPU minutes each takes.
 BUILT = {"debug": 30, "kunit": 7}
@@ -52,6 +54,16 @@ def stock(series: str) -> Path:
         set_up(what, target, "stock", series, STOCK[series])
 
     return cache.entry(f"linux-{series}", make, gib=2)
+
+
+def oldest_headers(series: str) -> Path:
+    """Those of Debian's earliest build, which has had the fewest backports. It cannot boot."""
+
+    def make(target: Path) -> None:
+        what = f"fetching Debian's oldest headers of Linux {series} (once, under a minute)"
+        set_up(what, target, "headers", series, *OLD_HEADERS[series])
+
+    return cache.entry(f"linux-headers-{series}", make, gib=1)
 
 
 def source() -> Path:

@@ -7,6 +7,7 @@ from functools import partial
 from rig import build, cache, kernels, root
 from rig.cache import CHECKOUT
 
+from . import portability
 from .outcome import Group, Outcome, capture, check
 
 SOURCE_FOLDERS = (".ci", "drivers", "include", "packaging", "scripts", "tests")
@@ -99,6 +100,8 @@ def compile_strictly(name, checker):
     passed = mark([kernel.version, *checker], "Kbuild", *(p.relative_to(CHECKOUT) for p in sources))
     with build.driver(kernel, checker=() if passed.exists() else checker, afresh=True) as folder:
         log = build.log_of(folder).read_text().splitlines()
+        if name == portability.FLOOR:
+            yield portability.imports_are_listed(folder)
     complaints = [line for line in log if "warning" in line.lower() or "error" in line]
     ours = [line for line in complaints if "[-W" in line or not line.startswith("/kernel/")]
     if not ours:

@@ -5,25 +5,32 @@ import re
 import shutil
 from functools import partial
 
-from rig import build, kernels, machine, root
+from rig import build, cache, kernels, machine, root
 from rig.cache import CHECKOUT, RigError
 
-from .outcome import Group, capture, check
+from .outcome import Group, Outcome, capture, check
 
 README = CHECKOUT / "README.md"
 SOURCES = [f"/src/{name}" for name in build.DRIVER_SOURCES]
-TOOLS = (
-    "make lintian rpm git e2fsprogs mount clang lld llvm bc bison flex libc6-dev libelf-dev "
-    "libssl-dev"
-)
+FIRST_RELEASE = "e339620"
+# The Debian packages of two roots, which only the long run sets up.
+TOOLS = "make lintian clang lld llvm bc bison flex libc6-dev libelf-dev libssl-dev"
 SYSTEM = (
     "linux-image-amd64 linux-headers-amd64 initramfs-tools systemd-sysv udev dkms openssl git "
-    "python3 kmod iproute2 procps e2fsprogs rdma-core nvme-cli fio zstd ccache"
+    "python3 kmod iproute2 procps e2fsprogs rdma-core nvme-cli fio zstd ccache rpm dnf dracut-core"
 )
-# The boots of a disk, which starts fresh for each of these.
-LIVES = {
-    "life": ("installs", "enabled", "disabled", "purged"),
-    "git": ("clones", "from_git", "unbuildable"),
+# The functions of tests/package/step, each list in one copy of that system.
+STEPS = {
+    "rpm": (
+        *("become_rhel", "rpm_without_headers", "rpm_builds_for_every_kernel"),
+        *("dracut_images_honour_enable", "initramfs_follows_dkms"),
+        *("kernel_without_image_gets_none", "failed_initramfs_is_reported"),
+        *("rpm_reports_a_failed_build", "rpm_leaves_nothing"),
+    ),
+    "debian": (
+        *("set_up", "deb_builds_for_every_kernel"),
+        *("make_install_replaces_a_version", "make_uninstall_leaves_nothing"),
+    ),
 }
 # The architecture and its options, and what the module's ELF header must say.
 TARGETS = {
@@ -34,13 +41,13 @@ TARGETS = {
 }
 
 
-def with_tools(script, work, mounts=None):
-    tools = root.with_packages(TOOLS.split())
-    return capture(root.command(["sh", "-ec", script], {"/work": work, **(mounts or {})}, tools))
+def in_root(packages, script, mounts):
+    place = root.with_packages(packages.split())
+    return capture(root.command(["sh", "-ec", script], mounts, place))
 
 
-def must(script, work, mounts=None):
-    status, output = with_tools(script, work, mounts)
+def must(script, work):
+    status, output = in_root(SYSTEM, script, {"/work": work})
     if status:
         raise RigError(f"{script} failed:\n{output[-3000:]}")
     return output
@@ -54,21 +61,59 @@ def fresh(name):
 
 
 def project_in(name):
-    """A folder with the project as a git repository, and its .deb."""
+    """A folder with the project as a git repository, and its new.deb."""
     work = fresh(name)
     shutil.copytree(CHECKOUT, work / "project", ignore=shutil.ignore_patterns("build", ".git"))
     commit = "git -c user.name=test -c user.email=test@example.org commit -qm Test"
-    must(f"cd /work/project; git init -q; git add .; {commit}; make deb; mv build/*.deb ..", work)
+    must(f"cd /work/project; git init -q; git add .; {commit}", work)
+    must("cd /work/project; make deb; mv build/*.deb ../new.deb", work)
     return work
 
 
-def formats():
-    work = project_in("packages")
-    tags = must("lintian --allow-root /work/*.deb", work)
-    yield check("lintian has nothing to say", not tags, tags)
-    files = must("cd /work/project; make -s rpm >/dev/null; rpm -qlp build/noarch/*.rpm", work)
-    wanted = ("/usr/bin/mlx5-rdma", "/dkms.conf", "/mlx5-rdma.8", "/wq/send.c")
-    yield check("the RPM is whole", all(name in files for name in wanted), files)
+def add_first_release(work):
+    """Make first.deb, unless the checkout lacks its history."""
+    archive = ["git", "-C", CHECKOUT, "archive", "-o", work / "first.tar", FIRST_RELEASE]
+    if not shutil.which("git") or capture(archive)[0]:
+        return False
+    must("cd /tmp; tar -xf /work/first.tar; make deb; mv build/*.deb /work/first.deb", work)
+    return True
+
+
+def copy_of_system(name):
+    """A folder whose tree/ may be changed."""
+    work = fresh(name)
+    status, output = capture(["cp", "-a", root.with_packages(SYSTEM.split()), work / "tree"])
+    if status:
+        raise RigError(output)
+    return work
+
+
+def dkms_ccache():
+    (cache.folder() / "ccache-dkms").mkdir(exist_ok=True)
+    return cache.folder() / "ccache-dkms"
+
+
+def in_copy(work, share, *command):
+    mounts = {"/share": share, "/ccache": dkms_ccache()}
+    return capture(root.command(command, mounts, work / "tree"))
+
+
+def lintian():
+    work = project_in("lintian")
+    status, tags = in_root(TOOLS, "lintian --allow-root /work/new.deb", {"/work": work})
+    yield check("lintian has nothing to say", not status and not tags, tags)
+    shutil.rmtree(work)
+
+
+def steps_in_a_copy(name):
+    share, work = project_in(f"{name}-share"), copy_of_system(f"{name}-system")
+    for step in STEPS[name]:
+        status, output = in_copy(work, share, "tests/package/step", step)
+        yield check(step, status == 0, output[-4000:])
+        if status:
+            return
+    for folder in (share, work):
+        shutil.rmtree(folder)
 
 
 def installs():
@@ -80,6 +125,13 @@ def installs():
     capture(["make", "-C", CHECKOUT, "uninstall", f"DESTDIR={staged}"])
     left = [str(path) for path in staged.rglob("*") if not path.is_dir()]
     yield check("make uninstall", not left, "\n".join(left))
+
+    capture([CHECKOUT / "packaging/install", staged])
+    source = next(staged.glob("usr/src/*"))
+    shutil.copy(CHECKOUT / "packaging/install", source / "packaging")
+    status, output = capture([source / "packaging/install", staged])
+    is_kept = (source / "Kbuild").exists() and "move this tree" in output
+    yield check("a tree in DKMS's place is kept", status and is_kept, output)
 
 
 def boot_stage(disk, share, stage):
@@ -108,15 +160,34 @@ def boot_stage(disk, share, stage):
     return outcome
 
 
-def life_on_a_disk(stages):
-    share, disk = project_in("package"), fresh("disk")
-    must("tests/package/make-disk", disk, {"/guest": root.with_packages(SYSTEM.split())})
+def life_on_a_disk(share, package, stages):
+    """The stages are those of tests/package/stage, each a boot."""
+    disk = copy_of_system(f"{share.name}-disk")
+    status, output = in_copy(disk, share, "tests/package/prepare-disk", *package)
+    if status:
+        raise RigError(f"preparing the disk failed:\n{output[-3000:]}")
+    shutil.copytree(dkms_ccache(), disk / "tree/ccache", dirs_exist_ok=True)
+    must("mke2fs -q -t ext4 -d /work/tree /work/disk.img 4G; rm -r /work/tree", disk)
     for stage in stages:
         outcome = boot_stage(disk, share, stage)
         yield outcome
         if outcome.verdict != "ok":
             return
-    shutil.rmtree(disk)
+    for folder in (share, disk):
+        shutil.rmtree(folder)
+
+
+def life_of_the_deb():
+    share, package = project_in("life"), "/share/first.deb"
+    if not add_first_release(share):
+        why = f"git has no commit {FIRST_RELEASE} here, so the package replaces itself"
+        yield Outcome("skip", "upgrade from the first release", why)
+        package = "/share/new.deb"
+    yield from life_on_a_disk(share, [package], ("upgrades", "enabled", "disabled", "purged"))
+
+
+def life_of_a_clone():
+    yield from life_on_a_disk(project_in("clone"), [], ("clones", "from_git", "unbuildable"))
 
 
 def readme_builds():
@@ -133,15 +204,17 @@ def readme_builds():
 def cross_build(arguments, header):
     work = fresh("cross")
     script = f"tests/package/cross-build {' '.join(arguments)}"
-    status, output = with_tools(script, work, {"/kernel": kernels.source()})
+    status, output = in_root(TOOLS, script, {"/work": work, "/kernel": kernels.source()})
     yield check("builds without a warning", status == 0 and header in output, output[-6000:])
     shutil.rmtree(work)
 
 
 QUICK = [Group("package/install", installs)]
 LONG = [
-    Group("long/package-formats", formats, 0.5),
-    *(Group(f"long/package-{n}", partial(life_on_a_disk, life), 7) for n, life in LIVES.items()),
+    Group("long/package-lintian", lintian, 0.5),
+    *(Group(f"long/package-{name}", partial(steps_in_a_copy, name), 2) for name in STEPS),
+    Group("long/package-life", life_of_the_deb, 10),
+    Group("long/package-git", life_of_a_clone, 8),
     Group("long/readme-build", readme_builds, 1),
     *(Group(f"long/build-{n}", partial(cross_build, *how), 1.5) for n, how in TARGETS.items()),
 ]

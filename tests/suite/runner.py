@@ -30,6 +30,7 @@ from . import (
     lint,
     packages,
     pitfalls,
+    portability,
     pyverbs,
     rig_itself,
     suite_itself,
@@ -72,6 +73,7 @@ LONG = [
     *switching.LONG,
     *doctor.LONG,
     *packages.LONG,
+    *portability.LONG,
     *faults.GROUPS,
 ]
 GUEST_OPTIONS = ("kernel", "driver", "profile", "seed")
