@@ -23,9 +23,10 @@ CHANGES = {"try": changes.try_cards, "enable": changes.enable, "disable": change
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 EXIT_CODES = """exit status:
   0  success
-  1  a switch, a test or a check failed, or a dump was cut or ambiguous
+  1  a switch, a test or a check failed, a dump was cut, or the doctor found an error
   2  bad arguments, a file that cannot be read, or root is needed
-  3  a card is in use, and nothing was changed"""
+  3  a card is in use, and nothing was changed
+  4  the doctor has only warnings"""
 
 
 def do_status(arguments: argparse.Namespace) -> Exit:

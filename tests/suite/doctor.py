@@ -15,7 +15,7 @@ from mlx5_rdma import cards, host, settings
 from mlx5_rdma.doctor import examine, memlock, report
 from rig.cache import CHECKOUT
 
-from .bonds import FEW_KEYS
+from .bonds import BACKUP, FEW_KEYS
 from .boots import STOCK, guest
 from .outcome import Group, capture, check
 
@@ -272,11 +272,8 @@ PARTS = ("storage", "ports", "addresses", "programs", "counters", "log", "driver
 STEPS = [f"doctor {part}" for part in PARTS]
 QUICK = [Group("doctor/mock-files", on_the_host)]
 LONG = [
-    guest(
-        "long/doctor-ours",
-        [s for s in STEPS if s.split()[1] not in ("programs", "settings")],
-        4,
-        cpus=2,
-    ),
+    guest("long/doctor-ours", STEPS, 5, cpus=2),
+    guest("long/doctor-ib", ["doctor subnet"], 1, profile="ib"),
+    guest("long/doctor-bond", ["doctor bond"], 1, bond=BACKUP),
     guest("long/doctor-stock", STEPS, 5, cpus=2, **FEW_KEYS, **STOCK),
 ]

@@ -9,6 +9,13 @@ DUMP = "\n".join(
 )
 CODES = {"syndrome": 0x13, "vendor_syndrome": 0x88}
 CQE = {**CODES, "qpn": 42, "wqe_counter": 5, "opcode": "RDMA_WRITE"}
+UNPINNED = (
+    "fio[9] cannot pin 1024 KiB: it has 4 KiB pinned, and its memlock limit is 256 KiB (-ENOMEM)"
+)
+FULL = (
+    "create_qp: firmware refused a new QP (-ENOMEM); the driver has 126, "
+    "and the card's maximum is 128"
+)
 
 
 def failed(source, status, vendor=None, **values):
@@ -32,24 +39,23 @@ MESSAGES = [
         failed("mlx5_rdma", ACCESS, **CQE, owner="rds_rdma"),
     ),
     (
-        "QP 42 of rds_rdma on eth0 to 2001:db8::2 QP 77: RDMA_WRITE failed: remote access error "
-        "(syndrome 0x13, vendor syndrome 0x88, WQE 5)",
+        "QP 42 of rds_rdma: RDMA_WRITE failed: remote access error (WQE 5, syndrome 0x13, "
+        "vendor syndrome 0x88); peer 2001:db8::2 QP 77",
         failed("mlx5_rdma", ACCESS, **CQE, owner="rds_rdma", peer="2001:db8::2", peer_qpn=77),
     ),
     (
         "QP 42 of rds_rdma: RDMA_WRITE failed: remote access error (WQE 5, syndrome 0x13, "
-        "vendor syndrome 0x88): lkey 0x1; peer 192.0.2.2, QP 77, on eth0",
+        "vendor syndrome 0x88): lkey 0x1; peer 192.0.2.2 QP 77, through eth0",
         failed("mlx5_rdma", ACCESS, **CQE, owner="rds_rdma", peer="192.0.2.2", peer_qpn=77),
     ),
     (
-        "QP 42 of nvme_rdma: its requests went unanswered; peer 192.0.2.2, QP 77, on eth0",
+        "QP 42 of nvme_rdma: stopped with 3 of its requests unanswered; peer 192.0.2.2 QP 77, "
+        "through eth0",
         {"kind": "timeout", "source": "mlx5_rdma", "message": "unanswered", "owner": "nvme_rdma"}
         | {"qpn": 42, "peer": "192.0.2.2", "peer_qpn": 77},
     ),
-    (
-        "mlx5_0: reg_mr: fio (process 9) may pin no more (-ENOMEM)",
-        refused("mlx5_rdma", message="reg_mr: fio (process 9) may pin no more (-ENOMEM)"),
-    ),
+    (f"infiniband mlx5_0: {UNPINNED}", refused("mlx5_rdma", message=UNPINNED)),
+    (f"infiniband mlx5_0: {FULL}", refused("mlx5_rdma", message=FULL)),
     (
         "mlx5_0: modify_srq: firmware refused it for SRQ 49 (-EINVAL)",
         refused("mlx5_rdma", message="modify_srq: firmware refused it for SRQ 49 (-EINVAL)"),

@@ -11,6 +11,7 @@ from rig import build, kernels, root
 from rig.cache import RigError
 
 from . import altered, boots, guests, ledger
+from .bonds import BACKUP, FEW_KEYS, HASHING
 from .boots import STOCK, guest
 from .outcome import Group, check
 
@@ -34,6 +35,8 @@ COVERED = {
     "verbs-kernel": (["consumer", "namespaces", "binding", "unload-busy"], 5, {}),
     "verbs-user": (["verbs", "rate-log", "malformed 2000"], 5, {}),
     "resets": (["resets"], 3, {}),
+    "devx": (["dumps", "devx", "congestion"], 4, FEW_KEYS),
+    "bond": (["bond-port"], 3, {"bond": BACKUP, "cards": 2, "profile": HASHING, **FEW_KEYS}),
     "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], 5, {"profile": "ib"}),
 }
 # The same tests on the newest mlx5_ib, as Documentation/faults.md gives them: the steps, and the

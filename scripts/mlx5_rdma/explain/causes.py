@@ -148,6 +148,23 @@ COMMAND_DETAILS: dict[tuple[object, ...], tuple[str, str]] = {
     for status in (0x08, 0x0F)
 }
 
+# By words of this driver's line. The first that fits counts.
+OUR_REFUSALS = {
+    "memlock limit": (
+        "The process may lock no more memory.",
+        "its limit: ulimit -l, LimitMEMLOCK of its service, or the memlock of its container.",
+    ),
+    "s maximum is": ("The card is full, or firmware is short of memory.", LIMITS),
+    "firmware": (
+        "Firmware refused the command behind this verb.",
+        "mlx5_core's line just before this one, which has the command and its syndrome.",
+    ),
+    "": (
+        "The driver refused the verb, and nothing changed.",
+        "the value that the line names, in the program or module that made the call.",
+    ),
+}
+
 HEALTH = "devlink health, and the log for a firmware or PCIe error before this line."
 SILENT = (
     "Firmware did not answer in time: it is stuck or overloaded, or the card is gone.",
@@ -182,12 +199,9 @@ def of_refusal(found: Refusal) -> tuple[str, str]:
     elif found.syndrome is not None:
         meaning = "Firmware refused a command that the program wrote itself."
         check = "the versions of the firmware and the program."
-    elif "firmware" in (found.message or ""):
-        meaning = "Firmware refused the command behind this verb."
-        check = "mlx5_core's line just before this one, which has the command and its syndrome."
     else:
-        meaning = "The driver refused the verb, and nothing changed."
-        check = "the value that the line names, in the program or module that made the call."
+        fitting = (both for words, both in OUR_REFUSALS.items() if words in (found.message or ""))
+        meaning, check = next(fitting)
     detail = COMMAND_DETAILS.get((found.command, found.command_status))
     return detail or (COMMAND_SYNDROMES.get(found.syndrome or 0, meaning), check)
 

@@ -52,8 +52,8 @@ VERBS = "create|destroy|modify|query|post|resize|attach|detach|(?:de)?alloc|(?:d
 
 OUR_QP = rf"qp (?P<qpn>{DECIMAL}) of (?P<owner>[^\s:,]+)"
 OUR_PEER = [
-    rf"\b(?:peer|to) (?:is |address )?\[?(?P<peer>{ADDRESS}|lid \w+)",
-    rf"\b(?:peer|remote|to) (?:\S+ ){{0,3}}?\(?qp (?P<peer_qpn>{DECIMAL})",
+    rf"\bpeer (?P<peer>{ADDRESS}|lid \w+)",
+    rf"\bpeer (?:lid )?\S+ qp (?P<peer_qpn>{DECIMAL})",
 ]
 DRIVERS = [
     Form(
@@ -75,7 +75,15 @@ DRIVERS = [
         "(-e",
         rf"\b(?P<message>(?:\w{{1,40}}(?: or \w+| on qp \d+)?: firmware (?:refused|kept)"
         rf"|(?:{VERBS})_\w{{1,30}}(?: on qp \d+)?:(?! firmware (?:refused|kept)))"
-        r" (?:[^()\[\]]|\(\w[^()]{0,40}\)){1,160}\(-e\w+\))",
+        r" (?:[^()\[\]]|\(\w[^()]{0,40}\)){1,160}\(-e\w+\)"
+        r"(?:; the driver has \d+, and the card.s maximum is \d+)?)",
+        kind=Refusal,
+    ),
+    Form(
+        OURS,
+        "memlock",
+        r"(?P<message>\S{1,15}\[\d+\] cannot pin \d+ kib: it has \d+ kib pinned, "
+        r"and its memlock limit is \d+ kib \(-e\w+\))",
         kind=Refusal,
     ),
     Form(STOCK, "message:", rf"wc error: {NUMBER}, message:", is_echo=True),

@@ -35,7 +35,7 @@ def number(text: str) -> int:
 
 
 def capitalised(text: str) -> str:
-    return CAPITALS.sub(lambda word: word[0].upper(), text)
+    return CAPITALS.sub(lambda word: word[0].upper(), text).replace(" kib", " KiB")
 
 
 NUMBERS = ("syndrome", "vendor_syndrome", "hardware_syndrome", "command_status")

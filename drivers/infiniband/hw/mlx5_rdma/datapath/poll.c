@@ -155,8 +155,7 @@ static __always_inline void complete_send(struct mlxr_queue_pair *qp, const stru
 	wc->byte_len = wc->opcode == IB_WC_RDMA_READ ? be32_to_cpu(cqe->byte_cnt) : sizeof(u64);
 }
 
-static void describe_sender(struct mlxr_queue_pair *qp, struct mlx5_cqe64 *cqe,
-				     struct ib_wc *wc)
+static void describe_sender(struct mlxr_queue_pair *qp, struct mlx5_cqe64 *cqe, struct ib_wc *wc)
 {
 	bool has_lids = mlxr_is_infiniband(&to_mlxr_dev(qp->ibqp.device)->caps);
 
