@@ -21,7 +21,7 @@ static struct end *end_on_vector(struct test *t, u32 vector, u32 depth)
 static u32 uar_of_vector(struct test *t, u32 vector)
 {
 	struct end *end = end_on_vector(t, vector, 16);
-	struct link link = link_of(t, end, end, SZ_4K);
+	struct link link = link_of(t, end, end_on_vector(t, vector, 16), SZ_4K);
 	struct ib_rdma_wr write = request(&link, IB_WR_RDMA_WRITE, NULL, 0);
 
 	must(t, ib_post_send(end->qp, &write.wr, NULL));

@@ -18,6 +18,11 @@ IMPORTS_HEADING = f"""\
 # A new one must be exported by {FLOOR}.0 itself, since RHEL and Ubuntu may lack a later backport.
 """
 PROBES = CHECKOUT / "drivers/infiniband/hw/mlx5_rdma/compat/probes"
+# What a RHEL kernel has in place of the floor's own form.
+OLDER_FORMS = {
+    "rdma/ib_verbs.h": ("mmap_entry_insert_exact", "absent"),
+    "linux/shrinker.h": (r"__printf\(2, 3\) (register_shrinker\([^,]*),[^)]*", r"\1"),
+}
 COPY = " ".join(["cp -r Makefile", *build.DRIVER_SOURCES, "/work; cd /work"])
 
 
@@ -59,17 +64,21 @@ def every_form_is_compiled(oldest):
     return check("each probe comes out both ways", probes and not lopsided, "\n".join(lopsided))
 
 
-def without_wrapper(headers, altered):
-    """Return the mount that takes from ib_verbs.h what RHEL 9.2 lacks."""
-    verbs = next(headers.glob("usr/src/*/include/rdma/ib_verbs.h"))
-    altered.write_text(verbs.read_text().replace("mmap_entry_insert_exact", "absent"))
-    return {f"/kernel/{verbs.relative_to(headers)}": altered}
+def with_older_forms(headers, work):
+    """Yield the mounts of the altered headers."""
+    for name, (pattern, replacement) in OLDER_FORMS.items():
+        original = next(headers.glob(f"usr/src/*/include/{name}"))
+        text, count = re.subn(pattern, replacement, original.read_text())
+        if not count:
+            raise RigError(f"{name} lacks {pattern}")
+        (work / original.name).write_text(text)
+        yield f"/kernel/{original.relative_to(headers)}", work / original.name
 
 
 def oldest_build():
     """With the compiler of RHEL 9 and Ubuntu 22.04, which cannot clear the stack."""
     headers, work = kernels.oldest_headers(FLOOR), fresh("oldest")
-    mounts = {"/kernel": headers, **without_wrapper(headers, work / "ib_verbs.h")}
+    mounts = {"/kernel": headers, **dict(with_older_forms(headers, work))}
     flags = "CC='ccache /kernel/usr/bin/gcc-11' CONFIG_INIT_STACK_ALL_ZERO= KCFLAGS='-g0 -Werror'"
     make = f"make -sj$(nproc) KDIR=/kernel/build W=1 CONFIG_DEBUG_INFO_BTF_MODULES= {flags}"
     build.run("building with gcc-11", f"{COPY}; {make}", work, mounts)

@@ -6,7 +6,13 @@
 #include <linux/mm.h>
 #include <linux/shrinker.h>
 
+#include "generated/has_nameless_shrinker.h"
 #include "generated/shrinker_alloc.h"
+
+/* RHEL's memory management can be older than its RDMA core. */
+#if MLXR_PROBE_HAS_NAMELESS_SHRINKER
+#define register_shrinker(shrinker, name) register_shrinker(shrinker)
+#endif
 
 typedef unsigned long mlxr_shrinker_call(struct shrinker *shrinker, struct shrink_control *control);
 
