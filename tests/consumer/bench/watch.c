@@ -5,7 +5,7 @@
  */
 #include "meter.h"
 
-static struct ib_device_ops real;
+static typeof_member(struct ib_device, ops) real;
 static struct meter host, target;
 
 static struct meter *meter_of_pd(const struct ib_pd *pd)
@@ -45,7 +45,7 @@ static int req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags)
 
 void bench_watch(struct test *t)
 {
-	struct ib_device_ops *ops = &t->device->ops;
+	typeof(real) *ops = &t->device->ops;
 
 	if (ops->post_send == post_send) {
 		*ops = real;

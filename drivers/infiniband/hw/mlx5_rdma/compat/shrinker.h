@@ -11,7 +11,7 @@
 
 /* RHEL's memory management can be older than its RDMA core. */
 #if MLXR_PROBE_HAS_NAMELESS_SHRINKER
-#define register_shrinker(shrinker, name) register_shrinker(shrinker)
+#define register_shrinker(shrinker, ...) register_shrinker(shrinker)
 #endif
 
 typedef unsigned long mlxr_shrinker_call(struct shrinker *shrinker, struct shrink_control *control);

@@ -85,10 +85,10 @@ int mlxr_list_add_ranges(struct mlxr_mr *mr, struct scatterlist *sg, int count,
 			stop = min(range + left - 1, limit);
 			left -= stop - range;
 #pragma GCC unroll 4
-			for (; range != stop && likely(has_neighbour(sg)); sg++) {
+			for (; range != stop; sg++) {
 				long whole = (s32)sg_dma_len(sg);
 
-				if (unlikely(whole <= 0))
+				if (unlikely(!has_neighbour(sg) || whole <= 0))
 					break;
 				total += whole;
 				write_range(range++, sg_dma_address(sg), whole, key);

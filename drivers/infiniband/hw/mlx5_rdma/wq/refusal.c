@@ -3,8 +3,10 @@
 
 #include "wq/refusal.h"
 
-#define NAME(prefix, name)	[prefix##name] = #name
-#define FLAG(prefix, name)	[const_ilog2(prefix##name)] = #name
+#define NAME(prefix, name) \
+	[prefix##name] = #name
+#define FLAG(prefix, name) \
+	[const_ilog2(prefix##name)] = #name
 
 static const char *const states[] = {
 	NAME(IB_QPS_, RESET), NAME(IB_QPS_, INIT), NAME(IB_QPS_, RTR), NAME(IB_QPS_, RTS),
