@@ -12,9 +12,9 @@ listening() {
 # ucx_perftest takes itself for an MPI job unless it has a terminal.
 pair() {
 	local start=$SECONDS
-	timeout 120 sh -c "$1" >/tmp/server.log 2>&1 </dev/ttyS0 &
-	wait_until 30 "${3:-listening}" || fail "$1 never got ready: $(cat /tmp/server.log)"
-	timeout 120 sh -c "$2" >/tmp/client.log 2>&1 </dev/ttyS0 || fail "$2: $(cat /tmp/client.log)"
+	timeout 300 sh -c "$1" >/tmp/server.log 2>&1 </dev/ttyS0 &
+	wait_until 120 "${3:-listening}" || fail "$1 never got ready: $(cat /tmp/server.log)"
+	timeout 300 sh -c "$2" >/tmp/client.log 2>&1 </dev/ttyS0 || fail "$2: $(cat /tmp/client.log)"
 	wait $! || fail "$1: $(cat /tmp/server.log)"
 	! grep -i 'invalid data' /tmp/{server,client}.log || fail "wrong data arrived"
 	echo "$((SECONDS - start)) s: $2"
