@@ -67,7 +67,7 @@ def growth_table(growth: dict[str, tuple[int, int]]) -> Iterator[str]:
     yield line("Instructions to", "Among these", "Among ten times as many", "Growth")
     yield "|---|--:|--:|--:|"
     for work, (few, many) in growth.items():
-        yield line(work, few, many, f"{many / few - 1:.0%}")
+        yield line(work, few, many, f"{round(100 * many / few) - 100}%")
 
 
 def chart(rows: list[Row]) -> Iterator[str]:
