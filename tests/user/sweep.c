@@ -16,7 +16,8 @@ static void visit_memory(const struct end *end)
 	struct ibv_sge sge = { (uintptr_t)pages, PAGE };
 
 	must(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, IBV_ACCESS_LOCAL_WRITE));
-	must(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, pages, 2 * PAGE, 0));
+	/* DMA debugging reports a page that is mapped twice. */
+	must(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, pages + PAGE, 2 * PAGE, 0));
 	must(ibv_dereg_mr(mr));
 	must(ibv_dereg_mr(paged_region(end, pages, 4 * PAGE, 0)));
 	mr = implicit_region(end);

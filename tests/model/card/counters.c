@@ -34,6 +34,11 @@ static u64 mkeys(const struct card *card)
 	return card->objects[KIND_MKEY].live;
 }
 
+static u64 counter_sets(const struct card *card)
+{
+	return card->objects[KIND_COUNTER_SET].live;
+}
+
 static u64 enabled_mkeys(const struct card *card)
 {
 	const struct object_table *keys = &card->objects[KIND_MKEY];
@@ -74,6 +79,7 @@ static const struct {
 	{ "objects", objects },
 	{ "mkeys", mkeys },
 	{ "enabled_mkeys", enabled_mkeys },
+	{ "counter_sets", counter_sets },
 	{ "context_pages", context_pages },
 	{ "port_1_packets", port_1_packets },
 	{ "port_2_packets", port_2_packets },
