@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import json
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -32,11 +33,16 @@ class Interface:
     def ip(self, kind: str, verb: str, *words: str) -> None:
         self.namespace.run("ip", kind, verb, "dev", self.name, *words)
 
+    @property
+    def first_name(self) -> str:
+        """A new child's, before it is moved. Its own name may be taken beside the parent."""
+        return f"rdma{zlib.crc32(f'{self.namespace.inode} {self.name}'.encode()):08x}"
+
     def is_like(self, other: Interface) -> bool:
-        """Several children may share a key. Those are made with their names, and the rest not."""
+        """Several children may share a key, so those are told apart by their names."""
         is_placed = (self.name, self.namespace) == (other.name, other.namespace)
         if self.role == other.role == CHILD:
-            return is_placed and self.pkey == other.pkey
+            return self.pkey == other.pkey and (is_placed or other.name == self.first_name)
         return self.role == other.role and (self.role == PARENT or self.pkey == other.pkey)
 
 
@@ -99,10 +105,9 @@ def make_child(parent: Interface, wanted: Interface) -> None:
     if wanted.role == FILE_CHILD:
         parent.namespace.write(NETDEVS / parent.name / "create_child", wanted.pkey)
         return
-    with wanted.namespace.alias() as alias:
-        place = ["name", wanted.name, "netns", alias]
-        kind = ["type", "ipoib", "pkey", wanted.pkey]
-        parent.namespace.run("ip", "link", "add", "link", parent.name, *place, *kind)
+    # mlx5_core looks for the parent of an enhanced child only in the child's namespace.
+    child = ["name", wanted.first_name, "type", "ipoib", "pkey", wanted.pkey]
+    parent.namespace.run("ip", "link", "add", "link", parent.name, *child)
 
 
 def bring_back(wanted: Interface, places: list[Namespace]) -> Interface:
@@ -111,6 +116,8 @@ def bring_back(wanted: Interface, places: list[Namespace]) -> Interface:
     def present() -> list[Interface]:
         return [i for i in survey(p for p in places if p.exists) if i.guid == wanted.guid]
 
+    if not wanted.namespace.exists:
+        raise Failure(f"the namespace {wanted.namespace} has ended")
     found = present()
     parent = next((interface for interface in found if interface.role == PARENT), None)
     if parent and not any(map(wanted.is_like, found)):
