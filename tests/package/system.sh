@@ -3,6 +3,8 @@
 # What the scripts share that run in a copy of a Debian system, or in a guest that has booted it.
 
 export DEBIAN_KERNEL_USE_CCACHE=1 CCACHE_DIR=/ccache CCACHE_MAXSIZE=100M
+# systemd gives the guest a LANG, with which it would miss all that the host has compiled.
+export CCACHE_SLOPPINESS=locale
 CONFIGURATION=/etc/modprobe.d/mlx5-rdma.conf
 VERSION=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' /src/dkms.conf)
 RELEASE=$(basename "$(readlink /vmlinuz)" | cut -d - -f 2-)

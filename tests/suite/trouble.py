@@ -24,20 +24,20 @@ DEBUG = {"kernel": "debug", "cpus": 2, "timeout": 1800}
 # must not share one with the device's removal, since lockdep then finds an inversion in ib_uverbs.
 COVERED = {
     "commands-load": (["sweep refusals load-commands"], 11, CHECKERS),
-    "commands-kernel": (["sweep kernel-commands"], 5, CHECKERS),
-    "commands-user": (["sweep user-commands user-umrs user-threads"], 5, CHECKERS),
+    "commands-kernel": (["sweep kernel-commands"], 9, CHECKERS),
+    "commands-user": (["sweep user-commands user-umrs user-threads"], 20, CHECKERS),
     "allocations-load": (["sweep load-allocations"], 5, CHECKERS),
     "allocations-kernel": (["sweep kernel-allocations"], 5, CHECKERS),
     "allocations-user": (["sweep user-allocations"], 5, CHECKERS),
-    "deaths": ([*guests.DEATHS, "open-contexts", "open-contexts vanish"], 5, CHECKERS),
+    "deaths": ([*guests.DEATHS, "open-contexts", "open-contexts vanish"], 9, CHECKERS),
     # DMA debugging would print a report of nvme-rdma's own for each queue entry.
-    "chaos": (["chaos 1 1 1"], 4, {"append": ["kmemleak=on"]}),
-    "verbs-kernel": (["consumer", "namespaces", "binding", "unload-busy"], 5, {}),
-    "verbs-user": (["verbs", "rate-log", "malformed 2000"], 5, {}),
-    "resets": (["resets"], 3, {}),
-    "devx": (["dumps", "devx", "congestion"], 4, FEW_KEYS),
-    "bond": (["bond-port"], 3, {"bond": BACKUP, "cards": 2, "profile": HASHING, **FEW_KEYS}),
-    "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], 5, {"profile": "ib"}),
+    "chaos": (["chaos 1 1 1"], 10, {"append": ["kmemleak=on"]}),
+    "verbs-kernel": (["consumer", "namespaces", "binding", "unload-busy"], 10, {}),
+    "verbs-user": (["verbs", "rate-log", "malformed 2000"], 9, {}),
+    "resets": (["resets"], 6, {}),
+    "devx": (["dumps", "devx", "congestion"], 6, FEW_KEYS),
+    "bond": (["bond-port"], 5, {"bond": BACKUP, "cards": 2, "profile": HASHING, **FEW_KEYS}),
+    "infiniband": (["diagnostics", *guests.INFINIBAND[1:]], 14, {"profile": "ib"}),
 }
 # The same tests on the newest mlx5_ib, as Documentation/faults.md gives them: the steps, and the
 # signature of the failure, if it fails.
