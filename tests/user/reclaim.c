@@ -166,7 +166,7 @@ static void paging_under_reclaim(void)
 
 const struct test_case reclaim_cases[] = {
 	CASE(idle_slots_are_freed, "mlx5_ib keeps the key in its cache"),
-	CASE(fault_outlives_its_slot),
+	CASE(fault_outlives_its_slot, "mlx5_ib fails a fault that names a key which is gone"),
 	CASE(destroyed_qp_gets_no_answer, "mlx5_ib makes the destroy wait for the fault"),
 	CASE(one_fault_serves_a_packet),
 	CASE(prefetch_outlasts_a_slow_disk, "mlx5_ib of Linux 6.12 gives up with EBUSY"),
