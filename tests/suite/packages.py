@@ -213,8 +213,8 @@ QUICK = [Group("package/install", installs)]
 LONG = [
     Group("long/package-lintian", lintian, 0.5),
     *(Group(f"long/package-{name}", partial(steps_in_a_copy, name), 2) for name in STEPS),
-    Group("long/package-life", life_of_the_deb, 10),
-    Group("long/package-git", life_of_a_clone, 8),
+    Group("long/package-life", life_of_the_deb, 29),
+    Group("long/package-git", life_of_a_clone, 25),
     Group("long/readme-build", readme_builds, 1),
-    *(Group(f"long/build-{n}", partial(cross_build, *how), 1.5) for n, how in TARGETS.items()),
+    *(Group(f"long/build-{n}", partial(cross_build, *how), 4.5) for n, how in TARGETS.items()),
 ]
