@@ -4,6 +4,7 @@
 from functools import partial
 
 from rig import machine
+from rig.cache import CHECKOUT
 
 from . import altered, boots
 from .outcome import Group, check
@@ -16,7 +17,7 @@ FAULTS = {
         "",
         "record-first",
     ),
-    "wrong-segment-count": ("wq/send.h", "1 + (op->shape == MLXR_SHAPE_RDMA)", "1", "FAILED"),
+    "wrong-segment-count": ("wq/send.h", "(op->shape == MLXR_SHAPE_RDMA) + sges", "sges", "FAILED"),
     "no-fence-after-reg-mr": (
         "wq/send.c",
         "sq->chain_flags = sq->fenced_flags;",
@@ -203,7 +204,15 @@ def selftest_notices():
     result.discard()
 
 
-GROUPS = [
+def lines_exist():
+    """A change of the driver must not wait for the long run to learn that it has moved a line."""
+    for name, (file, line, *_) in FAULTS.items():
+        count = (CHECKOUT / altered.DRIVER / file).read_text().count(line)
+        yield check(name, count == 1, f"{file} holds this {count} times: {line}")
+
+
+QUICK = [Group("suite/fault-lines", lines_exist)]
+LONG = [
     *(Group(f"fault/{name}", partial(is_noticed, *fault), 0.7) for name, fault in FAULTS.items()),
     Group("fault/selftest", selftest_notices, 0.7),
 ]

@@ -53,6 +53,7 @@ QUICK = [
     *lint.GROUPS,
     *kunit.QUICK,
     *suite_itself.GROUPS,
+    *faults.QUICK,
     *explain.QUICK,
     *switching.QUICK,
     *doctor.QUICK,
@@ -74,7 +75,7 @@ LONG = [
     *doctor.LONG,
     *packages.LONG,
     *portability.LONG,
-    *faults.GROUPS,
+    *faults.LONG,
 ]
 GUEST_OPTIONS = ("kernel", "driver", "profile", "seed")
 
