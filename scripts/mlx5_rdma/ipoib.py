@@ -116,8 +116,7 @@ def bring_back(wanted: Interface, places: list[Namespace]) -> Interface:
     def present() -> list[Interface]:
         return [i for i in survey(p for p in places if p.exists) if i.guid == wanted.guid]
 
-    if not wanted.namespace.exists:
-        raise Failure(f"the namespace {wanted.namespace} has ended")
+    wanted.namespace.must_exist()
     found = present()
     parent = next((interface for interface in found if interface.role == PARENT), None)
     if parent and not any(map(wanted.is_like, found)):

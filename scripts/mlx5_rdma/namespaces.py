@@ -59,10 +59,13 @@ class Namespace:
         script = 'for path in "$1"/$2; do [ ! -e "$path" ] || echo "$path"; done'
         return list(map(Path, self.with_sysfs(script, str(folder), pattern).splitlines()))
 
-    @contextmanager
-    def alias(self) -> Iterator[str]:
+    def must_exist(self) -> None:
         if not self.exists:
             raise Failure(f"the namespace {self} has ended")
+
+    @contextmanager
+    def alias(self) -> Iterator[str]:
+        self.must_exist()
         ALIAS.parent.mkdir(exist_ok=True)
         ALIAS.symlink_to(self.path or f"/proc/{os.getpid()}/ns/net")
         try:
