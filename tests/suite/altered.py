@@ -19,11 +19,16 @@ def copy_as(folder):
     return copy
 
 
+def objection(file, line):
+    """Why the line cannot be changed, or nothing."""
+    count = (CHECKOUT / DRIVER / file).read_text().count(line)
+    return "" if count == 1 else f"{file} holds this {count} times, not once: {line}"
+
+
 def tree(file, line, replacement):
+    if reason := objection(file, line):
+        raise RigError(reason)
     copy = copy_as("altered")
     path = copy / DRIVER / file
-    source = path.read_text()
-    if source.count(line) != 1:
-        raise RigError(f"{file} does not hold this once: {line}")
-    path.write_text(source.replace(line, replacement))
+    path.write_text(path.read_text().replace(line, replacement))
     return copy

@@ -4,7 +4,6 @@
 from functools import partial
 
 from rig import machine
-from rig.cache import CHECKOUT
 
 from . import altered, boots
 from .outcome import Group, check
@@ -207,8 +206,8 @@ def selftest_notices():
 def lines_exist():
     """A change of the driver must not wait for the long run to learn that it has moved a line."""
     for name, (file, line, *_) in FAULTS.items():
-        count = (CHECKOUT / altered.DRIVER / file).read_text().count(line)
-        yield check(name, count == 1, f"{file} holds this {count} times: {line}")
+        reason = altered.objection(file, line)
+        yield check(name, not reason, reason)
 
 
 QUICK = [Group("suite/fault-lines", lines_exist)]
