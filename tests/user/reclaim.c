@@ -8,6 +8,7 @@
 #define STRIDE (2 * MIB)
 /* Well over what the driver waits. */
 #define IDLE_US 2500000
+#define SPARE_MEMORY (64 * MIB)
 
 /* Only a slot that has been freed needs a new key. */
 static void idle_slots_are_freed(void)
@@ -132,10 +133,31 @@ static void prefetch_outlasts_a_slow_disk(void)
 	require_eq(pages_counted("page_prefetch"), 1);
 }
 
-/* Reads a disk of twice the memory's size, so that reclaim takes mapped pages away. */
+/* The guest has no swap, so these pages stay. */
+static void fill_memory(void)
+{
+	size_t length = sysconf(_SC_AVPHYS_PAGES) * PAGE - SPARE_MEMORY;
+
+	memset(pages_new(length), 1, length);
+}
+
+/* Reclaim can keep a prefetch from every page for a second, and then it must be repeated. */
+static void prefetch_until_done(struct ibv_pd *pd, struct ibv_sge sge)
+{
+	double end = seconds() + 120;
+	int err;
+
+	do {
+		err = ibv_advise_mr(pd, IBV_ADVISE_MR_ADVICE_PREFETCH, IBV_ADVISE_MR_FLAG_FLUSH,
+				    &sge, 1);
+	} while (err == EAGAIN && seconds() < end);
+	must(err);
+}
+
+/* Reads a disk that is much larger than the free memory, so that reclaim takes mapped pages. */
 static void paging_under_reclaim(void)
 {
-	size_t length = 2 * sysconf(_SC_PHYS_PAGES) * PAGE / STRIDE * STRIDE;
+	size_t length = 3 * SPARE_MEMORY;
 	struct link link = link_new(IBV_QPT_RC);
 	struct ibv_mr *mr = read_only_implicit_region(&link.a);
 	long destroyed;
@@ -147,11 +169,11 @@ static void paging_under_reclaim(void)
 	for (u64 at = 0; at < length; at += STRIDE)
 		require_eq(pwrite(file, &at, sizeof(at), at), sizeof(at));
 	pages = must_get(mmap(NULL, length, PROT_READ, MAP_PRIVATE, file, 0));
+	fill_memory();
 	for (u64 at = 0; at < length; at += STRIDE) {
 		struct ibv_sge sge = { (uintptr_t)pages + at + PAGE, STRIDE - PAGE, mr->lkey };
 
-		must(ibv_advise_mr(link.a.pd, IBV_ADVISE_MR_ADVICE_PREFETCH,
-				   IBV_ADVISE_MR_FLAG_FLUSH, &sge, 1));
+		prefetch_until_done(link.a.pd, sge);
 		must(reach(&link, IBV_WR_RDMA_READ, mr->rkey, (uintptr_t)pages + at, PAGE));
 		require_eq(*(u64 *)link.b.buffer, at);
 		note_progress();
