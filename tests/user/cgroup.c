@@ -52,6 +52,7 @@ static void require_own_limit(size_t distance)
 	pid_t rival;
 	int status;
 
+	await_unused_card();
 	require_paging();
 	must(system("mountpoint -q " ROOT " || mount -m -t cgroup2 none " ROOT));
 	must(system("echo +memory >" ROOT "/cgroup.subtree_control"));

@@ -59,6 +59,14 @@ int rival_await(pid_t rival)
 	return status;
 }
 
+void await_unused_card(void)
+{
+	for (double end = seconds() + 60; system("rdma resource | grep -qw 'ctx 0'"); sleep(1)) {
+		puts("an earlier process still has its context");
+		require(seconds() < end);
+	}
+}
+
 /* A process whose fault is held may be unable to start a command, so another one does. */
 static void keep_disk(const char *resume, pid_t owner)
 {

@@ -12,6 +12,8 @@ pid_t rival_start(void (*run)(void));
 void rival_is_ready(void);
 /* Returns its status. */
 int rival_await(pid_t rival);
+/* A dead process keeps its objects while the driver's workers still use its address space. */
+void await_unused_card(void);
 
 /* A disk of zeros, which holds every read until its release, or for half a minute. */
 void disk_hold(void);

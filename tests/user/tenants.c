@@ -293,6 +293,7 @@ static void busy_region_frees_idle_slots(void)
 	u8 *spread;
 	u64 keys;
 
+	await_unused_card();
 	require_paging();
 	disk_hold();
 	link = link_new(IBV_QPT_RC);
