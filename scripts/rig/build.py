@@ -64,6 +64,16 @@ def user_tests() -> Path:
     return BUILD / "user/verbs"
 
 
+def spin_library() -> Path:
+    """Build what QEMU preloads, so that two guests can share two cores."""
+    compile_it = "gcc -O2 -Wall -Werror -D_GNU_SOURCE -shared -fPIC scripts/rig/spin.c"
+    # Another run may be copying the last one.
+    script = f"{compile_it} -o /work/new.so; mv /work/new.so /work/spin.so"
+    with cache.locked(BUILD / "spin"):
+        run("building QEMU's spin library", script, BUILD / "spin", {})
+    return BUILD / "spin/spin.so"
+
+
 def profiles(program: Path) -> list[str]:
     command = root.command(["/work/connectx", "--list-profiles"], {"/work": program.parent})
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -131,6 +131,8 @@ def prepare(options: Options, kernel: kernels.Kernel) -> Path:
 
     work = new_run(files)
     shutil.copy(model, work)
+    if options.cpus > 1:
+        shutil.copy(build.spin_library(), work)
     (work / "job").write_text(
         f"driver={options.driver}\ncards={options.cards}\nshared={'yes' if options.share else ''}\n"
         f"export RDMA_PROFILE={options.profile} RDMA_BOND={options.bond}\n"
@@ -286,6 +288,6 @@ def run(options: Options, outputs: tuple[BinaryIO, BinaryIO] | None = None) -> R
             in_time = watch(work, (model, guest), options.timeout, relays)
         # The model writes its report when QEMU hangs up.
         ends_in_time(model)
-    for name in ("connectx", "initramfs", *sockets):
+    for name in ("connectx", "spin.so", "initramfs", *sockets):
         (work / name).unlink(missing_ok=True)
     return judge(work, options, in_time, model.returncode)

@@ -16,6 +16,7 @@ KVM_TRIAL_SECONDS = 10
 # Hides five-level paging, with which some stock drivers want huge tables.
 CPU = {"kvm": "host,la57=off", "tcg": "max,la57=off"}
 BASE = ("qemu-system-x86_64", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot")
+PRELOAD = ("env", "LD_PRELOAD=/work/spin.so")
 DISK = ("-drive", "file=/kernel/disk.img,format=raw,if=virtio,cache=unsafe")
 
 
@@ -87,6 +88,7 @@ def command(
     accelerator = "kvm" if not icount and kvm_works() else "tcg"
     terminal = ("-chardev", "stdio,id=tty,signal=off", "-device", "virtconsole,chardev=tty")
     return [
+        *(PRELOAD if cpus > 1 and accelerator == "tcg" else ()),
         *BASE,
         *("-machine", f"q35,accel={accelerator},memory-backend=ram,sata=off,i8042=off"),
         *("-cpu", CPU[accelerator], "-smp", str(cpus), "-m", MEMORY),
