@@ -250,11 +250,34 @@ static void integrity_completes_once(struct test *t)
 	require_idle(t, end);
 }
 
+/* The ring may end between the request's WQEs, and the doorbell must still name the last. */
+static void integrity_wraps_the_ring(struct test *t)
+{
+	struct protected_link p = protected_link_new(t);
+	struct ib_reg_wr reg = integrity_registration(p.mr, IB_SEND_SIGNALED);
+	struct ib_rdma_wr filler = request(&p.link, IB_WR_RDMA_WRITE, NULL, 0);
+	struct ib_send_wr invalidate = invalidation(p.mr->rkey);
+	int round;
+
+	protect(t, &p, true, true, 2);
+	filler.wr.send_flags = 0;
+	filler.wr.next = &invalidate;
+	invalidate.send_flags = 0;
+	invalidate.next = &reg.wr;
+	for (round = 0; round < 800; round++) {
+		must(t, ib_post_send(p.link.a->qp, random_below(t, 2) ? &filler.wr : &invalidate,
+				     NULL));
+		await(t, p.link.a, IB_WC_REG_MR);
+	}
+	require_eq(t, transfer(t, &p, IB_WR_RDMA_WRITE).fail_status, 0);
+}
+
 const struct test_case integrity_cases[] = {
 	CASE(protection_modes),
 	CASE(whole_pages_need_no_ranges),
 	CASE(corruption_is_reported),
 	CASE(unread_error_is_not_inherited),
 	CASE(integrity_completes_once, "mlx5_ib completes each of the request's WQEs"),
+	CASE(integrity_wraps_the_ring, "mlx5_ib completes each of the request's WQEs"),
 	{}
 };

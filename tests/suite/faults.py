@@ -27,7 +27,7 @@ FAULTS = {
         "wq/send.c",
         "head += ((void *)sq->last - sq->bounce) / MLX5_SEND_WQE_BB;",
         "",
-        "doorbell-missing",
+        "consumer/integrity_wraps_the_ring",
     ),
     "no-receive-terminator": (
         "wq/receive.h",
@@ -189,8 +189,10 @@ def is_noticed(file, line, replacement, mention, profile="roce"):
     if case.startswith("death_"):
         script, case = "deaths 1", case.removeprefix("death_")
     steps = [f"{script} {case}"] if script else ["nvmeof 1", "consumer"]
+    # An oops ends the boot before the case can fail, but has it on the stack.
+    signature = rf"{mention}|\] +{case}\+0x" if script else mention
     tree = altered.tree(file, line, replacement)
-    return boots.boot(steps, signature=mention, tree=tree, profile=profile, timeout=240)
+    return boots.boot(steps, signature=signature, tree=tree, profile=profile, timeout=240)
 
 
 def selftest_notices():
