@@ -44,6 +44,8 @@ KNOWN_DMA_REPORT = re.compile(
 )
 # The unwinder marks with "?" what is only a leftover on the stack.
 OUR_FRAME = re.compile(r"\] +[^? ]\S*\+0x\S+ \[mlx5_rdma\]")
+# Verbs let a process register one page twice, which DMA debugging calls an overlap.
+USER_PAGE_FRAME = re.compile(r"\] +(ib_umem_get|mlxr_mirror_map)\+0x")
 
 
 @dataclass
@@ -203,10 +205,11 @@ def watch(
 
 
 def is_known_dma_report(lines: Sequence[str], start: int) -> bool:
-    report = takewhile(lambda line: "---[ end trace" not in line, lines[start:])
-    return bool(KNOWN_DMA_REPORT.search(lines[start - 1])) and not any(
-        OUR_FRAME.search(line) for line in report
-    )
+    message = lines[start - 1]
+    stack = "\n".join(takewhile(lambda line: "---[ end trace" not in line, lines[start:]))
+    if "EEXIST" in message and USER_PAGE_FRAME.search(stack):
+        return True
+    return bool(KNOWN_DMA_REPORT.search(message)) and not OUR_FRAME.search(stack)
 
 
 def kernel_complaint(console: Path) -> str | None:

@@ -84,12 +84,16 @@ def dma_reports():
     frames = {
         "nvme_rdma_alloc_qe+0x6/0x9 [nvme_rdma]": False,
         "? mlxr_poll_cq+0x6/0x9 [mlx5_rdma]": False,
-        "map_leaves.isra.0+0x6/0x9 [mlx5_rdma]": True,
+        "mlxr_alloc_mr.isra.0+0x6/0x9 [mlx5_rdma]": True,
+        "mlxr_mirror_map+0x6/0x9 [mlx5_rdma]": False,
     }
     with tempfile.NamedTemporaryFile("w") as console:
         for frame, is_ours in frames.items():
             Path(console.name).write_text(DMA_REPORT.format(frame))
             yield check(frame, bool(machine.kernel_complaint(Path(console.name))) == is_ours)
+        other = DMA_REPORT.replace("cacheline tracking EEXIST", "frees with another size")
+        Path(console.name).write_text(other.format("mlxr_mirror_map+0x6/0x9 [mlx5_rdma]"))
+        yield check("another report on a user's page", machine.kernel_complaint(Path(console.name)))
 
 
 def guest_helpers():
