@@ -9,6 +9,7 @@ from . import altered, boots
 from .outcome import Group, check
 
 # The file, a line and its replacement, what the failure must mention, and perhaps the card.
+# After a case's "|" stands the breach or oops that may end the boot before the case can fail.
 FAULTS = {
     "no-doorbell-record": (
         "datapath/doorbell.h",
@@ -51,7 +52,7 @@ FAULTS = {
         "qp/modify.c",
         "mlxr_qp_purge_cqs(qp);",
         "(void)qp;",
-        "consumer/purge_spares_neighbours",
+        "consumer/purge_spares_neighbours|retire_receive",
     ),
     "rate-lost-on-recovery": (
         "qp/plan.c",
@@ -94,7 +95,7 @@ FAULTS = {
         "qp/create.c",
         "mlxr_uar_put(qp->uar);",
         "",
-        "user/killed_under_traffic",
+        "user/killed_under_traffic|BREACH of object-in-use: user context",
     ),
     "rate-kept-over-destroy": (
         "qp/create.c",
@@ -118,7 +119,7 @@ FAULTS = {
         "verbs/srq.c",
         "srq->resource.view = view_srq;",
         "(void)view_srq;",
-        "consumer/paged_shared_receives",
+        "consumer/paged_shared_receives|saw fault-failed",
     ),
     "idle-slots-kept": (
         "odp/odp_mr.c",
@@ -139,12 +140,10 @@ FAULTS = {
         "if (false) {",
         "user/destroyed_qp_gets_no_answer",
     ),
-    "group-served-by-token": (
+    "group-served-in-part": (
         "odp/faults.c",
-        "serve_fault(first);",
-        "if (list_empty(&first->run) ||\n"
-        "list_last_entry(&first->run, struct fault_work, run)->subject == first->subject)\n"
-        "serve_fault(first);",
+        "job->resolve(&job->fault);",
+        "job->ends_group ? job->resolve(&job->fault) : 0;",
         "user/one_fault_serves_a_packet",
         "roce-memory-faults",
     ),
@@ -184,15 +183,13 @@ FAULTS = {
 
 def is_noticed(file, line, replacement, mention, profile="roce"):
     """Run the case that the fault names, or else NVMe-oF and every consumer case."""
-    suite, _, case = mention.partition("/")
+    suite, _, case = mention.partition("|")[0].partition("/")
     script = {"consumer": "consumer", "user": "verbs"}.get(suite)
     if case.startswith("death_"):
         script, case = "deaths 1", case.removeprefix("death_")
     steps = [f"{script} {case}"] if script else ["nvmeof 1", "consumer"]
-    # An oops ends the boot before the case can fail, but has it on the stack.
-    signature = rf"{mention}|\] +{case}\+0x" if script else mention
     tree = altered.tree(file, line, replacement)
-    return boots.boot(steps, signature=signature, tree=tree, profile=profile, timeout=240)
+    return boots.boot(steps, signature=mention, tree=tree, profile=profile, timeout=240)
 
 
 def selftest_notices():
