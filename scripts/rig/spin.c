@@ -15,7 +15,8 @@
 #define SPIN_NS 250000
 #define SLEEP_NS 30000
 
-bool bql_locked(void) __attribute__((weak));
+#pragma weak bql_locked
+bool bql_locked(void);
 
 static bool is_spinning(void)
 {
