@@ -340,6 +340,6 @@ const struct test_case completion_cases[] = {
 	CASE(purge_spares_neighbours),
 	CASE(overrun_is_reported),
 	CASE(no_event_outlives_the_last_qp, "mlx5_ib is silent only from pre_destroy_cq on"),
-	CASE(free_races_an_event),
+	CASE(free_races_an_event, "mlx5_ib may arm a CQ that its pre_destroy_cq has destroyed"),
 	{}
 };
