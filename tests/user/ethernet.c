@@ -292,7 +292,7 @@ static void rules_lead_only_to_raw_qps(void)
 							  .qp = qps[i] };
 
 		require(!mlx5dv_create_flow(matcher, match, 1, &action));
-		require_eq(errno, EOPNOTSUPP);
+		require_eq(errno, is_on_stock() ? EINVAL : EOPNOTSUPP);
 	}
 }
 

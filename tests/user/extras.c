@@ -80,19 +80,22 @@ static void null_region_discards(void)
 static void connection_options_are_answered(void)
 {
 	struct end end = end_new(false);
-	struct ibv_ece offered, agreed;
+	struct ibv_ece offered, wanted, agreed;
 	struct ibv_qp_attr attr;
+	int err;
 
 	end.qp = qp_new(&end, qp_wish(&end, IBV_QPT_RC));
-	if (ibv_query_ece(end.qp, &offered) == EOPNOTSUPP)
-		skip("the card has no ECE");
-	require_eq(offered.options, 0x10000000);
-	offered.options = 0x10000105;
+	must(ibv_query_ece(end.qp, &offered));
+	wanted = (struct ibv_ece){ offered.vendor_id, 0x10000105 };
 	attr = attr_towards(&end);
 	attr.qp_state = IBV_QPS_INIT;
 	must(ibv_modify_qp(end.qp, &attr, mask_of_step(IBV_QPT_RC, 0)));
 	/* The library sends them with the next transition. */
-	must(ibv_set_ece(end.qp, &offered));
+	err = ibv_set_ece(end.qp, &wanted);
+	if (err == EOPNOTSUPP)
+		skip("the card has no ECE");
+	must(err);
+	require_eq(offered.options, 0x10000000);
 	attr.qp_state = IBV_QPS_RTR;
 	must(ibv_modify_qp(end.qp, &attr, mask_of_step(IBV_QPT_RC, 1)));
 	must(ibv_query_ece(end.qp, &agreed));
