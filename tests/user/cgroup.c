@@ -9,6 +9,9 @@
 #define LIMIT_MIB 64
 /* For the kernel's own caches. */
 #define SLACK_MIB 16
+/* MemAvailable leaves out the CPUs' own lists of free pages, which hold tens of MiB. */
+#define FREE_KIB "awk '/MemAvailable/ { n += $2 } / count:/ { n += 4 * $2 } END { print n }' " \
+		 "/proc/meminfo /proc/zoneinfo"
 
 static size_t stride;
 static long *touched;
@@ -28,7 +31,7 @@ static long used_mib(void)
 {
 	long card = order("count context_pages") * PAGE / MIB;
 
-	return card - number_from("awk '/MemAvailable/ { print $2 }' /proc/meminfo") / 1024;
+	return card - number_from(FREE_KIB) / 1024;
 }
 
 /* Every page is the zero page, so only the tables cost memory. */
