@@ -53,7 +53,7 @@ LONG = [
     guest(
         "long/bond-life-debug",
         ["bond-life 10 behind"],
-        60,
+        20,
         kernel="debug",
         bond=BACKUP,
         cpus=2,
